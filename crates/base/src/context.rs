@@ -1,0 +1,222 @@
+//! Everything that an operation may know about its surroundings.
+//!
+//! Invariant: below the front ends, this is the only source of a directory or a variable.
+//! One host process serves many workspaces and sessions at once.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, Status};
+
+#[derive(Clone)]
+pub struct Context {
+    pub cwd: PathBuf,
+    pub env: Env,
+    pub caller: Caller,
+    /// Absent when no Node package is running, as in the crates' own tests.
+    pub package: Option<Package>,
+    pub deadline: Option<Instant>,
+    pub cancellation: Cancellation,
+    pub on_progress: Option<Arc<ProgressSink>>,
+}
+
+type ProgressSink = dyn Fn(&str) + Send + Sync;
+
+impl Context {
+    pub fn new(cwd: impl Into<PathBuf>, env: Env) -> Self {
+        Self {
+            cwd: cwd.into(),
+            env,
+            caller: Caller::default(),
+            package: None,
+            deadline: None,
+            cancellation: Cancellation::default(),
+            on_progress: None,
+        }
+    }
+
+    /// The same context in another directory, which may be relative to this one.
+    pub fn in_dir(&self, dir: impl AsRef<Path>) -> Self {
+        Self { cwd: self.cwd.join(dir), ..self.clone() }
+    }
+
+    /// Fails once the work is cancelled or out of time. Long loops call this.
+    pub fn check(&self) -> Result<()> {
+        if self.cancellation.is_cancelled() {
+            return Err(Error::new(Status::Cancelled, "cancelled", "cancelled"));
+        }
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Err(Error::new(Status::Timeout, "deadline_passed", "ran out of time"));
+        }
+        Ok(())
+    }
+
+    pub fn progress(&self, message: &str) {
+        if let Some(report) = &self.on_progress {
+            report(message);
+        }
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.env.path(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
+    }
+
+    /// The user's data directory, which holds runtimes and the launcher.
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        if let Some(chosen) = self.env.get("PAPPRA_DATA_HOME") {
+            return Ok(self.cwd.join(chosen));
+        }
+        let under_home = |rest| self.home().map(|home| home.join(rest));
+        let dir = if cfg!(target_os = "macos") {
+            under_home("Library/Application Support/Pappra")
+        } else if cfg!(windows) {
+            self.env.path("LOCALAPPDATA").map(|dir| dir.join("Pappra"))
+        } else {
+            self.env
+                .path("XDG_DATA_HOME")
+                .or_else(|| under_home(".local/share"))
+                .map(|dir| dir.join("pappra"))
+        };
+        dir.ok_or_else(|| {
+            Error::unavailable("data_dir_unknown", "cannot tell where the user's data directory is")
+                .hint("set HOME or PAPPRA_DATA_HOME")
+        })
+    }
+
+    /// Looks a program up on `PATH`. Relative entries are skipped: they would let a clone supply it.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let dirs = std::env::split_paths(self.env.get("PATH")?).filter(|dir| dir.is_absolute());
+        which::which_in(name, Some(std::env::join_paths(dirs).ok()?), &self.cwd).ok()
+    }
+
+    /// A command with this context's directory and environment, and no standard input.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.cwd).env_clear().envs(self.env.iter()).stdin(Stdio::null());
+        command
+    }
+}
+
+/// A copy of the caller's environment. An empty value counts as unset.
+#[derive(Clone, Debug, Default)]
+pub struct Env(Arc<BTreeMap<String, String>>);
+
+impl Env {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// The variable's value, if it is an absolute path.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    pub fn with(&self, name: &str, value: &str) -> Self {
+        self.iter().chain([(name, value)]).collect()
+    }
+}
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Env {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        // Windows ignores the case of names, and spells PATH as `Path`.
+        let canonical = |name: String| if cfg!(windows) { name.to_uppercase() } else { name };
+        Self(Arc::new(
+            pairs.into_iter().map(|(name, value)| (canonical(name.into()), value.into())).collect(),
+        ))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// Who is calling. What is not known stays `None`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Caller {
+    pub host: Option<Host>,
+    pub session: Option<String>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Host {
+    Claude,
+    Codex,
+    Pi,
+    OpenCode,
+}
+
+impl Host {
+    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Pi, Self::OpenCode];
+
+    /// The name in flags and files, which is also the host's command.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Pi => "pi",
+            Self::OpenCode => "opencode",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Pi => "Pi",
+            Self::OpenCode => "OpenCode",
+        }
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.id())
+    }
+}
+
+impl std::str::FromStr for Host {
+    type Err = Error;
+
+    fn from_str(id: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|host| host.id() == id).ok_or_else(|| {
+            Error::invalid("unknown_host", format!("`{id}` is not a known host"))
+                .hint("use claude, codex, pi or opencode")
+        })
+    }
+}
+
+/// The copy of Pappra that is running.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Package {
+    /// The directory of its `package.json`.
+    pub root: PathBuf,
+    /// The loaded `.node` file, which may lie in a platform package.
+    pub addon: PathBuf,
+    /// The executable that loaded it.
+    pub node: PathBuf,
+}

@@ -1,0 +1,212 @@
+//! JSON as people save it, with errors that name the line or the pointer.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use crate::files::{self, Access};
+use crate::{Diagnostic, Error, Result, Status, limits, text};
+
+/// Parses any encoding that [`text::decode`] knows, with comments and trailing commas.
+pub fn parse(bytes: &[u8], source: &str) -> Result<Value> {
+    let text = text::decode(bytes);
+    let strict_error = match serde_json::from_str(&text) {
+        Ok(value) => return Ok(value),
+        Err(error) => error,
+    };
+    let refuse = |line: usize, problem: &str, hint: &str| {
+        let message = format!("{source}:{line}: {problem}");
+        Error::invalid("config_invalid_json", &message).hint(hint).with(Diagnostic::error(
+            "config_invalid_json",
+            source,
+            message,
+        ))
+    };
+    if let Some(index) = text.lines().position(|line| line.starts_with("<<<<<<< ")) {
+        return Err(refuse(
+            index + 1,
+            "has Git conflict markers",
+            "resolve the merge conflict in that file",
+        ));
+    }
+    const FIX: &str = "correct the JSON at that line; the file was not changed";
+    if strict_error.to_string().starts_with("recursion limit") {
+        return Err(refuse(strict_error.line(), "is nested too deeply", FIX));
+    }
+    match jsonc_parser::parse_to_ast(&text, &Default::default(), &jsonc_options()) {
+        Ok(parsed) => parsed
+            .value
+            .map(Value::from)
+            .ok_or_else(|| refuse(1, "is empty", "put a JSON object in it")),
+        Err(error) => {
+            Err(refuse(error.line_display(), &format!("is not valid JSON: {}", error.kind()), FIX))
+        }
+    }
+}
+
+/// Comments and trailing commas, but none of the looseness that would hide a typing mistake.
+pub fn jsonc_options() -> jsonc_parser::ParseOptions {
+    jsonc_parser::ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        ..Default::default()
+    }
+}
+
+/// Converts a parsed value, naming the JSON Pointer of what does not fit.
+pub fn convert<T: DeserializeOwned>(value: Value, source: &str) -> Result<T> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let pointer: String = error
+            .path()
+            .iter()
+            .filter_map(|segment| match segment {
+                Segment::Seq { index } => Some(format!("/{index}")),
+                Segment::Map { key } => {
+                    Some(format!("/{}", key.replace('~', "~0").replace('/', "~1")))
+                }
+                Segment::Enum { .. } | Segment::Unknown => None,
+            })
+            .collect();
+        let problem = error.into_inner().to_string();
+        let code = if problem.starts_with("unknown field") {
+            "config_unknown_key"
+        } else {
+            "config_schema_invalid"
+        };
+        invalid_at(code, source, &pointer, &text::clip(&problem, 500))
+    })
+}
+
+/// The error for a value that is well-formed JSON but not acceptable.
+pub fn invalid_at(code: &'static str, source: &str, pointer: &str, problem: &str) -> Error {
+    let place = if pointer.is_empty() { source.into() } else { format!("{source} at {pointer}") };
+    let message = format!("{place}: {problem}");
+    Error::invalid(code, &message)
+        .hint("correct that value, then try again")
+        .with(Diagnostic::error(code, source, message).pointer(pointer))
+}
+
+/// A stored document. Its first key is `"schema": "pappra/<name>/<version>"`, which is written
+/// and checked here, so the type has no field for it.
+pub trait Record: Serialize + DeserializeOwned {
+    const SCHEMA: &'static str;
+
+    fn from_value(mut value: Value, source: &str) -> Result<Self> {
+        let found = value.as_object_mut().and_then(|object| object.shift_remove("schema"));
+        check_schema(found.as_ref().and_then(Value::as_str), Self::SCHEMA, source)?;
+        convert(value, source)
+    }
+
+    fn from_bytes(bytes: &[u8], source: &str) -> Result<Self> {
+        Self::from_value(parse(bytes, source)?, source)
+    }
+
+    /// With a two-space indent and a final newline.
+    fn to_bytes(&self) -> Vec<u8> {
+        #[derive(Serialize)]
+        struct Named<'a, T> {
+            schema: &'static str,
+            #[serde(flatten)]
+            body: &'a T,
+        }
+        pretty(&Named { schema: Self::SCHEMA, body: self })
+    }
+
+    /// `None` if the file does not exist.
+    fn read(path: &Path) -> Result<Option<Self>> {
+        let bytes = files::read(path, limits::JSON_BYTES)?;
+        bytes.map(|bytes| Self::from_bytes(&bytes, &path.display().to_string())).transpose()
+    }
+
+    fn write(&self, path: &Path, access: Access) -> Result<()> {
+        files::write(path, &self.to_bytes(), access)
+    }
+}
+
+pub fn pretty(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = serde_json::to_vec_pretty(value).expect("stored types have string keys");
+    bytes.push(b'\n');
+    bytes
+}
+
+fn check_schema(found: Option<&str>, expected: &str, source: &str) -> Result<()> {
+    fn split(schema: &str) -> Option<(&str, u32)> {
+        let (name, version) = schema.rsplit_once('/')?;
+        Some((name, version.parse().ok()?))
+    }
+    match (found.and_then(split), split(expected)) {
+        _ if found == Some(expected) => Ok(()),
+        (Some((name, version)), Some((known_name, known)))
+            if name == known_name && version > known =>
+        {
+            let message = format!(
+                "{source} was written by a newer Pappra ({name}/{version}; this one reads version {known})"
+            );
+            Err(Error::new(Status::Unsupported, "schema_newer", message)
+                .hint("upgrade with `npx @phyzess/pappra@latest runtime install --apply`"))
+        }
+        _ => Err(invalid_at(
+            "config_schema_invalid",
+            source,
+            "/schema",
+            &format!("expected \"{expected}\""),
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, PartialEq, Serialize, serde::Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Sample {
+        items: Vec<u8>,
+    }
+
+    impl Record for Sample {
+        const SCHEMA: &'static str = "pappra/sample/1";
+    }
+
+    fn read(text: &str) -> Result<Sample> {
+        Sample::from_bytes(text.as_bytes(), "s.json")
+    }
+
+    #[test]
+    fn accepts_comments_and_trailing_commas() {
+        let text = "\u{feff}{ // mine\r\n\"schema\": \"pappra/sample/1\", \"items\": [1,],\r\n}";
+        assert_eq!(read(text).unwrap(), Sample { items: vec![1] });
+    }
+
+    #[test]
+    fn names_the_line_or_the_pointer() {
+        let message = |text: &str| read(text).unwrap_err().message;
+        assert!(message("{\n\"a\": 1\n\"b\": 2}").starts_with("s.json:2:"));
+        assert!(message("{\n<<<<<<< HEAD\n}").starts_with("s.json:2: has Git conflict markers"));
+        assert!(
+            message(r#"{"schema":"pappra/sample/1","items":[1,"x"]}"#)
+                .starts_with("s.json at /items/1:")
+        );
+    }
+
+    #[test]
+    fn refuses_a_newer_version_before_looking_at_its_keys() {
+        assert_eq!(
+            read(r#"{"schema":"pappra/sample/2","other":1}"#).unwrap_err().code,
+            "schema_newer"
+        );
+    }
+
+    #[test]
+    fn deep_nesting_is_an_error_not_a_crash() {
+        for prefix in ["", "// comment\n"] {
+            assert!(read(&format!("{prefix}{}", "[".repeat(100_000))).is_err());
+        }
+    }
+}

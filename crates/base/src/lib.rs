@@ -1,0 +1,65 @@
+//! What every other crate stands on.
+//!
+//! Invariant: nothing here knows about Git, workspaces, hosts or Node.
+
+pub mod cache;
+mod check;
+mod context;
+mod diagnostic;
+mod digest;
+mod error;
+pub mod files;
+mod id;
+pub mod json;
+pub mod limits;
+mod lock;
+mod path;
+pub mod secrets;
+pub mod text;
+mod time;
+
+pub use check::{Check, CheckStatus, Evidence};
+pub use context::{Caller, Cancellation, Context, Env, Host, Package};
+pub use diagnostic::{Diagnostic, Severity};
+pub use digest::Digest;
+pub use error::{Error, IoContext, Result, Status};
+pub use id::{Id, Uuid};
+pub use lock::Lock;
+pub use path::{RelPath, real_path};
+pub use time::Timestamp;
+
+pub const PACKAGE_NAME: &str = "@phyzess/pappra";
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Makes a checked string type read, write and describe itself as a plain string.
+#[macro_export]
+macro_rules! string_type {
+    ($name:ty) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
+                out.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+                let text = <String as serde::Deserialize>::deserialize(input)?;
+                text.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string" })
+            }
+        }
+    };
+}

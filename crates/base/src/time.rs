@@ -1,0 +1,61 @@
+//! Instants, written as ISO 8601 in UTC with milliseconds.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::{Error, Result, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Timestamp(jiff::Timestamp);
+
+impl Timestamp {
+    pub fn now() -> Self {
+        Self::from_millis(jiff::Timestamp::now().as_millisecond())
+    }
+
+    pub fn from_millis(millis: i64) -> Self {
+        Self(jiff::Timestamp::from_millisecond(millis).unwrap_or_default())
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0.as_millisecond()
+    }
+
+    /// Zero for an instant in the future.
+    pub fn age(self) -> Duration {
+        Duration::from_millis((Self::now().millis() - self.millis()).try_into().unwrap_or(0))
+    }
+
+    /// Such as "3 hours ago".
+    pub fn ago(self) -> String {
+        let (count, unit) = match self.age().as_secs() {
+            0..60 => return "just now".into(),
+            seconds @ 60..3600 => (seconds / 60, "minute"),
+            seconds @ 3600..86_400 => (seconds / 3600, "hour"),
+            seconds => (seconds / 86_400, "day"),
+        };
+        format!("{} ago", text::count(count as usize, unit))
+    }
+}
+
+impl FromStr for Timestamp {
+    type Err = Error;
+
+    fn from_str(time: &str) -> Result<Self> {
+        time.parse().map(Self).map_err(|_| {
+            Error::invalid(
+                "time_invalid",
+                format!("`{}` is not an ISO 8601 time with an offset", text::clip(time, 80)),
+            )
+        })
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:.3}", self.0)
+    }
+}
+
+crate::string_type!(Timestamp);
