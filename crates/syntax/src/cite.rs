@@ -1,0 +1,1 @@
+//! The paths and symbols that a text cites.
