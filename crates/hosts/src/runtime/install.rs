@@ -1,0 +1,170 @@
+//! Installs and removes runtimes, one process at a time.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use pappra_base::files::{self, Access, TEMP_PREFIX};
+use pappra_base::json::Record;
+use pappra_base::{Context, Error, IoContext, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::manifest::{self, Contents, Manifest};
+use super::{Layout, PACKAGE_DIR, Source, State, Version, launcher, link, source};
+
+#[derive(Clone, Debug)]
+pub struct Installed {
+    pub status: InstallStatus,
+    pub root: PathBuf,
+    /// The script that Node runs.
+    pub executable: PathBuf,
+    pub launcher: PathBuf,
+    pub manifest: Manifest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "RuntimeInstallStatus")]
+pub enum InstallStatus {
+    Installed,
+    Reused,
+}
+
+/// Installs a runtime, or mends it, and points the launcher at the newest one.
+pub fn install(context: &Context, source: &Source) -> Result<Installed> {
+    let layout = Layout::of(context)?;
+    let version = source.version(context)?;
+    let _lock = layout.lock(context)?;
+    sweep(&layout);
+
+    let found = manifest::inspect(context, &layout, &version);
+    let intact = found.manifest.filter(|_| found.state == State::ContentMatch);
+    let (status, manifest) = match (intact, source) {
+        // A published version never changes.
+        (Some(intact), Source::Registry(_)) => (InstallStatus::Reused, intact),
+        (Some(intact), Source::Running) if holds_running_package(context, &intact)? => {
+            (InstallStatus::Reused, intact)
+        }
+        (intact, _) => stage_and_publish(context, &layout, source, &version, intact)?,
+    };
+    launcher::refresh(context, &layout, &layout.versions())?;
+    let (executable, launcher) = (layout.executable(&version), layout.launcher());
+    Ok(Installed { status, root: found.root, executable, launcher, manifest })
+}
+
+/// Leaves the launcher with a runtime at least as new as the running package.
+pub fn ensure(context: &Context) -> Result<()> {
+    let layout = Layout::of(context)?;
+    let newer_runs = layout.current().is_some_and(|current| current > Version::running())
+        && layout.hook_launcher().is_file();
+    if newer_runs { Ok(()) } else { install(context, &Source::Running).map(drop) }
+}
+
+/// Whether there was such a runtime. With the last one go the launcher and its link.
+pub fn remove(context: &Context, version: &Version) -> Result<bool> {
+    let layout = Layout::of(context)?;
+    let root = layout.root(version);
+    if root.symlink_metadata().is_err() {
+        return Ok(false);
+    }
+    let _lock = layout.lock(context)?;
+    let mut remaining = layout.versions();
+    remaining.retain(|other| other != version);
+    let bin = scratch(&layout)?;
+    // The launcher looks away first, so that it never names a runtime that is gone.
+    if !remaining.is_empty() {
+        launcher::refresh(context, &layout, &remaining)?;
+    }
+    if let Err(cause) = fs::rename(&root, bin.path().join("removed")) {
+        launcher::refresh(context, &layout, &layout.versions())?;
+        return Err(cannot_move(&root, cause));
+    }
+    if remaining.is_empty() {
+        link::unlink(context, &layout)?;
+        launcher::remove(&layout)?;
+    }
+    Ok(true)
+}
+
+fn holds_running_package(context: &Context, manifest: &Manifest) -> Result<bool> {
+    let running = manifest::digests(context, &source::running_files(context)?)?;
+    Ok(running.iter().all(|(name, digest)| manifest.files.get(name) == Some(digest)))
+}
+
+fn stage_and_publish(
+    context: &Context,
+    layout: &Layout,
+    source: &Source,
+    version: &Version,
+    intact: Option<Manifest>,
+) -> Result<(InstallStatus, Manifest)> {
+    context.progress(&format!("installing runtime {version}"));
+    let scratch = scratch(layout)?;
+    let staging = scratch.path().join("new");
+    files::create_dirs(&staging, Access::Private)?;
+    source.stage(context, &staging)?;
+    let staged = source::version_in(&staging.join(PACKAGE_DIR))?;
+    if staged != *version {
+        let message = format!("asked for version {version}, but got {staged}");
+        return Err(Error::failed("runtime_version_mismatch", message).hint("check the source"));
+    }
+
+    let contents = settle(context, &staging)?;
+    if let Some(same) = intact.filter(|intact| intact.files == contents) {
+        return Ok((InstallStatus::Reused, same));
+    }
+    let manifest = Manifest::new(staged, source.kind(), contents);
+    manifest.write(&staging.join(manifest::FILE_NAME), Access::Private)?;
+    let root = layout.root(version);
+    publish(&staging, &root).map_err(|cause| cannot_move(&root, cause))?;
+    files::sync_dir(&layout.runtimes())?;
+    Ok((InstallStatus::Installed, manifest))
+}
+
+/// Gets the staged files onto the disk, and gives their digests.
+fn settle(context: &Context, staging: &Path) -> Result<Contents> {
+    let paths = manifest::files_below(staging)?;
+    for path in paths.values() {
+        let file = File::options().read(true).write(cfg!(windows)).open(path);
+        file.and_then(|file| file.sync_all()).at("write", path)?;
+    }
+    manifest::digests(context, &paths)
+}
+
+/// Puts `staging` in the place of `root`. What was there is left in or beside `staging`.
+fn publish(staging: &Path, root: &Path) -> std::io::Result<()> {
+    if root.symlink_metadata().is_err() {
+        return fs::rename(staging, root);
+    }
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, staging, CWD, root, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
+    let old = staging.with_file_name("old");
+    fs::rename(root, &old)?;
+    fs::rename(staging, root).inspect_err(|_| _ = fs::rename(&old, root))
+}
+
+fn cannot_move(root: &Path, cause: std::io::Error) -> Error {
+    // Windows refuses to move a directory from which an addon is loaded.
+    Error::conflict("runtime_in_use", format!("cannot move {}: {cause}", root.display()))
+        .hint("close the agent hosts that use this runtime, then try again")
+}
+
+fn scratch(layout: &Layout) -> Result<tempfile::TempDir> {
+    let dir = layout.runtimes();
+    files::create_dirs(&dir, Access::Private)?;
+    tempfile::Builder::new().prefix(TEMP_PREFIX).tempdir_in(&dir).at("write in", &dir)
+}
+
+/// Clears away what killed installs left. The caller holds the lock.
+fn sweep(layout: &Layout) {
+    for entry in fs::read_dir(layout.runtimes()).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX) {
+            _ = files::remove(&entry.path());
+        }
+    }
+}
