@@ -53,7 +53,7 @@ pub fn link(context: &Context) -> Result<Link> {
     let dir = path.parent().unwrap_or(&path);
     if created {
         files::create_dirs(dir, Access::Shared)?;
-        symlink(&layout.launcher(), &path).at("create", &path)?;
+        symlink(layout.launcher(), &path).at("create", &path)?;
     }
     let next_action = match on_path(context) {
         Some(found) if found == path || is_ours(&found, &layout) => None,
