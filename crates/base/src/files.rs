@@ -5,6 +5,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::{Error, IoContext, Result};
 
@@ -138,6 +139,17 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(cause) if is_absent(&cause) => Ok(()),
         other => other.at("remove", path),
     }
+}
+
+/// Removes the entries of a directory that were last written longer ago than `age`.
+pub fn remove_older_than(dir: &Path, age: Duration) -> Result<()> {
+    let paths = names(dir)?.into_iter().map(|name| dir.join(name));
+    paths.filter(|path| is_older_than(path, age)).try_for_each(|path| remove(&path))
+}
+
+pub fn is_older_than(path: &Path, age: Duration) -> bool {
+    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|modified| modified.elapsed().is_ok_and(|elapsed| elapsed > age))
 }
 
 /// Makes a directory's entries durable.

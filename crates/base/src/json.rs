@@ -100,7 +100,13 @@ pub trait Record: Serialize + DeserializeOwned {
     fn from_value(mut value: Value, source: &str) -> Result<Self> {
         let found = value.as_object_mut().and_then(|object| object.shift_remove("schema"));
         check_schema(found.as_ref().and_then(Value::as_str), Self::SCHEMA, source)?;
-        convert(value, source)
+        let record: Self = convert(value, source)?;
+        record.check(source).map(|()| record)
+    }
+
+    /// The rules that the type alone cannot express.
+    fn check(&self, _source: &str) -> Result<()> {
+        Ok(())
     }
 
     fn from_bytes(bytes: &[u8], source: &str) -> Result<Self> {

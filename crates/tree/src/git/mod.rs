@@ -1,0 +1,146 @@
+//! Reads a repository: through libgit2, and through the `git` program where that fails
+//! (reftable, SHA-256, split and sparse indexes).
+
+mod dirs;
+mod library;
+mod program;
+mod settings;
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use pappra_base::{Context, Error, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::dirs::GitDirs;
+use self::program::Program;
+pub(crate) use self::settings::Settings;
+use crate::{ContentId, Entry, Version};
+
+pub struct Git<'a> {
+    context: &'a Context,
+    root: PathBuf,
+    pub dirs: GitDirs,
+    library: OnceCell<Result<git2::Repository, git2::Error>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Head {
+    /// `None` before the first commit.
+    pub commit: Option<ContentId>,
+    /// `None` when detached.
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Commit {
+    pub id: ContentId,
+    pub subject: String,
+}
+
+pub(crate) struct IndexEntry {
+    pub path: String,
+    pub version: Version,
+    /// Of the file on disk when Git last saw it match; the size wraps at 4 GiB.
+    pub size: u32,
+    pub modified: i64,
+    pub changed: i64,
+    pub conflicted: bool,
+    /// Left out of a sparse checkout.
+    pub skipped: bool,
+    /// Announced by `git add -N`, with no content yet.
+    pub intended: bool,
+}
+
+impl<'a> Git<'a> {
+    /// `None` unless `root` is the top of a checkout. Reads almost nothing until asked.
+    pub fn open(context: &'a Context, root: &Path) -> Option<Self> {
+        Some(Self {
+            context,
+            root: root.into(),
+            dirs: GitDirs::of(root)?,
+            library: OnceCell::new(),
+        })
+    }
+
+    pub fn head(&self) -> Result<Head> {
+        self.ask(library::head, Program::head)
+    }
+
+    /// Every file of a commit, sorted by path.
+    pub fn files_of(&self, commit: ContentId) -> Result<Vec<Entry>> {
+        let mut files =
+            self.ask(|repo| library::files_of(repo, commit), |git| git.files_of(commit))?;
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+
+    /// A blob's bytes, or `None` if Git does not have it or it is larger than `limit`.
+    pub fn blob(&self, id: ContentId, limit: u64) -> Option<Vec<u8>> {
+        self.ask(|repo| library::blob(repo, id, limit), |git| git.blob(id, limit)).ok()?
+    }
+
+    /// Up to `limit` commits that `to` has and `from` lacks, newest first. `None` if either is gone.
+    pub fn commits_between(
+        &self,
+        from: ContentId,
+        to: ContentId,
+        limit: usize,
+    ) -> Option<Vec<Commit>> {
+        self.ask(
+            |repo| library::commits_between(repo, from, to, limit),
+            |git| git.commits_between(from, to, limit),
+        )
+        .ok()?
+    }
+
+    /// The commit that a local branch points at, or `None` if there is no such branch.
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<ContentId>> {
+        let name = format!("refs/heads/{branch}");
+        self.ask(|repo| library::resolve(repo, &name), |git| git.resolve(&name))
+    }
+
+    /// The tracked paths that are `dir` or lie below it, in any letter case.
+    pub fn tracked_below(&self, dir: &str) -> Result<Vec<String>> {
+        if self.dirs.index_surely_lacks(dir) {
+            return Ok(Vec::new());
+        }
+        let is_below = |path: &String| {
+            let split = path.split_at_checked(dir.len());
+            split.is_some_and(|(start, rest)| {
+                start.eq_ignore_ascii_case(dir) && (rest.is_empty() || rest.starts_with('/'))
+            })
+        };
+        Ok(self.index()?.into_iter().map(|entry| entry.path).filter(is_below).collect())
+    }
+
+    /// Sorted by path, with one entry for a conflicted path.
+    pub(crate) fn index(&self) -> Result<Vec<IndexEntry>> {
+        let mut entries = self.ask(library::index, Program::index)?;
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        entries.dedup_by(|a, b| a.path == b.path);
+        Ok(entries)
+    }
+
+    fn ask<T>(
+        &self,
+        library: impl FnOnce(&git2::Repository) -> Result<T, git2::Error>,
+        program: impl FnOnce(&Program<'a>) -> Result<T>,
+    ) -> Result<T> {
+        let refusal = match self.library.get_or_init(|| git2::Repository::open(&self.root)) {
+            Ok(repo) => match library(repo) {
+                Ok(answer) => return Ok(answer),
+                Err(error) => error.message().to_owned(),
+            },
+            Err(error) => error.message().to_owned(),
+        };
+        self.context.check()?;
+        let git = Program::find(self.context, &self.root).ok_or_else(|| {
+            let message =
+                format!("reading {} needs the `git` program ({refusal})", self.root.display());
+            Error::unavailable("git_unavailable", message).hint("put `git` on PATH")
+        })?;
+        program(&git)
+    }
+}

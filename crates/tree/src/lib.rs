@@ -1,0 +1,23 @@
+//! What is in a working tree, and what changed.
+//!
+//! Invariants: freshness is decided here and nowhere else. Nothing here writes to the user's
+//! files, index or refs, or lets Git run a program that the repository configures.
+
+mod change;
+mod content;
+mod git;
+mod manifest;
+mod rules;
+mod scan;
+mod stamp;
+mod uncommitted;
+mod walk;
+mod working_tree;
+
+pub use change::{Change, ChangeKind, compare, pair_edited_renames};
+pub use content::{ContentId, Mode, ObjectFormat, Version};
+pub use git::{Commit, Git, GitDirs, Head};
+pub use manifest::Entry;
+pub use stamp::Stamp;
+pub use uncommitted::Uncommitted;
+pub use working_tree::{File, GitState, ScanOptions, WorkingTree};

@@ -1,0 +1,119 @@
+//! A whole tree as a few content-addressed blobs, so that drift needs no commit to survive.
+//!
+//! The sorted file list is cut into chunks at points that depend on paths alone. An edit
+//! changes one chunk; the others are stored once and never read again to compare.
+//! A chunk is `<octal mode> <id> <path>\0` repeated. The manifest lists its chunks' digests, one a line.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::ops::Range;
+
+use pappra_base::{Digest, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Change, File, Mode, Version, WorkingTree, compare};
+
+/// Whether this is committed yet, or present in a new worktree, says nothing about the work.
+const NOT_WORK: &str = ".pappra/workspace.json";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub path: String,
+    pub version: Version,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Chunk {
+    digest: Digest,
+    files: Range<usize>,
+}
+
+pub(crate) fn chunks(files: &[File]) -> Vec<Chunk> {
+    let mut start = 0;
+    // One path in 256 ends a chunk.
+    let runs = files.split_inclusive(|file| Digest::of(&file.path).bytes()[0] == 0).map(|run| {
+        start += run.len();
+        (encode(run), start - run.len()..start)
+    });
+    runs.filter(|(bytes, _)| !bytes.is_empty())
+        .map(|(bytes, files)| Chunk { digest: Digest::of(bytes), files })
+        .collect()
+}
+
+impl WorkingTree {
+    /// Equal for equal content, in any checkout and whatever is committed. It names the manifest.
+    pub fn digest(&self) -> Digest {
+        Digest::of(self.manifest())
+    }
+
+    /// The blobs that [`Self::changes_since`] will ask for, without those that `is_stored` already has.
+    pub fn manifest_blobs(&self, is_stored: impl Fn(Digest) -> bool) -> Vec<Vec<u8>> {
+        let chunks = self.state.chunks.iter().filter(|chunk| !is_stored(chunk.digest));
+        let manifest = (!is_stored(self.digest())).then(|| self.manifest());
+        chunks.map(|chunk| encode(&self.files()[chunk.files.clone()])).chain(manifest).collect()
+    }
+
+    /// What changed since the tree had the digest `then`.
+    pub fn changes_since(
+        &self,
+        then: Digest,
+        load: impl Fn(Digest) -> Result<Vec<u8>>,
+    ) -> Result<Vec<Change>> {
+        if then == self.digest() {
+            return Ok(Vec::new());
+        }
+        let old: Vec<Digest> =
+            String::from_utf8_lossy(&load(then)?).lines().map(str::parse).collect::<Result<_>>()?;
+        let current: HashSet<Digest> = self.state.chunks.iter().map(|chunk| chunk.digest).collect();
+        let mut before = Vec::new();
+        for &digest in old.iter().filter(|digest| !current.contains(digest)) {
+            let entries = decode(&load(digest)?);
+            before.extend(entries.ok_or_else(|| {
+                Error::failed("blob_damaged", format!("{digest} is not a file list"))
+            })?);
+        }
+        let old: HashSet<Digest> = old.into_iter().collect();
+        let changed = self.state.chunks.iter().filter(|chunk| !old.contains(&chunk.digest));
+        Ok(compare(&before, &entries(changed.flat_map(|chunk| &self.files()[chunk.files.clone()]))))
+    }
+
+    /// What changed since the tree held `before`, which is sorted by path.
+    pub fn changes_from(&self, mut before: Vec<Entry>) -> Vec<Change> {
+        before.retain(|entry| entry.path != NOT_WORK);
+        compare(&before, &entries(self.files()))
+    }
+
+    fn manifest(&self) -> Vec<u8> {
+        self.state
+            .chunks
+            .iter()
+            .flat_map(|chunk| format!("{}\n", chunk.digest).into_bytes())
+            .collect()
+    }
+}
+
+fn entries<'a>(files: impl IntoIterator<Item = &'a File>) -> Vec<Entry> {
+    let work = files.into_iter().filter(|file| file.path != NOT_WORK);
+    work.map(|file| Entry { path: file.path.clone(), version: file.version() }).collect()
+}
+
+fn encode(files: &[File]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for file in files.iter().filter(|file| file.path != NOT_WORK) {
+        _ = write!(bytes, "{:o} {} {}\0", file.mode.to_git(), file.id, file.path);
+    }
+    bytes
+}
+
+fn decode(chunk: &[u8]) -> Option<Vec<Entry>> {
+    let entry = |line: &str| {
+        let (mode, rest) = line.split_once(' ')?;
+        let (id, path) = rest.split_once(' ')?;
+        let version = Version {
+            mode: Mode::from_git(u32::from_str_radix(mode, 8).ok()?),
+            id: id.parse().ok()?,
+        };
+        Some(Entry { path: path.into(), version })
+    };
+    std::str::from_utf8(chunk).ok()?.split_terminator('\0').map(entry).collect()
+}

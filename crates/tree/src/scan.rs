@@ -1,0 +1,282 @@
+//! Brings the picture of a working tree up to date.
+//!
+//! Invariant: the cache only saves work. Every file and directory is stamped on every scan,
+//! and a stamp too young to prove anything is never kept.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use pappra_base::{Context, Digest, IoContext, RelPath, Result, Status, cache};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::git::{IndexEntry, Settings};
+use crate::manifest::{self, Chunk};
+use crate::rules::Rules;
+use crate::stamp::Root;
+use crate::uncommitted::{self, Staged};
+use crate::walk::{self, Dir, IgnoreFile, Known, Walk};
+use crate::{
+    ContentId, File, Git, GitState, Head, Mode, ObjectFormat, ScanOptions, Stamp, Uncommitted,
+    Version, WorkingTree,
+};
+
+/// Below this many paths, starting threads costs more than it saves.
+const PARALLEL_FROM: usize = 600;
+
+impl WorkingTree {
+    /// `root` must be a real path. Out of time, this fails but keeps what it has read for the next scan.
+    pub fn scan(context: &Context, root: &Path, options: &ScanOptions) -> Result<Self> {
+        let git = Git::open(context, root);
+        let settings =
+            git.as_ref().map(|git| Settings::read(context, &git.dirs)).unwrap_or_default();
+        let cache_file = options.cache_dir.map(|dir| {
+            dir.join(format!(
+                "tree-v1-{:.16}.bin",
+                Digest::of(root.as_os_str().as_encoded_bytes()).hex()
+            ))
+        });
+        let scan = Scan {
+            context,
+            path: root,
+            root: Root::open(root).at("read", root)?,
+            clock: SystemTime::now(),
+            settings,
+            excludes: options.excludes,
+            cache_file,
+        };
+        let (git, state) = match git.map(|git| scan.with_git(&git)) {
+            Some(Ok((head, state))) => (GitState::Known(head), state),
+            Some(Err(error)) if error.status != Status::Unavailable => return Err(error),
+            Some(Err(error)) => (GitState::Unknown(error.message), scan.run(None)?),
+            None => (GitState::Absent, scan.run(None)?),
+        };
+        Ok(Self { root: root.into(), git, format: scan.settings.format, state })
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct State {
+    /// Of all besides the files that decides what is listed. `None` if that had not settled.
+    rules_key: Option<Digest>,
+    /// Of HEAD and the index file's stamp. `None` if that had not settled, or the scan was cut short.
+    git_key: Option<Digest>,
+    tracked_paths: Option<Digest>,
+    format: ObjectFormat,
+    pub dirs: Vec<Dir>,
+    pub files: Vec<File>,
+    staged: Staged,
+    pub uncommitted: Vec<Uncommitted>,
+    pub chunks: Vec<Chunk>,
+}
+
+struct Scan<'a> {
+    context: &'a Context,
+    path: &'a Path,
+    root: Root,
+    clock: SystemTime,
+    settings: Settings,
+    excludes: &'a [RelPath],
+    cache_file: Option<PathBuf>,
+}
+
+impl Scan<'_> {
+    fn with_git(&self, git: &Git) -> Result<(Head, State)> {
+        let head = git.head()?;
+        let state = self.run(Some((git, head.commit)))?;
+        Ok((head, state))
+    }
+
+    fn run(&self, git: Option<(&Git, Option<ContentId>)>) -> Result<State> {
+        let Settings { format, modes_from_index, ignore_case, exclude_files } = &self.settings;
+        let rules_key =
+            self.key((modes_from_index, ignore_case, exclude_files, self.excludes), exclude_files);
+        let git_key = self.key(
+            git.map(|(_, head)| head),
+            git.map(|(git, _)| git.dirs.own.join("index")).as_slice(),
+        );
+
+        let cached = self.cache_file.as_deref().and_then(cache::load::<State>);
+        let mut old = cached.filter(|old| old.format == *format).unwrap_or_default();
+        let same_rules = rules_key.is_some() && old.rules_key == rules_key;
+        if self.forget_changed(&mut old)
+            && same_rules
+            && git_key.is_some()
+            && old.git_key == git_key
+        {
+            return Ok(old);
+        }
+
+        let mut index = git.map(|(git, _)| git.index()).transpose()?.unwrap_or_default();
+        index.retain(|entry| !walk::is_own(&entry.path));
+        let tracked_paths = Some(tracked_paths(&index));
+        let on_disk = old.files.iter().filter(|file| !file.sparse).map(|file| file.path.as_str());
+        let known = if same_rules && old.tracked_paths == tracked_paths {
+            Known::new(&old.dirs, on_disk)
+        } else {
+            Known::default()
+        };
+        let Self { context, path, clock, excludes, .. } = *self;
+        let walk = Walk { context, path, root: &self.root, clock, index: &index, excludes, known };
+        let listing = walk.run(&Rules::root(exclude_files.clone(), *ignore_case))?;
+
+        let files = self.identify_all(listing.files, &old.files, &index);
+        let mut state = State {
+            rules_key,
+            tracked_paths,
+            format: *format,
+            dirs: listing.dirs,
+            files,
+            ..State::default()
+        };
+        let finished = context.check().and_then(|()| {
+            if let Some((git, head)) = git {
+                state.staged = old.staged.refresh(git, head, &index)?;
+                state.uncommitted =
+                    uncommitted::list(path, *format, &state.staged, &index, &state.files);
+            }
+            state.chunks = manifest::chunks(&state.files);
+            state.git_key = git_key;
+            Ok(())
+        });
+        if let Some(file) = &self.cache_file {
+            cache::store(file, &state);
+        }
+        finished.map(|()| state)
+    }
+
+    /// A digest of some facts and the stamps of some files, or `None` while one has not settled.
+    fn key(&self, facts: impl std::fmt::Debug, files: &[PathBuf]) -> Option<Digest> {
+        let stamps: Vec<_> = files.iter().map(|file| Stamp::of(file)).collect();
+        let settled = stamps.iter().flatten().all(|stamp| stamp.settled(self.clock).is_some());
+        settled.then(|| Digest::of(format!("{facts:?}{stamps:?}")))
+    }
+
+    /// Drops every stamp that the disk no longer bears out, and tells whether all still hold.
+    fn forget_changed(&self, state: &mut State) -> bool {
+        let holds = |path: &str, stamp: &mut Option<Stamp>| {
+            *stamp =
+                stamp.filter(|stamp| self.root.stat(path).is_some_and(|stat| stat.stamp == *stamp));
+            stamp.is_some()
+        };
+        let dir_holds = |dir: &mut Dir| {
+            if dir.ignore_file != IgnoreFile::Absent
+                && dir.ignore_file != walk::ignore_file(&self.root, &dir.path, self.clock)
+            {
+                dir.stamp = None;
+            }
+            holds(&dir.path, &mut dir.stamp)
+        };
+        let file_holds = |file: &mut File| match file.mode {
+            _ if file.sparse => true,
+            Mode::Submodule => {
+                self.submodule_commit(&file.path).is_none_or(|commit| commit == file.id)
+            }
+            _ => holds(&file.path, &mut file.stamp),
+        };
+        let both = |a, b| a & b;
+        if state.dirs.len() + state.files.len() < PARALLEL_FROM {
+            return state
+                .dirs
+                .iter_mut()
+                .map(dir_holds)
+                .chain(state.files.iter_mut().map(file_holds))
+                .fold(true, both);
+        }
+        state
+            .dirs
+            .par_iter_mut()
+            .map(dir_holds)
+            .chain(state.files.par_iter_mut().map(file_holds))
+            .reduce(|| true, both)
+    }
+
+    fn identify_all(
+        &self,
+        mut paths: Vec<String>,
+        old: &[File],
+        index: &[IndexEntry],
+    ) -> Vec<File> {
+        paths.par_sort_unstable();
+        let sparse =
+            index.iter().filter(|entry| entry.skipped && paths.binary_search(&entry.path).is_err());
+        let sparse: Vec<_> = sparse
+            .map(|IndexEntry { path, version, .. }| File {
+                path: path.clone(),
+                mode: version.mode,
+                id: version.id,
+                size: 0,
+                sparse: true,
+                stamp: None,
+            })
+            .collect();
+        let identify = |path: String| {
+            let indexed = index
+                .binary_search_by(|entry| entry.path.cmp(&path))
+                .ok()
+                .map(|at| index[at].version);
+            let unchanged = old
+                .binary_search_by(|file| file.path.cmp(&path))
+                .ok()
+                .map(|at| &old[at])
+                .filter(|file| file.stamp.is_some());
+            let mut file = match unchanged {
+                Some(file) => file.clone(),
+                None => self.identify(path, indexed)?,
+            };
+            if self.settings.modes_from_index && file.mode.is_regular() {
+                file.mode = indexed
+                    .map(|version| version.mode)
+                    .filter(|mode| *mode != Mode::Submodule)
+                    .unwrap_or(Mode::File);
+            }
+            Some(file)
+        };
+        let mut files: Vec<File> = paths.into_par_iter().filter_map(identify).collect();
+        if !sparse.is_empty() {
+            files.extend(sparse);
+            files.sort_by(|a, b| a.path.cmp(&b.path));
+        }
+        files
+    }
+
+    fn identify(&self, path: String, indexed: Option<Version>) -> Option<File> {
+        let stat = self.root.stat(&path)?;
+        let Some(mode) = stat.mode else {
+            let indexed = indexed.filter(|version| version.mode == Mode::Submodule)?;
+            let id = self.submodule_commit(&path).unwrap_or(indexed.id);
+            return Some(File {
+                path,
+                mode: Mode::Submodule,
+                id,
+                size: 0,
+                sparse: false,
+                stamp: None,
+            });
+        };
+        let (format, full, size) = (self.settings.format, self.path.join(&path), stat.stamp.size);
+        let id = match mode {
+            Mode::Symlink => link_target(&full).map(|target| format.id_of(&target)),
+            _ => format.id_of_file(self.context, &full, size).ok(),
+        };
+        let stamp = id.and(stat.stamp.settled(self.clock));
+        Some(File { path, mode, id: id.unwrap_or(ContentId::UNKNOWN), size, sparse: false, stamp })
+    }
+
+    fn submodule_commit(&self, path: &str) -> Option<ContentId> {
+        Git::open(self.context, &self.path.join(path))?.head().ok()?.commit
+    }
+}
+
+fn tracked_paths(index: &[IndexEntry]) -> Digest {
+    let mut bytes = Vec::new();
+    for entry in index {
+        bytes.extend(entry.path.as_bytes());
+        bytes.extend([0, u8::from(entry.version.mode == Mode::Submodule)]);
+    }
+    Digest::of(bytes)
+}
+
+pub(crate) fn link_target(path: &Path) -> Option<Vec<u8>> {
+    path.read_link().ok().map(|target| target.into_os_string().into_encoded_bytes())
+}

@@ -1,0 +1,236 @@
+//! Lists the files that Git would see, reading only the directories that changed.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::SystemTime;
+
+use pappra_base::{Context, RelPath, Result};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::git::IndexEntry;
+use crate::rules::Rules;
+use crate::stamp::Root;
+use crate::{Mode, Stamp};
+
+const MAX_DEPTH: usize = 200;
+
+/// A directory as it was when listed.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Dir {
+    /// Empty for the root.
+    pub path: String,
+    /// `None` if the listing cannot be trusted next time.
+    pub stamp: Option<Stamp>,
+    pub ignore_file: IgnoreFile,
+    /// Entered only for its tracked files; nothing can re-include the others.
+    ignored: bool,
+    pub gap: Option<Gap>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum IgnoreFile {
+    Absent,
+    Settled(Stamp),
+    Unsettled,
+}
+
+/// Why a listing is not the whole directory.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Gap {
+    NestedRepository,
+    Unreadable,
+    NameNotUtf8,
+    TooDeep,
+}
+
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub dirs: Vec<Dir>,
+    pub files: Vec<String>,
+}
+
+/// An earlier listing, by directory.
+#[derive(Default)]
+pub(crate) struct Known<'a>(HashMap<&'a str, KnownDir<'a>>);
+
+struct KnownDir<'a> {
+    dir: &'a Dir,
+    files: Vec<&'a str>,
+    subdirs: Vec<&'a str>,
+}
+
+impl<'a> Known<'a> {
+    pub fn new(dirs: &'a [Dir], files: impl Iterator<Item = &'a str>) -> Self {
+        let parent = |path: &'a str| path.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let mut known: HashMap<_, _> = dirs
+            .iter()
+            .map(|dir| {
+                (dir.path.as_str(), KnownDir { dir, files: Vec::new(), subdirs: Vec::new() })
+            })
+            .collect();
+        for dir in dirs.iter().filter(|dir| !dir.path.is_empty()) {
+            known.entry(parent(&dir.path)).and_modify(|parent| parent.subdirs.push(&dir.path));
+        }
+        for file in files {
+            known.entry(parent(file)).and_modify(|parent| parent.files.push(file));
+        }
+        Self(known)
+    }
+}
+
+pub(crate) struct Walk<'a> {
+    pub context: &'a Context,
+    pub path: &'a Path,
+    pub root: &'a Root,
+    pub clock: SystemTime,
+    pub index: &'a [IndexEntry],
+    pub excludes: &'a [RelPath],
+    /// Its stamps must have been checked against the disk.
+    pub known: Known<'a>,
+}
+
+impl Walk<'_> {
+    pub fn run(&self, rules: &Rules) -> Result<Listing> {
+        self.visit("", Inherited { rules, ignored: false, rules_changed: false })
+    }
+
+    fn visit(&self, path: &str, inherited: Inherited) -> Result<Listing> {
+        self.context.check()?;
+        let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
+        let known = self.known.0.get(path).filter(|_| !inherited.rules_changed);
+        let unchanged = known.filter(|known| known.dir.stamp.is_some());
+
+        let ignore_file = unchanged.map_or_else(
+            || ignore_file(self.root, path, self.clock),
+            |known| known.dir.ignore_file,
+        );
+        let own_rules = (ignore_file != IgnoreFile::Absent).then(|| {
+            inherited.rules.below(prefix.clone(), self.path.join(path).join(".gitignore"))
+        });
+        let rules = own_rules.as_ref().unwrap_or(inherited.rules);
+        let rules_changed = ignore_file == IgnoreFile::Unsettled
+            || known.is_none_or(|known| known.dir.ignore_file != ignore_file);
+        let ignored = match known {
+            Some(known) => known.dir.ignored,
+            None => !path.is_empty() && self.is_ignored(path, true, inherited),
+        };
+        let here = Inherited { rules, ignored, rules_changed };
+
+        let (dir, files, subdirs) = match unchanged {
+            Some(known) => (known.dir.clone(), owned(&known.files), owned(&known.subdirs)),
+            None => {
+                // Stamped before it is read, so that a file added meanwhile changes the stamp.
+                let stamp = self.root.stat(path).and_then(|stat| stat.stamp.settled(self.clock));
+                let (files, subdirs, gap) = self.list(&prefix, here);
+                (
+                    Dir {
+                        path: path.into(),
+                        stamp: stamp.filter(|_| ignore_file != IgnoreFile::Unsettled),
+                        ignore_file,
+                        ignored,
+                        gap,
+                    },
+                    files,
+                    subdirs,
+                )
+            }
+        };
+
+        let below: Vec<Listing> =
+            subdirs.par_iter().map(|subdir| self.visit(subdir, here)).collect::<Result<_>>()?;
+        let mut listing = Listing { dirs: vec![dir], files };
+        for part in below {
+            listing.dirs.extend(part.dirs);
+            listing.files.extend(part.files);
+        }
+        Ok(listing)
+    }
+
+    /// The files and the subdirectories of one directory.
+    fn list(&self, prefix: &str, here: Inherited) -> (Vec<String>, Vec<String>, Option<Gap>) {
+        let (mut files, mut subdirs, mut gap) = (Vec::new(), Vec::new(), None);
+        if prefix.matches('/').count() > MAX_DEPTH {
+            return (files, subdirs, Some(Gap::TooDeep));
+        }
+        let Ok(entries) = std::fs::read_dir(self.path.join(prefix)) else {
+            return (files, subdirs, Some(Gap::Unreadable));
+        };
+        for entry in entries {
+            let Ok((name, kind)) =
+                entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))
+            else {
+                gap = Some(Gap::Unreadable);
+                continue;
+            };
+            if name == ".git" {
+                if !prefix.is_empty() && !self.has_tracked_below(prefix.trim_end_matches('/')) {
+                    return (Vec::new(), Vec::new(), Some(Gap::NestedRepository));
+                }
+                continue;
+            }
+            let path = format!("{prefix}{}", name.to_string_lossy());
+            let tracked = self
+                .index
+                .binary_search_by(|entry| entry.path.cmp(&path))
+                .ok()
+                .map(|at| self.index[at].version.mode);
+            let is_submodule = tracked == Some(Mode::Submodule);
+            let wanted = if kind.is_dir() && !is_submodule {
+                self.has_tracked_below(&path)
+            } else {
+                tracked.is_some()
+            };
+            if is_own(&path) || !wanted && self.is_ignored(&path, kind.is_dir(), here) {
+                continue;
+            }
+            if name.to_str().is_none() {
+                gap = Some(Gap::NameNotUtf8);
+            } else if kind.is_dir() && !is_submodule {
+                subdirs.push(path);
+            } else {
+                files.push(path);
+            }
+        }
+        (files, subdirs, gap)
+    }
+
+    fn is_ignored(&self, path: &str, is_dir: bool, here: Inherited) -> bool {
+        here.ignored
+            || self.excludes.iter().any(|exclude| exclude.contains(path))
+            || here.rules.ignores(path, is_dir)
+    }
+
+    fn has_tracked_below(&self, dir: &str) -> bool {
+        let prefix = format!("{dir}/");
+        let first = self.index.partition_point(|entry| entry.path < prefix);
+        self.index.get(first).is_some_and(|entry| entry.path.starts_with(&prefix))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Inherited<'a> {
+    rules: &'a Rules<'a>,
+    ignored: bool,
+    /// Earlier listings below here were made under other rules.
+    rules_changed: bool,
+}
+
+pub(crate) fn ignore_file(root: &Root, dir: &str, clock: SystemTime) -> IgnoreFile {
+    let path = if dir.is_empty() { ".gitignore".into() } else { format!("{dir}/.gitignore") };
+    // Git does not follow a symlink here either.
+    match root.stat(&path).filter(|stat| stat.mode.is_some_and(Mode::is_regular)) {
+        Some(stat) => stat.stamp.settled(clock).map_or(IgnoreFile::Unsettled, IgnoreFile::Settled),
+        None => IgnoreFile::Absent,
+    }
+}
+
+/// Pappra's private files are never part of anyone's work, whatever Git thinks.
+pub(crate) fn is_own(path: &str) -> bool {
+    let below = path.strip_prefix(".pappra/").and_then(|rest| rest.split('/').next());
+    matches!(below, Some("local" | "generated"))
+}
+
+fn owned(paths: &[&str]) -> Vec<String> {
+    paths.iter().map(|&path| path.into()).collect()
+}

@@ -1,0 +1,120 @@
+//! The present state of a working tree.
+
+use std::path::{Path, PathBuf};
+
+use pappra_base::{RelPath, Result, files};
+use serde::{Deserialize, Serialize};
+
+use crate::scan::{State, link_target};
+use crate::walk::Gap;
+use crate::{ContentId, Head, Mode, ObjectFormat, Stamp, Uncommitted, Version};
+
+pub struct WorkingTree {
+    pub root: PathBuf,
+    pub git: GitState,
+    pub format: ObjectFormat,
+    pub(crate) state: State,
+}
+
+#[derive(Clone, Debug)]
+pub enum GitState {
+    /// A plain directory.
+    Absent,
+    /// A checkout that could not be read, and why. Its files are listed as a plain directory's.
+    Unknown(String),
+    Known(Head),
+}
+
+#[derive(Default)]
+pub struct ScanOptions<'a> {
+    /// Where to keep stamps between scans. Without it every file is read.
+    pub cache_dir: Option<&'a Path>,
+    /// Untracked files below these are left out, like ignored ones.
+    pub excludes: &'a [RelPath],
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct File {
+    pub path: String,
+    pub mode: Mode,
+    pub id: ContentId,
+    pub size: u64,
+    /// Tracked, but left out of a sparse checkout: it has its id from the index and is not on disk.
+    pub sparse: bool,
+    pub(crate) stamp: Option<Stamp>,
+}
+
+impl File {
+    pub fn version(&self) -> Version {
+        Version { mode: self.mode, id: self.id }
+    }
+
+    /// A regular file that is on disk and could be read.
+    pub fn is_readable(&self) -> bool {
+        self.mode.is_regular() && !self.sparse && self.id != ContentId::UNKNOWN
+    }
+}
+
+impl WorkingTree {
+    /// Every file that is tracked or not ignored, sorted by path.
+    pub fn files(&self) -> &[File] {
+        &self.state.files
+    }
+
+    pub fn file(&self, path: &str) -> Option<&File> {
+        let files = self.files();
+        files.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|at| &files[at])
+    }
+
+    /// The files below a directory.
+    pub fn files_below(&self, dir: &str) -> &[File] {
+        let (files, prefix) = (self.files(), format!("{dir}/"));
+        let start = files.partition_point(|file| file.path < prefix);
+        &files[start..][..files[start..].partition_point(|file| file.path.starts_with(&prefix))]
+    }
+
+    pub fn head(&self) -> Option<&Head> {
+        if let GitState::Known(head) = &self.git { Some(head) } else { None }
+    }
+
+    /// Every path that differs between HEAD, the index and the disk. Without Git, none.
+    pub fn uncommitted(&self) -> &[Uncommitted] {
+        &self.state.uncommitted
+    }
+
+    /// A file's bytes, or a symlink's target. `None` if it is gone or is a submodule.
+    pub fn read(&self, file: &File, limit: u64) -> Result<Option<Vec<u8>>> {
+        let path = self.root.join(&file.path);
+        match file.mode {
+            Mode::Submodule => Ok(None),
+            Mode::Symlink => Ok(link_target(&path)),
+            Mode::File | Mode::Executable => files::read(&path, limit),
+        }
+    }
+
+    /// Files and directories whose content could not be read.
+    pub fn unreadable(&self) -> Vec<String> {
+        let dirs = self.state.dirs.iter().filter_map(|dir| {
+            let problem = match dir.gap? {
+                Gap::NestedRepository => return None,
+                Gap::Unreadable => "cannot be listed",
+                Gap::NameNotUtf8 => "holds a name that is not UTF-8",
+                Gap::TooDeep => "is nested too deeply",
+            };
+            Some(format!("{}/ {problem}", if dir.path.is_empty() { "." } else { &dir.path }))
+        });
+        let files = self.files().iter().filter(|file| file.id == ContentId::UNKNOWN);
+        dirs.chain(files.map(|file| format!("{} cannot be read", file.path))).collect()
+    }
+
+    /// Submodules and untracked repositories, which a scan does not enter.
+    pub fn nested_repositories(&self) -> impl Iterator<Item = &str> {
+        let submodules = self
+            .files()
+            .iter()
+            .filter(|file| file.mode == Mode::Submodule)
+            .map(|file| file.path.as_str());
+        let untracked = self.state.dirs.iter().filter(|dir| dir.gap == Some(Gap::NestedRepository));
+        submodules.chain(untracked.map(|dir| dir.path.as_str()))
+    }
+}
