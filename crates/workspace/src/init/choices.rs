@@ -1,0 +1,281 @@
+//! What a person or a script decides, and the configuration that follows from it.
+
+use std::path::Path;
+
+use pappra_base::json::{self, Record};
+use pappra_base::{Context, Host, Id, RelPath, Result, Uuid, VERSION, real_path, text};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Inspection;
+use crate::config::{
+    CodeConfig, GraphProvider, KnowledgeConfig, PrepareMode, RepositoryAccess, RepositoryConfig,
+    RepositoryPath, SymbolProvider, TaskVisibility, ValidationCommand,
+};
+use crate::discovery::{
+    KnowledgeKind, ValidationCandidate, directory_name, unused_id, validation_candidates,
+};
+use crate::{Config, ExternalRepository};
+
+const DEFAULT_EXCLUDES: [&str; 5] = ["node_modules", "dist", "coverage", "tmp", "test-results"];
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "InitChoices")]
+pub struct Choices {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace_id: Option<Uuid>,
+    pub repositories: Vec<RepositoryChoice>,
+    pub knowledge: KnowledgeConfig,
+    pub code: CodeConfig,
+    /// Ids of discovered candidates.
+    pub validation: Vec<String>,
+    pub excludes: Vec<RelPath>,
+    pub hosts: Vec<Host>,
+}
+
+impl Record for Choices {
+    const SCHEMA: &'static str = "pappra/init-choices/1";
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RepositoryChoice {
+    /// Relative to the workspace's root, or absolute. One that lies outside becomes external.
+    pub path: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<Id>,
+    pub access: RepositoryAccess,
+}
+
+/// Why a suggestion is what it is.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ChoiceRule {
+    pub field: &'static str,
+    pub value: String,
+    pub reason: &'static str,
+}
+
+impl Inspection {
+    /// What `--yes` picks.
+    pub fn suggest(&self, context: &Context) -> Choices {
+        let candidates = &self.candidates;
+        let existing = self.existing.as_ref();
+        // Tasks name repositories by id, so a new discovery keeps the old ones.
+        let id_of = |path: &RelPath| {
+            let path = RepositoryPath::Inside(path.clone());
+            existing?
+                .config
+                .repositories
+                .iter()
+                .find(|known| known.path == path)
+                .map(|known| known.id.clone())
+        };
+        let inside = candidates.repositories.iter().map(|found| RepositoryChoice {
+            path: found.path.to_string(),
+            id: id_of(&found.path).or_else(|| Some(found.id.clone())),
+            access: if found.path.is_root() {
+                RepositoryAccess::Write
+            } else {
+                RepositoryAccess::Read
+            },
+        });
+        let external =
+            existing.iter().flat_map(|workspace| workspace.repositories()).filter_map(|known| {
+                let path = known
+                    .root
+                    .ok()
+                    .filter(|_| matches!(known.path, RepositoryPath::External(_)))?;
+                Some(RepositoryChoice {
+                    path: path.display().to_string(),
+                    id: Some(known.id),
+                    access: known.access,
+                })
+            });
+        let sources = candidates.knowledge.iter().filter(|found| {
+            let name = found.path.as_str().rsplit('/').next();
+            found.kind == KnowledgeKind::Directory
+                || found.kind == KnowledgeKind::Rule
+                    && matches!(name, Some("AGENTS.md" | "CLAUDE.md"))
+        });
+        let uses_codegraph =
+            self.root.join(".codegraph").exists() && context.find_program("codegraph").is_some();
+        Choices {
+            name: Some(self.default_name()),
+            workspace_id: None,
+            repositories: inside.chain(external).collect(),
+            knowledge: KnowledgeConfig {
+                sources: sources.map(|found| found.path.clone()).collect(),
+                new_documents: literal_path(".pappra/knowledge"),
+                task_visibility: TaskVisibility::Private,
+            },
+            code: CodeConfig {
+                graph: if uses_codegraph { GraphProvider::Codegraph } else { GraphProvider::None },
+                symbols: SymbolProvider::Auto,
+                prepare: PrepareMode::OnDemand,
+            },
+            validation: candidates
+                .validation
+                .iter()
+                .filter(|found| found.recommended)
+                .map(|found| found.id.clone())
+                .collect(),
+            excludes: DEFAULT_EXCLUDES.map(literal_path).into(),
+            hosts: candidates.hosts.iter().map(|found| found.host).collect(),
+        }
+    }
+
+    fn default_name(&self) -> String {
+        let from_directory = || text::clip(&directory_name(&self.root), 200).into_owned();
+        self.existing
+            .as_ref()
+            .map_or_else(from_directory, |workspace| workspace.config.name.clone())
+    }
+
+    /// `source` names the choices in errors.
+    pub(super) fn configure(
+        &self,
+        choices: &Choices,
+        source: &str,
+    ) -> Result<(Config, Vec<ExternalRepository>)> {
+        let existing = self.existing.as_ref().map(|workspace| &workspace.config);
+        let (mut repositories, mut externals) = (Vec::<RepositoryConfig>::new(), Vec::new());
+        let mut offered = Vec::new();
+        for (at, choice) in choices.repositories.iter().enumerate() {
+            let dir = real_path(&self.root.join(&choice.path))
+                .ok()
+                .filter(|dir| dir.is_dir())
+                .ok_or_else(|| {
+                    let problem = format!("`{}` is not a directory", choice.path);
+                    json::invalid_at(
+                        "choice_unknown",
+                        source,
+                        &format!("/repositories/{at}/path"),
+                        &problem,
+                    )
+                })?;
+            let is_taken = |id: &Id| repositories.iter().any(|known| known.id == *id);
+            let id =
+                choice.id.clone().unwrap_or_else(|| unused_id(&directory_name(&dir), is_taken));
+            let path = RelPath::between(&self.root, &dir)
+                .map_or_else(|| RepositoryPath::External(id.clone()), RepositoryPath::Inside);
+            offered.extend(self.offers(&id, choice, &dir));
+            if matches!(path, RepositoryPath::External(_)) {
+                externals.push(ExternalRepository { id: id.clone(), path: dir });
+            }
+            repositories.push(RepositoryConfig { id, path, access: choice.access });
+        }
+        let config = Config {
+            workspace_id: existing
+                .map(|config| config.workspace_id)
+                .or(choices.workspace_id)
+                .unwrap_or_else(Uuid::random),
+            name: choices.name.clone().unwrap_or_else(|| self.default_name()),
+            runtime_version: VERSION.into(),
+            validation: commands(&choices.validation, &offered, repositories.len() > 1, source)?,
+            repositories,
+            knowledge: choices.knowledge.clone(),
+            code: choices.code,
+            excludes: choices.excludes.clone(),
+            extensions: existing.map(|config| config.extensions.clone()).unwrap_or_default(),
+        };
+        config.check(source).map(|()| (config, externals))
+    }
+
+    /// A repository's commands, each under every name that its repository goes by.
+    fn offers(
+        &self,
+        id: &Id,
+        choice: &RepositoryChoice,
+        dir: &Path,
+    ) -> Vec<(String, ValidationCandidate)> {
+        let path = RelPath::between(&self.root, dir);
+        let discovered =
+            self.candidates.repositories.iter().find(|found| Some(&found.path) == path.as_ref());
+        let names = [id.as_str(), &choice.path]
+            .into_iter()
+            .chain(discovered.map(|found| found.id.as_str()));
+        let candidates = validation_candidates(id, dir, &mut Vec::new());
+        let under = |name| {
+            candidates
+                .iter()
+                .map(move |found| (format!("{}:{name}:{}", found.tool, found.name), found.clone()))
+        };
+        names.flat_map(under).collect()
+    }
+}
+
+fn commands(
+    chosen: &[String],
+    offered: &[(String, ValidationCandidate)],
+    several: bool,
+    source: &str,
+) -> Result<Vec<ValidationCommand>> {
+    let mut commands: Vec<ValidationCommand> = Vec::new();
+    for (at, wanted) in chosen.iter().enumerate() {
+        let Some((_, found)) = offered.iter().find(|(id, _)| id == wanted) else {
+            let problem = format!("`{wanted}` was not discovered in a chosen repository");
+            return Err(json::invalid_at(
+                "choice_unknown",
+                source,
+                &format!("/validation/{at}"),
+                &problem,
+            )
+            .hint("list the candidates with `pappra init --print-choices --json`"));
+        };
+        let is_taken = |id: &Id| commands.iter().any(|known| known.id == id.as_str());
+        let scope = if several { format!("{}-", found.repository_id) } else { String::new() };
+        let short = Id::from_name(&format!("{scope}{}", found.name), "check");
+        let id = if is_taken(&short) {
+            unused_id(&format!("{scope}{}-{}", found.executable, found.name), is_taken)
+        } else {
+            short
+        };
+        let ValidationCandidate { repository_id, executable, args, .. } = found.clone();
+        commands.push(ValidationCommand { id: id.to_string(), repository_id, executable, args });
+    }
+    Ok(commands)
+}
+
+impl Choices {
+    /// The reasons behind suggested choices.
+    pub fn rules(&self) -> Vec<ChoiceRule> {
+        fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+            items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+        }
+        let graph = if self.code.graph == GraphProvider::Codegraph { "codegraph" } else { "none" };
+        [
+            (
+                "repositories",
+                list(self.repositories.iter().map(|choice| &choice.path)),
+                "the root is writable, other checkouts are read-only",
+            ),
+            (
+                "knowledge.sources",
+                list(&self.knowledge.sources),
+                "rule files and documentation directories that exist",
+            ),
+            ("knowledge.taskVisibility", "private".into(), "nothing is shared until you say so"),
+            ("code.graph", graph.into(), "CodeGraph only where it is installed and has an index"),
+            (
+                "validation",
+                list(&self.validation),
+                "the usual test, lint and type checks; none is run now",
+            ),
+            ("excludes", list(&self.excludes), "common output directories"),
+            (
+                "hosts",
+                list(&self.hosts),
+                "found on PATH; their hooks are installed only on request",
+            ),
+        ]
+        .map(|(field, value, reason)| ChoiceRule { field, value, reason })
+        .into()
+    }
+}
+
+fn literal_path(path: &str) -> RelPath {
+    path.parse().expect("a literal relative path")
+}

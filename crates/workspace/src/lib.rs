@@ -1,0 +1,28 @@
+//! The workspace: its root, configuration and private store, and who is calling.
+//!
+//! Invariant: opening a workspace writes nothing.
+
+pub mod checks;
+pub mod config;
+pub mod discovery;
+pub mod init;
+mod locate;
+mod machine;
+mod repository;
+mod sessions;
+mod settings;
+mod workspace;
+
+pub use config::Config;
+pub use locate::{ConfigSource, Location, RootState, Whereabouts, locate};
+pub use machine::{BoundRuntime, ExternalRepository, Machine};
+pub use repository::Repository;
+pub use sessions::{Session, SessionState, session_file_name};
+pub use settings::Settings;
+pub use workspace::Workspace;
+
+pub const CONFIG_FILE: &str = ".pappra/workspace.json";
+pub const MACHINE_FILE: &str = ".pappra/local/machine.json";
+const LOCAL_DIR: &str = ".pappra/local";
+const LOCAL_IGNORE_FILE: &str = ".pappra/local/.gitignore";
+const IGNORE_EVERYTHING: &str = "*\n";

@@ -1,0 +1,140 @@
+//! The repositories of a workspace, and where they are on this machine.
+
+use std::path::PathBuf;
+
+use pappra_base::{Context, Error, Id, RelPath, Result, real_path};
+use pappra_tree::{ScanOptions, WorkingTree};
+
+use crate::Workspace;
+use crate::config::{RepositoryAccess, RepositoryPath, UNDECLARED_ROOT};
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub id: Id,
+    pub path: RepositoryPath,
+    pub access: RepositoryAccess,
+    /// Its real path, or why it cannot be reached from this checkout.
+    pub root: Result<PathBuf>,
+    pub declared: bool,
+}
+
+impl Workspace {
+    /// The declared repositories, after the root if that is an undeclared checkout or all there is.
+    pub fn repositories(&self) -> Vec<Repository> {
+        let declared = &self.config.repositories;
+        let root_path = RepositoryPath::Inside(RelPath::root());
+        let is_taken = declared.iter().any(|repository| {
+            repository.path == root_path || repository.id.as_str() == UNDECLARED_ROOT
+        });
+        let undeclared =
+            (!is_taken && (self.git.is_some() || declared.is_empty())).then(|| Repository {
+                id: Id::from_name(UNDECLARED_ROOT, UNDECLARED_ROOT),
+                path: root_path,
+                access: RepositoryAccess::Write,
+                root: Ok(self.root.clone()),
+                declared: false,
+            });
+        let declared = declared.iter().map(|repository| Repository {
+            id: repository.id.clone(),
+            path: repository.path.clone(),
+            access: repository.access,
+            root: self.reach(&repository.id, &repository.path),
+            declared: true,
+        });
+        undeclared.into_iter().chain(declared).collect()
+    }
+
+    /// The named repository, or the only one.
+    pub fn repository(&self, id: Option<&str>) -> Result<Repository> {
+        let mut all = self.repositories();
+        let ids =
+            all.iter().map(|repository| repository.id.as_str()).collect::<Vec<_>>().join(", ");
+        let hint = format!("pass --repo with one of: {ids}");
+        match id {
+            None if all.len() == 1 => Ok(all.remove(0)),
+            None => Err(Error::invalid(
+                "repository_required",
+                "this workspace has several repositories",
+            )
+            .hint(hint)),
+            Some(id) => {
+                all.into_iter().find(|repository| repository.id.as_str() == id).ok_or_else(|| {
+                    Error::not_found(
+                        "repository_unknown",
+                        format!("this workspace has no repository `{id}`"),
+                    )
+                    .hint(hint)
+                })
+            }
+        }
+    }
+
+    fn reach(&self, id: &Id, path: &RepositoryPath) -> Result<PathBuf> {
+        let missing = |problem: String, hint: String| {
+            Error::not_found("repository_missing", format!("repository `{id}` {problem}"))
+                .hint(hint)
+        };
+        let root = match path {
+            RepositoryPath::Inside(path) if path.is_root() => self.root.clone(),
+            RepositoryPath::Inside(path) => real_path(&path.inside(&self.root)?).map_err(|_| {
+                missing(
+                    format!("is not at {path}"),
+                    "clone it there, or drop it with `pappra init --reconfigure --yes --apply`"
+                        .into(),
+                )
+            })?,
+            RepositoryPath::External(key) => {
+                let mapped =
+                    self.machine.external_repositories.iter().find(|external| external.id == *key);
+                mapped.and_then(|external| real_path(&external.path).ok()).ok_or_else(|| {
+                    let hint = format!(
+                        "say where it is with `pappra init --apply --repository {key}=../{key}`"
+                    );
+                    missing(
+                        "lies outside the workspace, and was not found on this machine".into(),
+                        hint,
+                    )
+                })?
+            }
+        };
+        Ok(self
+            .location
+            .stand_in
+            .as_ref()
+            .filter(|(_, main)| *main == root)
+            .map_or(root, |(worktree, _)| worktree.clone()))
+    }
+
+    /// The configured excludes that fall in a repository, relative to it.
+    pub fn excludes_in(&self, repository: &Repository) -> Vec<RelPath> {
+        let RepositoryPath::Inside(base) = &repository.path else { return Vec::new() };
+        let prefix = if base.is_root() { String::new() } else { format!("{base}/") };
+        self.config
+            .excludes
+            .iter()
+            .filter_map(|exclude| exclude.as_str().strip_prefix(&prefix)?.parse().ok())
+            .collect()
+    }
+
+    /// The repository's files as they are now. Excludes hide only untracked ones.
+    pub fn scan(&self, context: &Context, repository: &Repository) -> Result<WorkingTree> {
+        let (cache_dir, excludes) = (self.cache_dir(), self.excludes_in(repository));
+        let root = repository.root.as_ref().map_err(Clone::clone)?;
+        WorkingTree::scan(
+            context,
+            root,
+            &ScanOptions { cache_dir: cache_dir.as_deref(), excludes: &excludes },
+        )
+    }
+}
+
+impl Repository {
+    /// How a path in this repository is written for a reader at the workspace's root.
+    pub fn shown_path(&self, path: &str) -> String {
+        match &self.path {
+            RepositoryPath::Inside(base) if base.is_root() => path.into(),
+            RepositoryPath::Inside(base) => format!("{base}/{path}"),
+            RepositoryPath::External(_) => format!("{}:{path}", self.id),
+        }
+    }
+}

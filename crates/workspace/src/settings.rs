@@ -1,0 +1,34 @@
+//! Private settings. They live in the store, so a cloned repository cannot set them.
+
+use pappra_base::Result;
+use pappra_base::files::Access;
+use pappra_base::json::Record;
+use serde::{Deserialize, Serialize};
+
+use crate::Workspace;
+
+const FILE: &str = "settings.json";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Settings {
+    /// Whether hooks keep the last few requests and the last reply.
+    pub trail: bool,
+    /// Settings of newer versions, kept when we write.
+    #[serde(flatten)]
+    unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Record for Settings {
+    const SCHEMA: &'static str = "pappra/settings/1";
+}
+
+impl Workspace {
+    pub fn settings(&self) -> Result<Settings> {
+        Ok(Settings::read(&self.store().join(FILE))?.unwrap_or_default())
+    }
+
+    pub fn save_settings(&self, settings: &Settings) -> Result<()> {
+        settings.write(&self.store().join(FILE), Access::Private)
+    }
+}

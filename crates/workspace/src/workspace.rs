@@ -1,0 +1,216 @@
+//! An opened workspace, and the places where it keeps things.
+
+use std::path::{Path, PathBuf};
+
+use pappra_base::files::{self, Access};
+use pappra_base::json::Record;
+use pappra_base::{Context, Diagnostic, Error, RelPath, Result};
+use pappra_tree::{Git, GitDirs};
+
+use crate::{
+    CONFIG_FILE, Config, ConfigSource, IGNORE_EVERYTHING, LOCAL_DIR, Location, Machine,
+    Whereabouts, locate,
+};
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    /// The real path of this checkout.
+    pub root: PathBuf,
+    pub location: Location,
+    pub config: Config,
+    /// As stored, or as it would be made.
+    pub machine: Machine,
+    /// Why the machine file could not be used.
+    pub(crate) machine_problem: Option<Error>,
+    /// Present if the root is a checkout.
+    pub git: Option<GitDirs>,
+    store: PathBuf,
+    local: PathBuf,
+    /// What Git tracks under `.pappra/local`.
+    pub(crate) cloned_files: Vec<String>,
+}
+
+impl Workspace {
+    /// The workspace around the context's directory.
+    pub fn open(context: &Context) -> Result<Self> {
+        Self::at(context, locate(&context.cwd)?.found(&context.cwd)?)
+    }
+
+    /// Like [`Self::open`], but being outside any workspace is no error.
+    pub fn find(context: &Context) -> Result<Option<Self>> {
+        match locate(&context.cwd)? {
+            Whereabouts::Found(location) => Self::at(context, location).map(Some),
+            Whereabouts::Incomplete(_) | Whereabouts::Missing => Ok(None),
+        }
+    }
+
+    pub(crate) fn at(context: &Context, location: Location) -> Result<Self> {
+        CONFIG_FILE.parse::<RelPath>()?.inside(&location.root)?;
+        let config = Config::read(&location.config_path)?
+            .ok_or_else(|| locate::no_config(&location.root))?;
+        Self::with_config(context, location, config)
+    }
+
+    pub(crate) fn with_config(
+        context: &Context,
+        location: Location,
+        config: Config,
+    ) -> Result<Self> {
+        let root = location.root.clone();
+        let git = Git::open(context, &root);
+        let in_checkout = root.join(LOCAL_DIR);
+        // An index that cannot be read tells nothing, and must not hide the user's own files.
+        let tracked = git
+            .as_ref()
+            .filter(|_| in_checkout.symlink_metadata().is_ok())
+            .and_then(|git| git.tracked_below(LOCAL_DIR).ok());
+        let cloned_files = tracked.unwrap_or_default();
+        let git = git.map(|git| git.dirs);
+        let private = |git_dir: &Path| git_dir.join("pappra").join(config.workspace_id.to_string());
+        let local = match &git {
+            Some(git) if !cloned_files.is_empty() => private(&git.own).join("local"),
+            _ => LOCAL_DIR.parse::<RelPath>()?.inside(&root)?,
+        };
+        let store = git.as_ref().map_or_else(|| local.clone(), |git| private(&git.common));
+        let machine = Machine::new(&root, config.workspace_id);
+        let mut workspace = Self {
+            root,
+            location,
+            config,
+            machine,
+            machine_problem: None,
+            git,
+            store,
+            local,
+            cloned_files,
+        };
+        workspace.load_machine();
+        Ok(workspace)
+    }
+
+    fn load_machine(&mut self) {
+        let stored = Machine::read(&self.machine_path()).unwrap_or_else(|problem| {
+            self.machine_problem = Some(problem);
+            None
+        });
+        let read = |path: PathBuf| Machine::read(&path).ok()?;
+        if let Some(machine) = stored.or_else(|| read(self.machine_copy()?)) {
+            self.machine = machine;
+        } else if let Some(main) =
+            self.git.as_ref().and_then(|_| read(self.store.join("machine.json")))
+        {
+            // A new worktree is on the same machine as the main one.
+            self.machine = Machine {
+                workspace_realpath: self.root.clone(),
+                checkout_id: self.machine.checkout_id,
+                ..main
+            };
+        }
+    }
+
+    /// Private files that every worktree sees and that `git clean` spares. A sandbox may deny writes here.
+    pub fn store(&self) -> &Path {
+        &self.store
+    }
+
+    /// This checkout's private files. To write there, use [`Self::writable_local`].
+    pub fn local(&self) -> &Path {
+        &self.local
+    }
+
+    /// Makes sure that the directory exists and that Git ignores it.
+    pub fn writable_local(&self) -> Result<&Path> {
+        let ignore_file = self.local.join(".gitignore");
+        if !ignore_file.exists() {
+            if self.local.starts_with(self.root.join(".pappra")) {
+                files::create_dirs(&self.root.join(".pappra"), Access::Shared)?;
+            }
+            files::write(&ignore_file, IGNORE_EVERYTHING.as_bytes(), Access::Private)?;
+        }
+        Ok(&self.local)
+    }
+
+    /// For this checkout's disposable files. `None` where nothing can be written.
+    pub fn cache_dir(&self) -> Option<PathBuf> {
+        self.writable_local().ok().map(|local| local.join("cache"))
+    }
+
+    /// Runs a write in the store, or in the checkout if a sandbox denies that.
+    pub fn write_private<T>(&self, mut write: impl FnMut(&Path) -> Result<T>) -> Result<T> {
+        if self.store == self.local {
+            return write(self.writable_local()?);
+        }
+        match write(&self.store) {
+            Err(denied) if denied.is_denied() => write(self.writable_local().map_err(|_| denied)?),
+            other => other,
+        }
+    }
+
+    /// The directories that hold private records, the store first. Reads take their union,
+    /// less what [`Self::came_with_clone`].
+    pub fn private_dirs(&self) -> Vec<PathBuf> {
+        let mut dirs = vec![self.store.clone(), self.local.clone(), self.root.join(LOCAL_DIR)];
+        dirs.dedup();
+        dirs
+    }
+
+    /// Whether Git tracks this path under `.pappra/local`, or a symlink on the way to it.
+    pub fn came_with_clone(&self, path: &Path) -> bool {
+        let folded = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+        self.cloned_files.iter().any(|file| folded(path).starts_with(folded(&self.root.join(file))))
+    }
+
+    pub fn machine_path(&self) -> PathBuf {
+        self.local.join("machine.json")
+    }
+
+    fn machine_copy(&self) -> Option<PathBuf> {
+        Some(
+            self.git
+                .as_ref()?
+                .own
+                .join("pappra")
+                .join(self.config.workspace_id.to_string())
+                .join("machine.json"),
+        )
+    }
+
+    /// Stores `self.machine`, and the copies that outlast `git clean`. An unreadable file is left for `init`.
+    pub fn save_machine(&mut self) -> Result<()> {
+        self.machine.workspace_realpath = self.root.clone();
+        let save =
+            |path: &Path, bytes: &[u8]| match files::read(path, pappra_base::limits::JSON_BYTES) {
+                Ok(Some(stored)) if stored == bytes => Ok(()),
+                _ => files::write(path, bytes, Access::Private),
+            };
+        if self.machine_problem.is_none()
+            && Machine::read(&self.machine_path())?.as_ref() != Some(&self.machine)
+        {
+            self.machine.write(&self.writable_local()?.join("machine.json"), Access::Private)?;
+        }
+        let copies = self.machine_copy().map_or(Ok(()), |copy| {
+            save(&copy, &self.machine.to_bytes())?;
+            save(&self.store.join("workspace.json"), &self.config.to_bytes())
+        });
+        copies.or_else(|error| if error.is_denied() { Ok(()) } else { Err(error) })
+    }
+
+    /// What a command should mention about the workspace itself.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        let machine = self
+            .machine_problem
+            .clone()
+            .map(|problem| problem.into_warning(self.machine_path().display()));
+        machine
+            .into_iter()
+            .chain(self.lost_config().map(|problem| problem.into_warning(CONFIG_FILE)))
+            .collect()
+    }
+
+    pub(crate) fn lost_config(&self) -> Option<Error> {
+        (self.location.config_source == ConfigSource::SavedCopy).then(|| {
+            Error::not_found("config_missing", format!("{CONFIG_FILE} is gone, so the copy in {} is used", self.store.display()))
+                .hint("bring it back with `pappra init --apply`, or delete that directory to stop using Pappra here")
+        })
+    }
+}
