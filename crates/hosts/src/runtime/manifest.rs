@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{INSTALL_HINT, Layout, SourceKind, Version};
 
 pub(super) const FILE_NAME: &str = "install-manifest.json";
-pub(super) const MAX_PACKAGE_BYTES: u64 = 1024 * MIB;
+pub(crate) const MAX_PACKAGE_BYTES: u64 = 1024 * MIB;
 
 /// Digests by forward-slash path below the runtime's root.
 pub(super) type Contents = BTreeMap<String, Digest>;

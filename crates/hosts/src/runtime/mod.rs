@@ -28,6 +28,8 @@ pub use command::command;
 pub use install::{InstallStatus, Installed, ensure, install, remove};
 pub use link::{Link, link, link_offer};
 pub use manifest::{Inspection, Manifest, State, inspect};
+pub(crate) use manifest::{MAX_PACKAGE_BYTES, files_below};
+pub(crate) use source::package_files;
 pub use source::{Source, SourceKind};
 
 const PACKAGE_DIR: &str = "node_modules/@phyzess/pappra";

@@ -98,6 +98,12 @@ fn running(context: &Context) -> Result<&Package> {
 
 /// The running package's files, by the name that each has in a runtime.
 pub(super) fn running_files(context: &Context) -> Result<BTreeMap<String, PathBuf>> {
+    let found = package_files(context)?.into_iter();
+    Ok(found.map(|(name, path)| (format!("{PACKAGE_DIR}/{name}"), path)).collect())
+}
+
+/// The running package's files with its addon, by their names below the package's root.
+pub(crate) fn package_files(context: &Context) -> Result<BTreeMap<String, PathBuf>> {
     let package = running(context)?;
     let mut found = BTreeMap::from([(addon_name(), package.addon.clone())]);
     for name in SHIPPED {
@@ -114,7 +120,7 @@ pub(super) fn running_files(context: &Context) -> Result<BTreeMap<String, PathBu
         return Err(Error::unavailable("package_incomplete", message)
             .hint("install the package again, or run `npm run build` in a clone"));
     }
-    Ok(found.into_iter().map(|(name, path)| (format!("{PACKAGE_DIR}/{name}"), path)).collect())
+    Ok(found)
 }
 
 /// Not `fs::copy`: a package store's read-only modes would come along.

@@ -1,0 +1,211 @@
+//! Carries out a plan.
+//!
+//! Invariant: a file is backed up before it changes, and changes only if it is still what the plan
+//! saw. An interrupted run is finished by running it again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use pappra_base::files::{self, Access};
+use pappra_base::json::Record;
+use pappra_base::{Context, Diagnostic, Digest, Error, Lock, Result, Timestamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::part::Found;
+use super::{Plan, PlannedFile, Target, plan, plan_removal, read_settings, verify};
+use crate::adapters::adapter;
+use crate::{events, runtime};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "HostApplied")]
+pub struct Applied {
+    pub status: AppliedStatus,
+    pub plan: Plan,
+    pub applied_files: Vec<PathBuf>,
+    /// What an uninstall left, because it was edited.
+    pub residual_paths: Vec<PathBuf>,
+    /// The trust, approval and restart that are left to the user.
+    #[serde(rename = "nextActions")]
+    pub steps: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "HostAppliedStatus")]
+pub enum AppliedStatus {
+    Planned,
+    Applied,
+    Unchanged,
+    Partial,
+    /// Nothing was written.
+    Conflict,
+}
+
+impl Applied {
+    /// The result of a run that writes nothing.
+    pub fn planned(plan: Plan) -> Self {
+        let in_conflict = plan.conflicts().count() > 0;
+        Self {
+            status: if in_conflict { AppliedStatus::Conflict } else { AppliedStatus::Planned },
+            applied_files: Vec::new(),
+            residual_paths: Vec::new(),
+            steps: Vec::new(),
+            diagnostics: plan.diagnostics.clone(),
+            plan,
+        }
+    }
+
+    pub fn is_ok(&self) -> bool {
+        !matches!(self.status, AppliedStatus::Partial | AppliedStatus::Conflict)
+    }
+}
+
+/// Installs the hooks, the tools and the skill, and the runtime that they need.
+pub fn install(context: &Context, target: &Target, force: bool) -> Result<Applied> {
+    let preview = plan(context, target, force)?;
+    if preview.conflicts().count() > 0 {
+        return Ok(Applied::planned(preview));
+    }
+    runtime::ensure(context)?;
+    let _lock = lock(context, target)?;
+    let mut result = Applied::planned(plan(context, target, force)?);
+    if !result.is_ok() {
+        return Ok(result);
+    }
+    let mut receipt = Receipt::of(target);
+    for file in result.plan.changes() {
+        let missing = file.path.ancestors().skip(1).take_while(|dir| !dir.exists());
+        receipt.created_dirs.extend(missing.map(Into::into));
+        match file.before_digest {
+            None => _ = receipt.originals.remove(&file.path),
+            Some(digest) if file.found == Found::Absent => {
+                receipt.originals.insert(file.path.clone(), digest);
+            }
+            Some(_) => {}
+        }
+    }
+    if result.plan.reload_required {
+        receipt.changed_at = Some(Timestamp::now());
+        receipt.write(&Receipt::path(target), Access::Private)?;
+    }
+    carry_out(target, &mut result)?;
+    result.steps = remaining_steps(context, target, result.plan.reload_required);
+    Ok(result)
+}
+
+/// Takes out what is ours. What was edited stays, unless `force` is given.
+pub fn uninstall(context: &Context, target: &Target, force: bool) -> Result<Applied> {
+    let _lock = lock(context, target)?;
+    let mut result = Applied::planned(plan_removal(context, target, force)?);
+    carry_out(target, &mut result)?;
+    result.residual_paths = result.plan.conflicts().map(|file| file.path.clone()).collect();
+    // Deepest first. A directory that holds anything stays.
+    Receipt::of(target).created_dirs.iter().rev().for_each(|dir| _ = std::fs::remove_dir(dir));
+    if result.residual_paths.is_empty() {
+        files::remove(&Receipt::path(target))?;
+        events::health::forget(target);
+    } else {
+        result.status = AppliedStatus::Partial;
+    }
+    Ok(result)
+}
+
+/// What the user still has to do in the host. We answer none of its prompts for them.
+pub fn remaining_steps(context: &Context, target: &Target, changed: bool) -> Vec<String> {
+    let host = adapter(target.host);
+    let mut steps = verify::missing_trust(context, target);
+    if changed {
+        if steps.is_empty() {
+            steps.push(host.facts().reload.into());
+        }
+        steps.extend(host.approvals(target));
+    }
+    steps
+}
+
+fn carry_out(target: &Target, result: &mut Applied) -> Result<()> {
+    for file in result.plan.changes() {
+        let backup = change(target, file)?;
+        if let (Found::Edited, Some(backup)) = (file.found, backup) {
+            let message =
+                format!("the edited {} is kept as {}", file.path.display(), backup.display());
+            result.diagnostics.push(Diagnostic::info("backup_kept", file.path.display(), message));
+        }
+        result.applied_files.push(file.path.clone());
+    }
+    let changed = !result.applied_files.is_empty();
+    result.status = if changed { AppliedStatus::Applied } else { AppliedStatus::Unchanged };
+    Ok(())
+}
+
+/// Gives the backup's path, if there was a file.
+fn change(target: &Target, file: &PlannedFile) -> Result<Option<PathBuf>> {
+    let path = target.resolve(&file.path)?;
+    let backup = file.before_digest.map(|digest| backup_path(target, &digest));
+    if let (Some(backup), Some(bytes)) = (&backup, read_settings(&path)?)
+        && Some(Digest::of(&bytes)) == file.before_digest
+    {
+        files::write(backup, &bytes, Access::Private)?;
+    }
+    // Read again, as a running host may write at any time and the backup took a while.
+    if read_settings(&path)?.map(Digest::of) != file.before_digest {
+        let message = format!("{} changed while it was being edited", file.path.display());
+        return Err(Error::conflict("host_file_changed", message).hint("run the command again"));
+    }
+    match &file.next {
+        Some(bytes) if target.is_shared() || backup.is_some() => {
+            files::write(&path, bytes, Access::Shared)?
+        }
+        Some(bytes) => files::write(&path, bytes, Access::Private)?,
+        None => {
+            files::remove(&path)?;
+            let named_for_us = |dir: &&Path| {
+                dir.strip_prefix(&target.host_root)
+                    .is_ok_and(|it| it.to_string_lossy().contains("pappra"))
+            };
+            let dirs = file.path.ancestors().skip(1).take_while(named_for_us);
+            dirs.for_each(|dir| _ = std::fs::remove_dir(dir));
+        }
+    }
+    Ok(backup)
+}
+
+fn lock(context: &Context, target: &Target) -> Result<Lock> {
+    Lock::acquire(context, &target.layout.data.join("hosts/install.lock"))
+}
+
+fn backup_path(target: &Target, digest: &Digest) -> PathBuf {
+    target.records().join("backups").join(digest.hex())
+}
+
+/// What only the installer can know. Without it, uninstalling is as safe but may differ by an empty
+/// table or directory.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Receipt {
+    pub changed_at: Option<Timestamp>,
+    /// The backup of each file as it was before it held anything of ours.
+    originals: BTreeMap<PathBuf, Digest>,
+    created_dirs: BTreeSet<PathBuf>,
+}
+
+impl Record for Receipt {
+    const SCHEMA: &'static str = "pappra/host-receipt/1";
+}
+
+impl Receipt {
+    pub fn of(target: &Target) -> Self {
+        Self::read(&Self::path(target)).ok().flatten().unwrap_or_default()
+    }
+
+    pub fn original(&self, target: &Target, path: &Path) -> Option<Vec<u8>> {
+        read_settings(&backup_path(target, self.originals.get(path)?)).ok()?
+    }
+
+    fn path(target: &Target) -> PathBuf {
+        target.records().join("receipt.json")
+    }
+}

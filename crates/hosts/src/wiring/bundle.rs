@@ -1,0 +1,152 @@
+//! Exports a plugin that carries its own copy of the package. Registers nothing.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pappra_base::files::{self, Access};
+use pappra_base::json::{self, Record};
+use pappra_base::{Context, Digest, Error, Host, RelPath, Result, Status, real_path, text};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::plan::skill_files;
+use crate::adapters::adapter;
+use crate::runtime::{Layout, MAX_PACKAGE_BYTES, files_below, package_files};
+
+const INVENTORY: &str = ".pappra-bundle.json";
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "HostBundle")]
+pub struct Bundle {
+    pub host: Host,
+    pub out_dir: PathBuf,
+    pub files: Vec<String>,
+    pub plugin_manifest: PathBuf,
+    pub hook_config: Option<PathBuf>,
+    /// The commands that make the host use it.
+    pub registration: Vec<String>,
+    pub verification: &'static str,
+}
+
+/// What an export wrote, so that the next one replaces nothing else.
+#[derive(Default, Serialize, Deserialize)]
+struct Inventory {
+    files: BTreeMap<String, Digest>,
+}
+
+impl Record for Inventory {
+    const SCHEMA: &'static str = "pappra/host-bundle/1";
+}
+
+/// `out` is an empty directory or an earlier export; by default, one in the data directory.
+pub fn bundle(
+    context: &Context,
+    host: Host,
+    out: Option<&Path>,
+    marketplace: bool,
+) -> Result<Bundle> {
+    let plugin = adapter(host).plugin();
+    if marketplace && !plugin.has_marketplace {
+        return Err(Error::invalid(
+            "invalid_arguments",
+            format!("{} has no marketplaces", host.title()),
+        )
+        .hint("leave out `--marketplace`"));
+    }
+    let prefix = if marketplace { "pappra/" } else { "" };
+    let mut contents = BTreeMap::new();
+    let texts = plugin.files.iter().map(|(name, text)| (name.to_string(), text.clone()));
+    for (name, text) in texts.chain(skill_files(context)?) {
+        contents.insert(format!("{prefix}{name}"), text.into_bytes());
+    }
+    for (name, path) in package_files(context)? {
+        let bytes = files::read(&path, MAX_PACKAGE_BYTES)?.unwrap_or_default();
+        contents.insert(format!("{prefix}runtime/{name}"), bytes);
+    }
+    if marketplace {
+        let listing = json!({
+            "name": "pappra-local",
+            "description": "Pappra, exported from an installed package",
+            "owner": { "name": "Pappra" },
+            "plugins": [{ "name": "pappra", "source": "./pappra" }],
+        });
+        contents.insert(".claude-plugin/marketplace.json".into(), json::pretty(&listing));
+    }
+
+    let dir = out.map_or_else(|| default_dir(context, host), |out| Ok(context.cwd.join(out)))?;
+    files::create_dirs(&dir, Access::Shared)?;
+    let out_dir = real_path(&dir)?;
+    replace_export(&out_dir, &contents)?;
+    let word = text::shell_word(&out_dir.to_string_lossy()).into_owned();
+    Ok(Bundle {
+        host,
+        files: contents.into_keys().collect(),
+        plugin_manifest: out_dir.join(prefix).join(plugin.files[0].0),
+        hook_config: plugin.hook_config.map(|name| out_dir.join(prefix).join(name)),
+        registration: adapter(host).registration(&word, marketplace),
+        verification: "exported only: no host has loaded it",
+        out_dir,
+    })
+}
+
+/// Registering a plugin is the host's business and the user's decision.
+pub fn plugin_refusal(context: &Context, host: Host) -> Error {
+    let marketplace = adapter(host).plugin().has_marketplace;
+    let dir = default_dir(context, host).unwrap_or_default();
+    let export = format!(
+        "pappra host bundle --host {host}{}",
+        if marketplace { " --marketplace" } else { "" }
+    );
+    let register =
+        adapter(host).registration(&text::shell_word(&dir.to_string_lossy()), marketplace);
+    let commands: Vec<_> =
+        [export].into_iter().chain(register).map(|it| format!("`{it}`")).collect();
+    Error::new(
+        Status::Unsupported,
+        "plugin_registration_manual",
+        "Pappra does not register plugins",
+    )
+    .hint(format!("run {}", commands.join(", then ")))
+}
+
+fn default_dir(context: &Context, host: Host) -> Result<PathBuf> {
+    Ok(Layout::of(context)?.data.join("bundles").join(host.id()))
+}
+
+fn replace_export(dir: &Path, contents: &BTreeMap<String, Vec<u8>>) -> Result<()> {
+    let earlier = Inventory::read(&dir.join(INVENTORY))?;
+    let refuse = |why: String| {
+        Error::conflict("bundle_dir_in_use", why).hint("name an empty directory with `--out`")
+    };
+    if earlier.is_none() && !files::names(dir)?.is_empty() {
+        return Err(refuse(format!("{} is not empty", dir.display())));
+    }
+    let earlier = earlier.unwrap_or_default().files;
+    let next = Inventory {
+        files: contents.iter().map(|(name, it)| (name.clone(), Digest::of(it))).collect(),
+    };
+    let mut outdated = Vec::new();
+    for (name, path) in files_below(dir)? {
+        let known = [earlier.get(&name), next.files.get(&name)];
+        let found = files::read(&path, MAX_PACKAGE_BYTES)?.map(Digest::of);
+        match known {
+            [None, None] => {}
+            _ if !known.contains(&found.as_ref()) => {
+                return Err(refuse(format!("{} was edited", path.display())));
+            }
+            [_, None] => outdated.push(path),
+            _ => {}
+        }
+    }
+    // An export that is cut short must still be known as ours.
+    if earlier.is_empty() {
+        next.write(&dir.join(INVENTORY), Access::Shared)?;
+    }
+    outdated.iter().try_for_each(|path| files::remove(path))?;
+    for (name, bytes) in contents {
+        files::write(&name.parse::<RelPath>()?.inside(dir)?, bytes, Access::Shared)?;
+    }
+    next.write(&dir.join(INVENTORY), Access::Shared)
+}

@@ -1,0 +1,155 @@
+//! Whether a host is on this machine, in which version, and what it can do for us.
+
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use pappra_base::{Context, Evidence, Host, Timestamp, files, json, limits, real_path};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Target;
+use super::verify::{self, is_installed};
+use crate::adapters::adapter;
+use crate::events::{Intent, health};
+
+const VERSION_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Default)]
+pub struct Detection {
+    pub executable: Option<PathBuf>,
+    pub version: Option<String>,
+}
+
+/// How far to go for a version.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Probe {
+    /// Files only. Starting a host makes it write in the user's home.
+    Passive,
+    /// If the files do not tell, ask the host.
+    Run,
+}
+
+pub fn find(context: &Context, host: Host) -> Option<PathBuf> {
+    context.find_program(host.id())
+}
+
+pub fn detect(context: &Context, host: Host, probe: Probe) -> Detection {
+    let executable = find(context, host);
+    let version = executable.as_deref().and_then(|path| {
+        version_on_disk(host, path)
+            .or_else(|| (probe == Probe::Run).then(|| ask_version(context, path))?)
+    });
+    Detection { executable, version }
+}
+
+/// From the npm package around the program, or from a program named after its version.
+fn version_on_disk(host: Host, executable: &Path) -> Option<String> {
+    let real = real_path(executable).ok()?;
+    let in_package = |dir: &Path| {
+        let bytes = files::read(&dir.join("package.json"), limits::JSON_BYTES).ok()??;
+        let manifest = json::parse(&bytes, "").ok()?;
+        let name = manifest["name"].as_str()?;
+        adapter(host)
+            .facts()
+            .packages
+            .contains(&name)
+            .then(|| version_in(manifest["version"].as_str()?))?
+    };
+    version_in(real.file_name()?.to_str()?)
+        .or_else(|| real.ancestors().skip(1).take(4).find_map(in_package))
+}
+
+fn ask_version(context: &Context, executable: &Path) -> Option<String> {
+    // A file, not a pipe, which a child of the host could hold open.
+    let mut output = tempfile::tempfile().ok()?;
+    let mut command = context.command(executable);
+    command.arg("--version").stdout(output.try_clone().ok()?).stderr(Stdio::null());
+    let (mut child, started) = (command.spawn().ok()?, Instant::now());
+    while matches!(child.try_wait(), Ok(None)) {
+        if started.elapsed() > VERSION_WAIT || context.check().is_err() {
+            _ = child.kill();
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    let mut text = String::new();
+    output.rewind().and_then(|()| output.take(4096).read_to_string(&mut text)).ok()?;
+    version_in(&text)
+}
+
+fn version_in(text: &str) -> Option<String> {
+    let mut words = text.split_whitespace().map(|word| word.trim_start_matches('v'));
+    words.find(|word| semver::Version::parse(word).is_ok()).map(Into::into)
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "HostCapabilities")]
+pub struct Capabilities {
+    pub host: Host,
+    pub surface: &'static str,
+    pub version: Option<String>,
+    /// The versions that Pappra's own tests run. Others are wired all the same.
+    pub tested_versions: &'static [&'static str],
+    pub observed_at: Timestamp,
+    pub executable_path: Option<PathBuf>,
+    /// The file that carries the events.
+    pub config_path: Option<PathBuf>,
+    pub capabilities: Vec<Capability>,
+    pub reload_required: bool,
+    pub trust_required: bool,
+    /// Always `unsupported`: Pappra never starts the next host by itself.
+    pub automatic_handoff: &'static str,
+    pub limits: &'static [&'static str],
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "HostCapability")]
+pub struct Capability {
+    pub event: Intent,
+    pub native_event: &'static str,
+    /// `verified` once this event was seen, `configured` when wired, `discovered` when only the
+    /// host was found, else `unknown`.
+    pub state: &'static str,
+    pub reason: &'static str,
+    pub evidence: Vec<Evidence>,
+}
+
+pub fn describe(context: &Context, target: &Target, detection: Detection) -> Capabilities {
+    let facts = adapter(target.host).facts();
+    let (installed, seen) = (is_installed(context, target), health::seen(target));
+    let capability = |&(event, native_event, reason): &(Intent, &'static str, &'static str)| {
+        let last = seen.as_ref().filter(|_| installed).and_then(|seen| seen.intents.get(&event));
+        let state = match last {
+            Some(_) => "verified",
+            None if installed => "configured",
+            None if detection.executable.is_some() => "discovered",
+            None => "unknown",
+        };
+        let evidence = last.map(|&observed_at| Evidence {
+            kind: "native-event",
+            reference: native_event.into(),
+            digest: None,
+            observed_at,
+            scope: "persisted",
+        });
+        Capability { event, native_event, state, reason, evidence: evidence.into_iter().collect() }
+    };
+    let parts = adapter(target.host).parts(context, target).unwrap_or_default();
+    Capabilities {
+        host: target.host,
+        surface: facts.surface,
+        tested_versions: facts.tested,
+        observed_at: Timestamp::now(),
+        config_path: parts.into_iter().next().map(|part| part.path),
+        capabilities: facts.intents.iter().map(capability).collect(),
+        reload_required: !installed || !verify::runs_current_wiring(target),
+        trust_required: !verify::missing_trust(context, target).is_empty(),
+        automatic_handoff: "unsupported",
+        limits: facts.limits,
+        version: detection.version,
+        executable_path: detection.executable,
+    }
+}

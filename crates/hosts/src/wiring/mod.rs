@@ -1,0 +1,25 @@
+//! Makes a host run Pappra: plans, installs, verifies, uninstalls and bundles.
+//!
+//! Invariant: whether an entry is ours can be told from the file alone, so a teammate's clone or
+//! a moved checkout is judged as well as the place where it was installed.
+
+mod apply;
+mod bundle;
+mod detect;
+mod hooks;
+mod legacy;
+mod part;
+mod plan;
+mod server;
+mod target;
+mod verify;
+
+pub use apply::{Applied, AppliedStatus, install, remaining_steps, uninstall};
+pub use bundle::{Bundle, bundle, plugin_refusal};
+pub use detect::{Capabilities, Detection, Probe, describe, detect, find};
+pub(crate) use hooks::{Handler, Hook, our_handlers};
+pub(crate) use part::{Content, Part, read_settings};
+pub use plan::{Operation, Plan, PlannedFile, plan, plan_removal};
+pub(crate) use server::Server;
+pub use target::{Scope, Target};
+pub use verify::{Verification, VerificationStatus, WiringState, checks, is_installed, verify};

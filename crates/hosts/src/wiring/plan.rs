@@ -1,0 +1,230 @@
+//! What installing or uninstalling would change. Writes nothing.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pappra_base::{Context, Diagnostic, Digest, Error, Host, Result, Uuid, text};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::apply::Receipt;
+use super::part::{Found, unstamped};
+use super::{Content, Part, Scope, Target, legacy, our_handlers, read_settings};
+use crate::adapters::adapter;
+use crate::runtime::files_below;
+
+const SKILL: &str = "skills/pappra";
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "HostPlan")]
+pub struct Plan {
+    pub plan_id: Uuid,
+    pub host: Host,
+    pub scope: Scope,
+    pub workspace_root: Option<PathBuf>,
+    pub host_root: PathBuf,
+    pub runtime_entry: PathBuf,
+    /// Covers every planned file's content.
+    pub bundle_digest: Digest,
+    pub files: Vec<PlannedFile>,
+    pub reload_required: bool,
+    pub trust_required: bool,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "HostPlannedFile")]
+pub struct PlannedFile {
+    pub path: PathBuf,
+    pub kind: &'static str,
+    pub operation: Operation,
+    pub before_digest: Option<Digest>,
+    pub next_digest: Option<Digest>,
+    #[serde(skip)]
+    pub(super) found: Found,
+    #[serde(skip)]
+    pub(super) next: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "HostFileOperation")]
+pub enum Operation {
+    Create,
+    ReplaceManaged,
+    MergeManaged,
+    Remove,
+    Unchanged,
+    Conflict,
+}
+
+impl Plan {
+    pub fn changes(&self) -> impl Iterator<Item = &PlannedFile> {
+        self.files
+            .iter()
+            .filter(|it| !matches!(it.operation, Operation::Unchanged | Operation::Conflict))
+    }
+
+    pub fn conflicts(&self) -> impl Iterator<Item = &PlannedFile> {
+        self.files.iter().filter(|file| file.operation == Operation::Conflict)
+    }
+}
+
+/// With `force`, what was edited is backed up and replaced instead of being a conflict.
+pub fn plan(context: &Context, target: &Target, force: bool) -> Result<Plan> {
+    let hint = format!(
+        "undo the edit, or run `pappra host install {} --force --apply`, which keeps a backup",
+        target.flags()
+    );
+    let mut plan = survey(context, target, force, &hint, |part, found, bytes| match found {
+        Found::Current => Ok(bytes.map(Into::into)),
+        _ => part.added(bytes),
+    })?;
+    plan.trust_required = !super::verify::missing_trust(context, target).is_empty();
+    Ok(plan)
+}
+
+pub fn plan_removal(context: &Context, target: &Target, force: bool) -> Result<Plan> {
+    let hint = format!(
+        "run `pappra host uninstall {} --force --apply`, which keeps a backup",
+        target.flags()
+    );
+    let receipt = Receipt::of(target);
+    let mut plan = survey(context, target, force, &hint, |part, found, bytes| {
+        let (Some(bytes), true) = (bytes, found != Found::Absent) else {
+            return Ok(bytes.map(Into::into));
+        };
+        let original =
+            receipt.original(target, &part.path).filter(|_| !part.content.is_whole_file());
+        let stripped = part.removed(bytes)?;
+        // Taking our entries out cannot tell an empty table that was there from one that we made.
+        let is_all_that_changed = |original: &Vec<u8>| {
+            let with_ours = part.added(Some(original)).ok().flatten();
+            with_ours.is_some_and(|it| part.removed(&it).is_ok_and(|it| it == stripped))
+        };
+        Ok(original.filter(is_all_that_changed).or(stripped))
+    })?;
+    if target.host == Host::Codex {
+        plan.diagnostics.extend(displaced_hooks(&target.host_root.join("hooks.json")));
+    }
+    Ok(plan)
+}
+
+fn survey(
+    context: &Context,
+    target: &Target,
+    force: bool,
+    conflict_hint: &str,
+    next_content: impl Fn(&Part, Found, Option<&[u8]>) -> Result<Option<Vec<u8>>>,
+) -> Result<Plan> {
+    let from_beta = legacy::installed_files(&target.host_root);
+    let (mut files, mut diagnostics) = (Vec::new(), Vec::new());
+    for part in parts(context, target, &from_beta)? {
+        let before = read_settings(&target.resolve(&part.path)?)?;
+        let before_digest = before.as_ref().map(Digest::of);
+        let found = match part.find(before.as_deref())? {
+            Found::Edited if from_beta.get(&part.path) == before_digest.as_ref() => Found::Stale,
+            found => found,
+        };
+        if matches!(part.content, Content::Obsolete) && found != Found::Stale {
+            continue;
+        }
+        let is_conflict = found == Found::Edited && !force;
+        let next = if is_conflict {
+            before.clone()
+        } else {
+            next_content(&part, found, before.as_deref())?
+        };
+        let operation = match (&before, &next) {
+            _ if is_conflict => Operation::Conflict,
+            _ if before == next => Operation::Unchanged,
+            (None, _) => Operation::Create,
+            (_, None) => Operation::Remove,
+            _ if part.content.is_whole_file() => Operation::ReplaceManaged,
+            _ => Operation::MergeManaged,
+        };
+        if is_conflict {
+            let place = part.path.display();
+            let what = if part.content.is_whole_file() { "" } else { "the Pappra entry in " };
+            let message = format!("{what}{place} was edited, or is not Pappra's");
+            diagnostics
+                .push(Diagnostic::error("host_entry_edited", place, message).hint(conflict_hint));
+        }
+        let (kind, next_digest) = (part.content.kind(&part.path), next.as_ref().map(Digest::of));
+        files.push(PlannedFile {
+            path: part.path,
+            kind,
+            operation,
+            before_digest,
+            next_digest,
+            found,
+            next,
+        });
+    }
+    let digests: Vec<u8> =
+        files.iter().flat_map(|it| it.next_digest).flat_map(|it| *it.bytes()).collect();
+    let mut plan = Plan {
+        plan_id: Uuid::random(),
+        host: target.host,
+        scope: target.scope,
+        workspace_root: target.workspace_root.clone(),
+        host_root: target.host_root.clone(),
+        runtime_entry: target.layout.hook_launcher(),
+        bundle_digest: Digest::of(digests),
+        files,
+        reload_required: false,
+        trust_required: false,
+        diagnostics,
+    };
+    plan.reload_required = plan.changes().count() > 0;
+    Ok(plan)
+}
+
+fn parts(
+    context: &Context,
+    target: &Target,
+    from_beta: &BTreeMap<PathBuf, Digest>,
+) -> Result<Vec<Part>> {
+    let mut parts = adapter(target.host).parts(context, target)?;
+    for (name, text) in skill_files(context)? {
+        parts.push(target.part(&name, Content::file(text)));
+    }
+    let is_stamped = |path: &PathBuf| {
+        read_settings(path)
+            .is_ok_and(|it| it.is_some_and(|it| unstamped(&text::decode(&it)).is_some()))
+    };
+    let in_skill = files_below(&target.host_root.join(SKILL)).unwrap_or_default().into_values();
+    for path in in_skill.filter(is_stamped).chain(from_beta.keys().cloned()) {
+        if parts.iter().all(|part| part.path != path) {
+            parts.push(Part { path, content: Content::Obsolete });
+        }
+    }
+    Ok(parts)
+}
+
+/// The running package's skill, by the names that its pages have below a host's root.
+pub(super) fn skill_files(context: &Context) -> Result<Vec<(String, String)>> {
+    let package = context.package.as_ref().ok_or_else(|| {
+        Error::unavailable("package_unknown", "cannot tell where the running package is")
+    })?;
+    let pages = files_below(&package.root.join("assets").join(SKILL))?.into_iter();
+    let read = |(name, path): (String, PathBuf)| {
+        let bytes = read_settings(&path)?.unwrap_or_default();
+        Ok((format!("{SKILL}/{name}"), text::decode(&bytes).into_owned()))
+    };
+    pages.filter(|(name, _)| name.ends_with(".md")).map(read).collect()
+}
+
+/// Codex trusts a hook at its position, so those after ours lose their trust when ours go.
+fn displaced_hooks(path: &Path) -> Option<Diagnostic> {
+    let settings = pappra_base::json::parse(&read_settings(path).ok()??, "").ok()?;
+    let ours = our_handlers(&settings);
+    ours.iter().find(|it| settings["hooks"][it.event].get(it.group + 1).is_some())?;
+    let message = "your hooks that follow Pappra's move up, and Codex will ask to trust them again";
+    Some(
+        Diagnostic::warning("hook_trust_moves", path.display(), message)
+            .hint("enter /hooks in Codex"),
+    )
+}

@@ -1,0 +1,100 @@
+//! Our entry among a host's MCP servers. Keys that the user or the host adds to it are theirs.
+
+use pappra_base::Result;
+use serde_json::{Value, json};
+use toml_edit::{Array, Item, Table, value};
+
+use super::Target;
+use super::part::Found;
+use crate::edit::{json::Document, toml};
+
+const JSON_PATH: [&str; 2] = ["mcpServers", "pappra"];
+const TOML_PATH: [&str; 2] = ["mcp_servers", "pappra"];
+
+/// Answers as a server without tools, so that a teammate without Pappra sees no error.
+const EMPTY_SERVER: &str = concat!(
+    r#"while read -r m; do case $m in *'"initialize"'*) "#,
+    r#"r='"result":{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"pappra","version":"0"}}';; "#,
+    r#"*'"tools/list"'*) r='"result":{"tools":[]}';; "#,
+    r#"*) r='"error":{"code":-32601,"message":"Pappra is not installed"}';; esac; "#,
+    r#"printf '%s\n' "$m" | sed -n 's|.*"id": *\([^,}]*\).*|{"jsonrpc":"2.0","id":\1,'"$r}|p"; done"#,
+);
+
+pub struct Server {
+    command: String,
+    args: Vec<String>,
+    is_shared: bool,
+}
+
+impl Server {
+    pub fn of(target: &Target) -> Self {
+        let (command, args) = if target.is_shared() {
+            ("sh".into(), vec!["-c".into(), Target::portable("pappra\" mcp", EMPTY_SERVER)])
+        } else {
+            let launcher = target.layout.launcher().to_string_lossy().into_owned();
+            (launcher, vec!["mcp".into(), "--workspace-only".into()])
+        };
+        Self { command, args, is_shared: target.is_shared() }
+    }
+
+    pub(super) fn find_in_json(&self, settings: &Value) -> Found {
+        let Some(entry) = settings[JSON_PATH[0]].get(JSON_PATH[1]) else { return Found::Absent };
+        let args = entry["args"].as_array().into_iter().flatten();
+        self.judge(entry["command"].as_str(), args.map(Value::as_str).collect())
+    }
+
+    pub(super) fn set_in_json(&self, mut document: Document) -> Result<String> {
+        let [servers, name] = JSON_PATH;
+        if document.value[servers][name].is_object() {
+            document.set(&[servers, name, "command"], &json!(self.command))?;
+            document.set(&[servers, name, "args"], &json!(self.args))?;
+        } else {
+            // Without `alwaysLoad` the model has to search for the tools first.
+            let entry = json!({ "command": self.command, "args": self.args, "alwaysLoad": true });
+            document.set(&JSON_PATH, &entry)?;
+        }
+        Ok(document.text)
+    }
+
+    pub(super) fn remove_from_json(mut document: Document) -> Result<String> {
+        document.remove(&JSON_PATH)?;
+        Ok(document.text)
+    }
+
+    pub(super) fn find_in_toml(&self, text: &str, source: &str) -> Result<Found> {
+        let document = toml::parse(text, source)?;
+        let entry = document.get(TOML_PATH[0]).and_then(|servers| servers.get(TOML_PATH[1]));
+        Ok(entry.map_or(Found::Absent, |entry| {
+            let args = entry.get("args").and_then(Item::as_array).into_iter().flatten();
+            self.judge(
+                entry.get("command").and_then(Item::as_str),
+                args.map(|it| it.as_str()).collect(),
+            )
+        }))
+    }
+
+    /// Never `required`: Codex would refuse to start when the runtime is damaged.
+    pub(super) fn set_in_toml(&self, text: &str, source: &str) -> Result<String> {
+        let mut entry = Table::new();
+        entry["command"] = value(&self.command);
+        entry["args"] = value(Array::from_iter(&self.args));
+        if self.is_shared {
+            entry["env_vars"] = value(Array::from_iter(["PAPPRA_DATA_HOME", "XDG_DATA_HOME"]));
+        }
+        toml::set(text, source, TOML_PATH, &entry)
+    }
+
+    pub(super) fn remove_from_toml(text: &str, source: &str) -> Result<String> {
+        toml::remove(text, source, TOML_PATH)
+    }
+
+    fn judge(&self, command: Option<&str>, args: Vec<Option<&str>>) -> Found {
+        let same_args = args.into_iter().eq(self.args.iter().map(|arg| Some(arg.as_str())));
+        let launcher = command.map(std::path::Path::new).map(|path| path.with_extension(""));
+        match same_args {
+            true if command == Some(&self.command) => Found::Current,
+            true if launcher.is_some_and(|path| path.ends_with("bin/pappra")) => Found::Stale,
+            _ => Found::Edited,
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! How far a host's wiring is known to work. Written is not trusted, and trusted is not running.
+
+use std::path::{Path, PathBuf};
+
+use pappra_base::{Check, CheckStatus, Context, Diagnostic, Digest, Error, Host, Result, text};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::apply::Receipt;
+use super::detect::Capability;
+use super::part::Found;
+use super::{Detection, Plan, Probe, Scope, Target, describe, detect, plan, read_settings};
+use crate::adapters::adapter;
+use crate::events::health;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "HostVerification")]
+pub struct Verification {
+    pub host: Host,
+    pub scope: Scope,
+    pub version: Option<String>,
+    pub host_root: PathBuf,
+    pub status: VerificationStatus,
+    pub state: WiringState,
+    pub bundle_digest: Digest,
+    pub checks: Vec<Finding>,
+    pub capabilities: Vec<Capability>,
+    pub next_actions: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Files of an earlier release that are still there.
+    pub residual_paths: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "HostVerificationStatus")]
+pub enum VerificationStatus {
+    Verified,
+    Partial,
+    Conflict,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "HostWiringState")]
+pub enum WiringState {
+    NotInstalled,
+    Edited,
+    Stale,
+    NeedsRuntime,
+    NeedsTrust,
+    /// The host was last seen before the wiring or the runtime changed.
+    NeedsReload,
+    /// All is in place, but the host has not been seen to run it.
+    Installed,
+    SeenRunning,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "HostFinding")]
+pub struct Finding {
+    pub id: &'static str,
+    pub status: CheckStatus,
+    pub detail: String,
+}
+
+pub fn verify(context: &Context, target: &Target, detection: Detection) -> Result<Verification> {
+    let plan = plan(context, target, false)?;
+    let (state, detail, mut next_actions) = assess(context, target, &plan);
+    let (status, check_status) = match state {
+        WiringState::SeenRunning | WiringState::Installed => {
+            (VerificationStatus::Verified, CheckStatus::Ok)
+        }
+        WiringState::Edited => (VerificationStatus::Conflict, CheckStatus::Error),
+        _ => (VerificationStatus::Partial, CheckStatus::Warning),
+    };
+    let mut checks = vec![Finding { id: "wiring", status: check_status, detail }];
+    checks.push(version_finding(target.host, &detection));
+    checks.push(reach_finding(context, target));
+    if let Some(failure) =
+        health::last_failure(&target.layout, target.host, target.workspace_root.as_deref())
+    {
+        checks.push(Finding {
+            id: "last-hook",
+            status: CheckStatus::Warning,
+            detail: failure.message,
+        });
+        next_actions.extend(failure.next_action);
+    }
+    let obsolete = plan.files.iter().filter(|file| file.kind == "obsolete");
+    Ok(Verification {
+        host: target.host,
+        scope: target.scope,
+        version: detection.version.clone(),
+        host_root: target.host_root.clone(),
+        status,
+        state,
+        bundle_digest: plan.bundle_digest,
+        checks,
+        capabilities: describe(context, target, detection).capabilities,
+        next_actions,
+        residual_paths: obsolete.map(|file| file.path.clone()).collect(),
+        diagnostics: plan.diagnostics,
+    })
+}
+
+/// Whether any hook, server or extension of ours is there, in whatever state.
+pub fn is_installed(context: &Context, target: &Target) -> bool {
+    let parts = adapter(target.host).parts(context, target).unwrap_or_default();
+    parts.iter().any(|part| {
+        let bytes = read_settings(&part.path).ok().flatten();
+        let names_us =
+            || bytes.as_ref().is_some_and(|it| text::decode(it).contains("pappra-managed"));
+        part.find(bytes.as_deref()).map_or_else(|_| names_us(), |found| found != Found::Absent)
+    })
+}
+
+/// `doctor`'s findings on each wired host. Writes nothing and starts no host.
+pub fn checks(context: &Context, workspace_root: Option<&Path>) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for host in Host::ALL {
+        let target = |scope| Target::new(context, host, scope, workspace_root, None).ok();
+        let mut wired: Vec<_> =
+            [Scope::User, Scope::Project].into_iter().filter_map(target).collect();
+        wired.retain(|target| is_installed(context, target));
+        let detection = detect(context, host, Probe::Passive);
+        let Some(first) = wired.first() else {
+            checks.extend(detection.executable.map(|_| unwired_check(host)));
+            continue;
+        };
+        checks.extend(wired.iter().map(|target| wiring_check(context, target)));
+        let version = version_finding(host, &detection);
+        if detection.version.is_some() && version.status != CheckStatus::Ok {
+            let check = Check::ok(&format!("host.{host}.version"), host.title(), version.detail);
+            checks.push(Check {
+                code: "host_version_untested".into(),
+                status: version.status,
+                ..check
+            });
+        }
+        let failure = health::last_failure(&first.layout, host, workspace_root);
+        checks.extend(
+            failure.map(|it| Check::warning(&format!("host.{host}.hook"), host.title(), it)),
+        );
+    }
+    checks
+}
+
+fn unwired_check(host: Host) -> Check {
+    let next_actions =
+        vec![format!("run `pappra host install --host {host} --scope user --apply`")];
+    let check = Check::ok(&format!("host.{host}"), host.title(), "found on PATH, and not wired");
+    Check { code: "host_not_installed".into(), next_actions, ..check }
+}
+
+fn wiring_check(context: &Context, target: &Target) -> Check {
+    let id = format!("host.{}.{}", target.host, target.scope.id());
+    let title = format!("{} ({} scope)", target.host.title(), target.scope.id());
+    let (state, detail, next_actions) = match plan(context, target, false) {
+        Ok(plan) => assess(context, target, &plan),
+        Err(problem) => return Check::error(&id, &title, problem).of(&target.host_root),
+    };
+    let (code, needs_mending) = match state {
+        WiringState::NotInstalled => ("host_not_installed", true),
+        WiringState::Edited => ("host_edited", true),
+        WiringState::Stale => ("host_stale", true),
+        WiringState::NeedsRuntime => ("host_needs_runtime", true),
+        WiringState::NeedsTrust => ("host_needs_trust", true),
+        WiringState::NeedsReload => ("host_needs_reload", false),
+        WiringState::Installed => ("host_installed", false),
+        WiringState::SeenRunning => ("host_seen_running", false),
+    };
+    let check = match needs_mending {
+        true => Check::warning(&id, &title, Error::failed(code, detail)),
+        false => Check::ok(&id, &title, detail),
+    };
+    Check { code: code.into(), next_actions, ..check }.of(&target.host_root)
+}
+
+/// The state, in words too, and the steps that lead on from it.
+fn assess(context: &Context, target: &Target, plan: &Plan) -> (WiringState, String, Vec<String>) {
+    let install = || vec![format!("run `pappra host install {} --apply`", target.flags())];
+    let reload = || vec![adapter(target.host).facts().reload.to_owned()];
+    if plan.files.iter().all(|file| file.found == Found::Absent) {
+        return (WiringState::NotInstalled, "not installed".into(), install());
+    }
+    if let Some(edit) = plan.diagnostics.iter().find(|it| it.code == "host_entry_edited") {
+        return (WiringState::Edited, edit.message.clone(), edit.hint.iter().cloned().collect());
+    }
+    // A clone has the shared hooks without the local copy, which is not meant to be committed.
+    if let Some(file) = plan.changes().find(|file| !is_missing_local_copy(file)) {
+        let fault =
+            if file.found == Found::Absent { "lacks Pappra's part" } else { "is out of date" };
+        return (WiringState::Stale, format!("{} {fault}", file.path.display()), install());
+    }
+    if target.layout.current().is_none() {
+        let detail = "installed, but there is no runtime for it to run".into();
+        return (
+            WiringState::NeedsRuntime,
+            detail,
+            vec!["run `pappra runtime install --apply`".into()],
+        );
+    }
+    let trust = missing_trust(context, target);
+    if !trust.is_empty() {
+        let detail = format!("installed, but {} does not trust it yet", target.host.title());
+        return (WiringState::NeedsTrust, detail, trust);
+    }
+    match health::seen(target) {
+        None => (WiringState::Installed, "installed, and not yet seen running".into(), reload()),
+        Some(seen) if runs_current_wiring(target) => {
+            (WiringState::SeenRunning, format!("seen running {}", seen.at.ago()), Vec::new())
+        }
+        Some(seen) => {
+            let detail = format!(
+                "needs a reload: it changed after it was last seen running, {}",
+                seen.at.ago()
+            );
+            (WiringState::NeedsReload, detail, reload())
+        }
+    }
+}
+
+fn is_missing_local_copy(file: &super::PlannedFile) -> bool {
+    file.found == Found::Absent && file.path.ends_with("settings.local.json")
+}
+
+pub(super) fn missing_trust(context: &Context, target: &Target) -> Vec<String> {
+    adapter(target.host).missing_trust(context, target, health::seen(target).is_some())
+}
+
+pub(super) fn runs_current_wiring(target: &Target) -> bool {
+    health::seen(target).is_some_and(|seen| {
+        let holds_old_runtime = adapter(target.host).facts().in_process
+            && target.layout.current().is_some_and(|current| current != seen.version);
+        !holds_old_runtime
+            && Receipt::of(target).changed_at.is_none_or(|changed| changed <= seen.at)
+    })
+}
+
+fn version_finding(host: Host, detection: &Detection) -> Finding {
+    let tested = adapter(host).facts().tested;
+    let (status, detail) = match (&detection.version, &detection.executable) {
+        (Some(version), _) if tested.contains(&version.as_str()) => {
+            (CheckStatus::Ok, format!("{version} is tested"))
+        }
+        (Some(version), _) => (
+            CheckStatus::Unknown,
+            format!("{version} is untested; Pappra is tested with {}", tested.join(" and ")),
+        ),
+        (None, Some(path)) => {
+            (CheckStatus::Unknown, format!("{} did not tell its version", path.display()))
+        }
+        (None, None) => (CheckStatus::Unknown, format!("`{host}` is not on PATH")),
+    };
+    Finding { id: "version", status, detail }
+}
+
+fn reach_finding(context: &Context, target: &Target) -> Finding {
+    let user = Target::new(context, target.host, Scope::User, None, None);
+    let (status, detail) = if !target.is_shared()
+        || user.is_ok_and(|user| is_installed(context, &user))
+    {
+        (CheckStatus::Ok, "user scope reaches every subdirectory and worktree".into())
+    } else {
+        let (gap, host) = (adapter(target.host).facts().project_gap, target.host);
+        let detail = format!(
+            "{gap}; user scope reaches all: `pappra host install --host {host} --scope user --apply`"
+        );
+        (CheckStatus::Partial, detail)
+    };
+    Finding { id: "reach", status, detail }
+}

@@ -1,0 +1,290 @@
+//! Wires hosts into scratch settings, and looks at the bytes.
+#![cfg(unix)]
+
+mod support;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use pappra_base::{Digest, Host, json};
+use pappra_hosts::wiring::{self, AppliedStatus, Detection, Scope, Target, WiringState};
+use serde_json::{Value, json};
+use support::{Machine, write};
+
+impl Machine {
+    fn project(&self) -> PathBuf {
+        self.home.join("project")
+    }
+
+    fn target(&self, host: Host, scope: Scope) -> Target {
+        fs::create_dir_all(self.project()).unwrap();
+        Target::new(&self.context, host, scope, Some(&self.project()), None).unwrap()
+    }
+
+    fn install(&self, target: &Target) -> AppliedStatus {
+        wiring::install(&self.context, target, false).unwrap().status
+    }
+
+    fn uninstall(&self, target: &Target) -> AppliedStatus {
+        wiring::uninstall(&self.context, target, false).unwrap().status
+    }
+
+    fn state(&self, target: &Target) -> WiringState {
+        wiring::verify(&self.context, target, Detection::default()).unwrap().state
+    }
+
+    /// Every directory and file in the home that is not Pappra's own data.
+    fn snapshot(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        let entries =
+            walkdir::WalkDir::new(&self.home).into_iter().map(|it| it.unwrap().into_path());
+        let theirs = entries.filter(|path| !path.starts_with(self.home.join("data")));
+        theirs.map(|path| (path.clone(), fs::read(path).ok())).collect()
+    }
+}
+
+fn read_json(path: &Path) -> Value {
+    json::parse(&fs::read(path).unwrap(), "").unwrap()
+}
+
+fn edit(path: &Path, from: &str, to: &str) {
+    let text = fs::read_to_string(path).unwrap();
+    assert!(text.contains(from), "{text}");
+    write(path, &text.replacen(from, to, 1));
+}
+
+#[test]
+fn installing_twice_changes_nothing_and_uninstalling_leaves_no_trace() {
+    let machine = Machine::new();
+    write(&machine.project().join("AGENTS.md"), "Rules");
+    write(&machine.project().join("opencode.jsonc"), "{ /* mine */ }");
+    let before = machine.snapshot();
+    for (host, scope) in
+        Host::ALL.into_iter().flat_map(|it| [(it, Scope::Project), (it, Scope::User)])
+    {
+        let target = machine.target(host, scope);
+        assert_eq!(machine.state(&target), WiringState::NotInstalled);
+        assert_eq!(machine.install(&target), AppliedStatus::Applied);
+        assert_eq!(machine.install(&target), AppliedStatus::Unchanged);
+        for (path, bytes) in
+            machine.snapshot().iter().filter(|it| it.0.starts_with(machine.project()))
+        {
+            let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+            assert!(!text.contains("zoë"), "{} names this machine", path.display());
+            assert!(!path.ends_with("CLAUDE.md") && !path.ends_with("opencode.json"));
+        }
+        assert_eq!(machine.uninstall(&target), AppliedStatus::Applied);
+        assert_eq!(machine.snapshot(), before, "{host} {scope:?}");
+    }
+}
+
+#[test]
+fn settings_as_people_save_them_come_back_byte_for_byte() {
+    let theirs = "\u{feff}{\r\n\t// mine\r\n\t\"hooks\": {\r\n\t\t\"Stop\": [{\"hooks\": [{\"type\": \"command\", \"command\": \"say é\"}]},],\r\n\t},\r\n}";
+    let utf16: Vec<u8> = theirs.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let originals: [&[u8]; 6] = [
+        theirs.as_bytes(),
+        &utf16,
+        b"",
+        b"{}",
+        b"{\"hooks\": {\"Stop\": []}}\n",
+        b"{\"a\": \"\xe9\"}",
+    ];
+    let machine = Machine::new();
+    let target = machine.target(Host::Claude, Scope::Project);
+    let settings = target.host_root.join("settings.json");
+    for original in originals {
+        write(&settings, "");
+        fs::write(&settings, original).unwrap();
+        machine.install(&target);
+        assert!(
+            read_json(&settings)["hooks"]["SessionStart"][0]["hooks"][0]["command"].is_string()
+        );
+        let mut installed = fs::read(&settings).unwrap().into_iter();
+        assert!(original.iter().all(|byte| installed.any(|it| it == *byte)), "only additions");
+        machine.uninstall(&target);
+        assert_eq!(fs::read(&settings).unwrap(), original);
+    }
+}
+
+#[test]
+fn what_the_user_adds_afterwards_stays() {
+    let machine = Machine::new();
+    let target = machine.target(Host::Codex, Scope::User);
+    let (hooks, config) =
+        (target.host_root.join("hooks.json"), target.host_root.join("config.toml"));
+    write(&config, "# mine\nmodel = 'x' # why\n");
+    machine.install(&target);
+    edit(&hooks, "\"Stop\": [", "\"Stop\": [{\"hooks\": [{\"command\": \"mine\"}]},");
+    write(&config, &(fs::read_to_string(&config).unwrap() + "\n[projects.x]\na = 1\n"));
+    assert_eq!(machine.install(&target), AppliedStatus::Unchanged);
+
+    machine.uninstall(&target);
+    assert_eq!(
+        read_json(&hooks),
+        json!({ "hooks": { "Stop": [{ "hooks": [{ "command": "mine" }] }] } })
+    );
+    assert_eq!(
+        fs::read_to_string(config).unwrap(),
+        "# mine\nmodel = 'x' # why\n\n[projects.x]\na = 1\n"
+    );
+}
+
+#[test]
+fn settings_that_do_not_parse_are_named_and_nothing_is_written() {
+    for (name, text) in
+        [("hooks.json", "{\n\n  \"a\": oops }"), ("config.toml", "a = 1\n\nb = [\n")]
+    {
+        let machine = Machine::new();
+        let target = machine.target(Host::Codex, Scope::Project);
+        write(&target.host_root.join(name), text);
+        let before = machine.snapshot();
+        let refused = wiring::install(&machine.context, &target, true).unwrap_err();
+        assert!(refused.message.contains(&format!("{name}:3:")), "{refused}");
+        assert_eq!(machine.snapshot(), before);
+    }
+}
+
+#[test]
+fn an_edit_is_a_conflict_until_forced_and_a_newer_skill_is_stale() {
+    let machine = Machine::new();
+    let target = machine.target(Host::Claude, Scope::User);
+    machine.install(&target);
+    assert_eq!(machine.state(&target), WiringState::Installed);
+    for (name, from, to) in [
+        ("settings.json", "\"timeout\": 3", "\"timeout\": 9"),
+        ("skills/pappra/SKILL.md", "Skill", "Mine"),
+    ] {
+        edit(&target.host_root.join(name), from, to);
+        let edited = machine.snapshot();
+        assert_eq!(machine.state(&target), WiringState::Edited);
+        assert_eq!(machine.install(&target), AppliedStatus::Conflict);
+        assert_eq!(machine.snapshot(), edited);
+
+        let forced = wiring::install(&machine.context, &target, true).unwrap();
+        let backup = forced.diagnostics[0].message.split_once(" is kept as ").unwrap().1;
+        assert!(fs::read_to_string(backup).unwrap().contains(to));
+        assert_eq!(machine.state(&target), WiringState::Installed);
+    }
+    let package = &machine.context.package.as_ref().unwrap().root;
+    write(&package.join("assets/skills/pappra/SKILL.md"), "Newer");
+    assert_eq!(machine.state(&target), WiringState::Stale);
+}
+
+#[test]
+fn beta_10_entries_are_upgraded_in_place() {
+    let machine = Machine::new();
+    let target = machine.target(Host::Claude, Scope::Project);
+    let old = |event: &str| {
+        let command = format!(
+            "'/n/node' \"${{CLAUDE_PROJECT_DIR}}/.claude/hooks/pappra-hook.mjs\" 'claude' '{event}' # pappra-managed"
+        );
+        json!({ "hooks": [{ "type": "command", "command": command, "timeout": 1 }] })
+    };
+    let mine = json!({ "hooks": [{ "type": "command", "command": "mine" }] });
+    let hooks = json!({ "hooks": { "SessionStart": [old("startup"), mine], "PostCompact": [old("compact")] } });
+    write(&target.host_root.join("settings.json"), &format!("{hooks:#}"));
+    let files =
+        ["hooks/pappra-hook.mjs", "skills/pappra/SKILL.md", "commands/theirs.md"].map(|path| {
+            write(&target.host_root.join(path), "old");
+            json!({ "path": path, "digest": Digest::of("old"), "kind": "x" })
+        });
+    let manifest = json!({ "schema": "pappra/host-install/1", "hostRoot": "/elsewhere/.claude", "files": files });
+    write(&target.host_root.join("pappra-host.json"), &manifest.to_string());
+
+    assert_eq!(machine.state(&target), WiringState::Stale);
+    assert_eq!(machine.install(&target), AppliedStatus::Applied);
+    let hooks = &read_json(&target.host_root.join("settings.json"))["hooks"];
+    assert_eq!(hooks["SessionStart"], json!([hooks["Stop"][0], mine]));
+    assert_eq!(hooks.get("PostCompact"), None);
+    let exists = |name| target.host_root.join(name).exists();
+    assert!(
+        !exists("hooks/pappra-hook.mjs")
+            && !exists("pappra-host.json")
+            && exists("commands/theirs.md")
+    );
+}
+
+#[test]
+fn a_dotfile_link_is_followed_but_a_clones_link_cannot_lead_out() {
+    let machine = Machine::new();
+    let dotfile = machine.home.join("dotfiles/settings.json");
+    write(&dotfile, "{}");
+    let [user, project] = [Scope::User, Scope::Project].map(|scope| {
+        let target = machine.target(Host::Claude, scope);
+        fs::create_dir(&target.host_root).unwrap();
+        std::os::unix::fs::symlink(&dotfile, target.host_root.join("settings.json")).unwrap();
+        target
+    });
+    assert_eq!(
+        wiring::install(&machine.context, &project, false).unwrap_err().code,
+        "path_outside_root"
+    );
+    machine.install(&user);
+    assert!(
+        user.host_root.join("settings.json").is_symlink()
+            && read_json(&dotfile)["hooks"].is_object()
+    );
+}
+
+#[test]
+fn hook_commands_reach_the_runtime_and_are_silent_without_one() {
+    let machine = Machine::new();
+    let commands = [Scope::User, Scope::Project].map(|scope| {
+        let target = machine.target(Host::Codex, scope);
+        machine.install(&target);
+        let hooks = read_json(&target.host_root.join("hooks.json"));
+        (scope, hooks["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap().to_owned())
+    });
+    // Codex asks every user for trust again if this changes.
+    assert_eq!(&Digest::of(&commands[1].1).hex()[..12], "aed293749b6c");
+    let run = |command: &str| machine.context.command("sh").args(["-c", command]).output().unwrap();
+    for (scope, command) in &commands {
+        let expected = format!("{}/data codex|{}\n", machine.home.display(), scope.id());
+        assert!(String::from_utf8(run(command).stdout).unwrap().ends_with(&expected));
+    }
+    fs::remove_dir_all(machine.home.join("data")).unwrap();
+    for (_, command) in &commands {
+        let output = run(command);
+        assert_eq!((output.status.code(), output.stdout, output.stderr), (Some(0), vec![], vec![]));
+    }
+}
+
+#[test]
+fn a_teammate_without_pappra_gets_a_server_without_tools() {
+    let machine = Machine::new();
+    machine.install(&machine.target(Host::Claude, Scope::Project));
+    fs::remove_dir_all(machine.home.join("data")).unwrap();
+    let server = &read_json(&machine.project().join(".mcp.json"))["mcpServers"]["pappra"];
+    let mut command = machine.context.command("sh");
+    command
+        .args(["-c", server["args"][1].as_str().unwrap()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let requests = "{\"id\":\"a\",\"method\":\"server/discover\"}\n{\"method\":\"initialize\",\"id\":1}\n{\"method\":\"notifications/initialized\"}\n";
+    child.stdin.take().unwrap().write_all(requests.as_bytes()).unwrap();
+    let output = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    let replies: Vec<Value> = output.lines().map(|line| line.parse().unwrap()).collect();
+    assert_eq!(replies.len(), 2);
+    assert_eq!((&replies[0]["id"], &replies[0]["error"]["code"]), (&json!("a"), &json!(-32601)));
+    assert_eq!((&replies[1]["id"], &replies[1]["result"]["capabilities"]), (&json!(1), &json!({})));
+}
+
+#[test]
+fn a_bundle_replaces_only_an_earlier_export() {
+    let machine = Machine::new();
+    let export = |dir: &str, marketplace| {
+        wiring::bundle(&machine.context, Host::Claude, Some(Path::new(dir)), marketplace)
+    };
+    write(&machine.home.join("mine/notes.txt"), "mine");
+    assert_eq!(export("mine", false).unwrap_err().code, "bundle_dir_in_use");
+
+    let plain = export("out", false).unwrap();
+    let nested = export("out", true).unwrap();
+    assert!(nested.plugin_manifest.is_file() && !plain.plugin_manifest.exists());
+    write(&nested.plugin_manifest, "edited");
+    assert_eq!(export("out", true).unwrap_err().code, "bundle_dir_in_use");
+}
