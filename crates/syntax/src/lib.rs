@@ -1,3 +1,20 @@
 //! Bytes to symbols, imports and calls; the paths and symbols that a text cites.
+//!
+//! Invariant: nothing here touches the disk or looks beyond the one file that it is given.
 
+mod builder;
 pub mod cite;
+mod extract;
+mod facts;
+mod finish;
+mod grammar;
+mod language;
+mod python;
+mod script;
+
+pub use extract::{Definition, MAX_SOURCE_BYTES, ROOMY_STACK_BYTES, Skipped, definitions, extract};
+pub use facts::{
+    Def, DefId, Expr, ExprId, Facts, Flags, Kind, List, Name, Role, Site, Space, WHOLE_MODULE,
+    WILDCARD,
+};
+pub use language::Language;

@@ -1,0 +1,419 @@
+//! Collects a file's facts while a language's walker goes through it, and tracks local variables.
+
+use rustc_hash::FxHashMap;
+
+use crate::facts::*;
+
+/// Walkers skip what is nested deeper than this.
+const MAX_DEPTH: u32 = 600;
+
+/// Where a definition lies, in bytes.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub start: u32,
+    pub name: u32,
+    pub end: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Local {
+    name: Name,
+    value: ExprId,
+    /// The annotation, which outlasts assignments.
+    declared: ExprId,
+    shadowed: Option<u32>,
+}
+
+#[derive(Default)]
+struct Usage {
+    local: Option<u32>,
+    /// Reads that found no local, and that a later binding may still capture.
+    free: Vec<ExprId>,
+}
+
+/// A point to which [`Builder::leave`] returns the local variables.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    locals: usize,
+    first_expr: u32,
+}
+
+/// What a branch assigned.
+pub type Assigned = Vec<(Name, ExprId)>;
+
+/// Until [`Builder::finish`], every `line` in the facts holds a byte offset.
+pub struct Builder {
+    pub facts: Facts,
+    /// The definition that the walker is in.
+    pub scope: DefId,
+    names: FxHashMap<Box<str>, Name>,
+    usages: Vec<Usage>,
+    exprs: FxHashMap<Expr, ExprId>,
+    locals: Vec<Local>,
+    /// The first expression of the innermost block.
+    first_expr: u32,
+    depth: u32,
+}
+
+impl Builder {
+    pub fn new(source: &str) -> Self {
+        let mut builder = Self {
+            facts: Facts::default(),
+            scope: DefId::FILE,
+            names: FxHashMap::with_capacity_and_hasher(source.len() / 100, Default::default()),
+            usages: Vec::new(),
+            exprs: FxHashMap::with_capacity_and_hasher(source.len() / 25, Default::default()),
+            locals: Vec::new(),
+            first_expr: 0,
+            depth: 0,
+        };
+        builder.name("");
+        builder.expr(Expr::Unknown);
+        builder.facts.defs.push(Def { end: source.len() as u32, ..Def::default() });
+        builder
+    }
+
+    /// Goes one level down, unless that is too deep. [`Self::ascend`] must follow a success.
+    pub fn descend(&mut self) -> bool {
+        let has_room = self.depth < MAX_DEPTH;
+        self.depth += u32::from(has_room);
+        self.facts.broken |= !has_room;
+        has_room
+    }
+
+    pub fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+
+    pub fn name(&mut self, text: &str) -> Name {
+        if let Some(&name) = self.names.get(text) {
+            return name;
+        }
+        let name = Name(self.usages.len() as u32);
+        self.facts.text.push_str(text);
+        self.facts.name_ends.push(self.facts.text.len() as u32);
+        self.usages.push(Usage::default());
+        self.names.insert(text.into(), name);
+        name
+    }
+
+    pub fn expr(&mut self, expr: Expr) -> ExprId {
+        *self.exprs.entry(expr).or_insert_with(|| {
+            self.facts.exprs.push(expr);
+            ExprId(self.facts.exprs.len() as u32 - 1)
+        })
+    }
+
+    pub fn list(&mut self, items: &[ExprId]) -> List {
+        if items.is_empty() {
+            return List::default();
+        }
+        self.facts.lists.extend(items);
+        List { start: (self.facts.lists.len() - items.len()) as u32, len: items.len() as u32 }
+    }
+
+    pub fn member(&mut self, of: ExprId, name: &str, space: Space) -> ExprId {
+        let name = self.name(name);
+        self.expr(Expr::Member(of, name, space))
+    }
+
+    /// A member that the source does not spell, such as the `__enter__` behind a `with`.
+    pub fn implied(&mut self, of: ExprId, name: &str) -> ExprId {
+        if of == ExprId::UNKNOWN { of } else { self.member(of, name, Space::Any) }
+    }
+
+    /// The result of calling implied methods, one on the result of another.
+    pub fn implied_calls(&mut self, of: ExprId, methods: &[&str]) -> ExprId {
+        methods.iter().fold(of, |of, method| {
+            let callee = self.implied(of, method);
+            self.call(callee, &[])
+        })
+    }
+
+    pub fn module(&mut self, specifier: &str) -> ExprId {
+        let name = self.name(specifier);
+        self.expr(Expr::Module(name))
+    }
+
+    fn applied(&mut self, make: fn(ExprId, List) -> Expr, to: ExprId, all: &[ExprId]) -> ExprId {
+        if to == ExprId::UNKNOWN {
+            return to;
+        }
+        let list = self.list(all);
+        self.expr(make(to, list))
+    }
+
+    pub fn call(&mut self, callee: ExprId, arguments: &[ExprId]) -> ExprId {
+        self.applied(Expr::Call, callee, arguments)
+    }
+
+    pub fn instance(&mut self, class: ExprId, arguments: &[ExprId]) -> ExprId {
+        self.applied(Expr::Instance, class, arguments)
+    }
+
+    pub fn specialised(&mut self, generic: ExprId, arguments: &[ExprId]) -> ExprId {
+        self.applied(Expr::Specialised, generic, arguments)
+    }
+
+    pub fn expected(&mut self, callee: ExprId, earlier: &[ExprId]) -> ExprId {
+        // Each copies the earlier arguments, which a generated call has by the thousand.
+        if earlier.len() > 16 {
+            ExprId::UNKNOWN
+        } else {
+            self.applied(Expr::Expected, callee, earlier)
+        }
+    }
+
+    pub fn parameter(&mut self, function: ExprId, index: usize) -> ExprId {
+        match u8::try_from(index) {
+            Ok(index) if function != ExprId::UNKNOWN => self.expr(Expr::Parameter(function, index)),
+            _ => ExprId::UNKNOWN,
+        }
+    }
+
+    pub fn builtin(&mut self, name: &str, arguments: &[ExprId]) -> ExprId {
+        let expr = Expr::Builtin(self.name(name), self.list(arguments));
+        self.expr(expr)
+    }
+
+    pub fn tuple(&mut self, items: &[ExprId]) -> ExprId {
+        let list = self.list(&items[..items.len().min(8)]);
+        self.expr(Expr::Tuple(list))
+    }
+
+    pub fn function(&mut self, parameters: &[ExprId], result: ExprId) -> ExprId {
+        let list = self.list(parameters);
+        self.expr(Expr::Function(list, result))
+    }
+
+    pub fn union(&mut self, options: &[ExprId]) -> ExprId {
+        let mut distinct = Vec::new();
+        for &option in options {
+            if option != ExprId::UNKNOWN && distinct.len() < 12 && !distinct.contains(&option) {
+                distinct.push(option);
+            }
+        }
+        match distinct[..] {
+            [] => ExprId::UNKNOWN,
+            [only] => only,
+            _ => {
+                let list = self.list(&distinct);
+                self.expr(Expr::Union(list))
+            }
+        }
+    }
+
+    pub fn or(&mut self, first: ExprId, second: ExprId) -> ExprId {
+        match (first, second) {
+            (ExprId::UNKNOWN, only) | (only, ExprId::UNKNOWN) => only,
+            _ => self.expr(Expr::Or(first, second)),
+        }
+    }
+
+    /// Adds a definition to the current scope.
+    pub fn define(&mut self, name: &str, kind: Kind, extent: Extent) -> DefId {
+        let Extent { start, name: line, end } = extent;
+        let (name, parent) = (self.name(name), self.scope);
+        let def =
+            Def { name, kind, parent, line, start, head: start, body: end, end, ..Def::default() };
+        self.facts.defs.push(def);
+        DefId(self.facts.defs.len() as u32 - 1)
+    }
+
+    pub fn define_value(&mut self, name: &str, kind: Kind, at: Extent, value: ExprId) -> DefId {
+        let id = self.define(name, kind, at);
+        self.def(id).value = value;
+        id
+    }
+
+    pub fn def(&mut self, id: DefId) -> &mut Def {
+        &mut self.facts.defs[id.index()]
+    }
+
+    pub fn flag(&mut self, id: DefId, flag: Flags, on: bool) {
+        self.def(id).flags.set(flag, on);
+    }
+
+    pub fn set_list(&mut self, id: DefId, items: &[ExprId]) {
+        self.def(id).list = self.list(items);
+    }
+
+    pub fn scope_kind(&self) -> Kind {
+        self.facts.def(self.scope).kind
+    }
+
+    pub fn enclosing(&self, wanted: impl Fn(Kind) -> bool) -> Option<DefId> {
+        self.facts.outward(self.scope).find(|&id| wanted(self.facts.def(id).kind))
+    }
+
+    /// Enters a definition. [`Self::close`] returns to its parent.
+    pub fn open(&mut self, id: DefId) -> Mark {
+        self.scope = id;
+        self.enter()
+    }
+
+    pub fn close(&mut self, mark: Mark) {
+        self.leave(mark);
+        self.scope = self.facts.def(self.scope).parent;
+    }
+
+    /// Starts a block.
+    pub fn enter(&mut self) -> Mark {
+        let mark = self.branch();
+        self.first_expr = self.facts.exprs.len() as u32;
+        mark
+    }
+
+    /// Starts a stretch of code that may not run, and is no scope of its own.
+    pub fn branch(&self) -> Mark {
+        Mark { locals: self.locals.len(), first_expr: self.first_expr }
+    }
+
+    pub fn leave(&mut self, mark: Mark) {
+        for local in self.locals.drain(mark.locals..).rev() {
+            self.usages[local.name.index()].local = local.shadowed;
+        }
+        self.first_expr = mark.first_expr;
+    }
+
+    /// Ends a branch, and notes the last value that it gave to each variable.
+    pub fn leave_branch(&mut self, mark: Mark, assigned: &mut Assigned) {
+        for (index, local) in self.locals.iter().enumerate().skip(mark.locals) {
+            if self.usages[local.name.index()].local == Some(index as u32) {
+                assigned.push((local.name, local.value));
+            }
+        }
+        self.leave(mark);
+    }
+
+    /// After branches, a variable holds what any of them left in it, or what it held before.
+    pub fn join(&mut self, mut assigned: Assigned) {
+        assigned.sort_by_key(|&(name, _)| name);
+        for group in assigned.chunk_by(|a, b| a.0 == b.0) {
+            let name = group[0].0;
+            let before = self.find(name);
+            let values: Vec<_> = before
+                .map(|local| local.value)
+                .into_iter()
+                .chain(group.iter().map(|a| a.1))
+                .collect();
+            let value = self.union(&values);
+            self.push_local(name, value, before.map_or(ExprId::UNKNOWN, |local| local.declared));
+        }
+    }
+
+    fn find(&self, name: Name) -> Option<Local> {
+        self.usages[name.index()].local.map(|index| self.locals[index as usize])
+    }
+
+    fn push_local(&mut self, name: Name, value: ExprId, declared: ExprId) {
+        let shadowed = self.usages[name.index()].local.replace(self.locals.len() as u32);
+        self.locals.push(Local { name, value, declared, shadowed });
+    }
+
+    pub fn local(&self, name: &str) -> Option<ExprId> {
+        self.find(*self.names.get(name)?).map(|local| local.value)
+    }
+
+    /// The annotation of a local variable.
+    pub fn declared(&self, name: &str) -> ExprId {
+        let local = self.names.get(name).and_then(|&name| self.find(name));
+        local.map_or(ExprId::UNKNOWN, |local| local.declared)
+    }
+
+    pub fn bind(&mut self, name: &str, value: ExprId) {
+        self.bind_declared(name, value, ExprId::UNKNOWN);
+    }
+
+    pub fn bind_declared(&mut self, name: &str, value: ExprId, declared: ExprId) {
+        let name = self.name(name);
+        self.push_local(name, value, declared);
+    }
+
+    /// Binds a variable that earlier closures in its block see too, as in Python and JavaScript.
+    pub fn bind_hoisted(&mut self, name: &str, value: ExprId, declared: ExprId) {
+        let name = self.name(name);
+        let first = self.first_expr;
+        while let Some(read) = self.usages[name.index()].free.pop_if(|read| read.0 >= first) {
+            self.exprs.remove(&self.facts.expr(read));
+            self.facts.exprs[read.index()] = Expr::Or(value, ExprId::UNKNOWN);
+        }
+        self.push_local(name, value, declared);
+    }
+
+    /// Lets a local variable without an annotation hold another value as well.
+    pub fn widen(&mut self, name: &str, value: ExprId) {
+        let name = self.name(name);
+        if let Some(index) = self.usages[name.index()].local {
+            let local = self.locals[index as usize];
+            if local.declared == ExprId::UNKNOWN {
+                self.locals[index as usize].value = self.union(&[local.value, value]);
+            }
+        }
+    }
+
+    /// Gives a local variable another value for the rest of its life.
+    pub fn replace(&mut self, name: &str, value: ExprId) {
+        let name = self.name(name);
+        if let Some(index) = self.usages[name.index()].local {
+            self.locals[index as usize].value = value;
+        }
+    }
+
+    /// From here to the end of the block, a local variable has matched `test`.
+    pub fn narrow(&mut self, name: &str, test: ExprId) {
+        if let Some(value) = self.local(name) {
+            let narrowed = self.expr(Expr::Narrow(value, test));
+            self.bind_declared(name, narrowed, self.declared(name));
+        }
+    }
+
+    /// A name as the enclosing definitions see it, whatever the local variables are.
+    pub fn free(&mut self, name: &str, space: Space) -> ExprId {
+        let name = self.name(name);
+        let count = self.facts.exprs.len();
+        let read = self.expr(Expr::Name(self.scope, name, space));
+        if read.index() == count {
+            self.usages[name.index()].free.push(read);
+        }
+        read
+    }
+
+    /// Reads a name and records the site. A local variable leaves one only if it is a nested
+    /// definition, or holds a function and is called.
+    pub fn read(&mut self, name: &str, space: Space, at: u32, role: Role) -> ExprId {
+        let local =
+            if matches!(space, Space::Type | Space::Macro) { None } else { self.local(name) };
+        let value = local.unwrap_or_else(|| self.free(name, space));
+        if local.is_none()
+            || role != Role::Reference
+            || matches!(self.facts.expr(value), Expr::Def(_))
+        {
+            self.site(value, at, role);
+        }
+        value
+    }
+
+    /// Reads a member and records the site.
+    pub fn select(&mut self, of: ExprId, name: &str, space: Space, at: u32, role: Role) -> ExprId {
+        let member = self.member(of, name, space);
+        self.site(member, at, role);
+        member
+    }
+
+    pub fn site(&mut self, expr: ExprId, at: u32, role: Role) {
+        self.facts.sites.push(Site { expr, owner: self.scope, line: at, column: 0, role });
+    }
+
+    pub fn finish(self, source: &str) -> Facts {
+        crate::finish::finish(self.facts, source)
+    }
+}
+
+pub fn call_with(arguments: usize) -> Role {
+    Role::Call(arguments.min(255) as u8)
+}
+
+pub fn is_constant_name(name: &str) -> bool {
+    name.chars().any(char::is_uppercase) && !name.chars().any(char::is_lowercase)
+}

@@ -1,0 +1,127 @@
+//! Turns any bytes into facts, or says why not.
+//!
+//! Invariant: no input panics or overflows the stack. The parsers recurse, so a file is parsed
+//! only on a stack that its worst possible nesting fits.
+
+use std::panic::catch_unwind;
+
+use pappra_base::{Digest, text};
+use serde::{Deserialize, Serialize};
+
+use crate::builder::Builder;
+use crate::{Facts, Language, grammar, python, script};
+
+pub const MAX_SOURCE_BYTES: u64 = 2 * pappra_base::limits::MIB;
+/// A thread with a stack of this size parses all but the largest files without starting another.
+pub const ROOMY_STACK_BYTES: usize = 256 << 20;
+const MAX_BRACKET_DEPTH: usize = 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Skipped {
+    TooLarge,
+    Binary,
+    Minified,
+    TooDeep,
+    Unreadable,
+    ParserFailed,
+}
+
+impl Skipped {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::TooLarge => "larger than 2 MiB",
+            Self::Binary => "binary",
+            Self::Minified => "minified",
+            Self::TooDeep => "nested too deeply",
+            Self::Unreadable => "unreadable",
+            Self::ParserFailed => "the parser gave up",
+        }
+    }
+}
+
+pub fn extract(language: Language, bytes: &[u8]) -> Result<Facts, Skipped> {
+    if bytes.len() as u64 > MAX_SOURCE_BYTES {
+        return Err(Skipped::TooLarge);
+    }
+    let source = &*text::decode(bytes);
+    let bytes = source.as_bytes();
+    if memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some() {
+        return Err(Skipped::Binary);
+    }
+    let lines = memchr::memchr2_iter(b'\n', b'\r', bytes).count() + 1;
+    if language.family() == Language::TypeScript && bytes.len() > 4096 && bytes.len() / lines > 500
+    {
+        return Err(Skipped::Minified);
+    }
+    let stack = stack_for(bytes)?;
+    let parse =
+        || catch_unwind(|| parse(language, source)).ok().flatten().ok_or(Skipped::ParserFailed);
+    if stacker::remaining_stack().is_some_and(|left| left > stack) {
+        return parse();
+    }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, parse);
+        thread.map_err(|_| Skipped::TooLarge)?.join().unwrap_or(Err(Skipped::ParserFailed))
+    })
+}
+
+fn parse(language: Language, source: &str) -> Option<Facts> {
+    let mut out = Builder::new(source);
+    match language.family() {
+        Language::Python => python::walk(source, &mut out),
+        Language::TypeScript => script::walk(language, source, &mut out),
+        _ => grammar::walk(language, source, &mut out)?,
+    }
+    Some(out.finish(source))
+}
+
+/// Address space to reserve, as if every byte opened a level. Only what is used costs memory.
+fn stack_for(source: &[u8]) -> Result<usize, Skipped> {
+    let (mut openers, mut depth) = (0, 0);
+    for byte in source {
+        match byte {
+            b'(' | b'[' | b'{' if depth == MAX_BRACKET_DEPTH => return Err(Skipped::TooDeep),
+            b'(' | b'[' | b'{' => (openers, depth) = (openers + 1, depth + 1),
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            b'<' => openers += 1,
+            _ => {}
+        }
+    }
+    let unoptimised = if cfg!(debug_assertions) { 4 } else { 1 };
+    Ok(((8 << 20) + openers * 4096 + source.len() * 768) * unoptimised)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition {
+    pub name: String,
+    pub qualified_name: String,
+    /// `function`, `method`, `class` and so on.
+    pub kind: &'static str,
+    pub is_function: bool,
+    pub first_line: u32,
+    pub last_line: u32,
+    /// Of its source text, whatever the line endings. A class's covers its members.
+    pub digest: Digest,
+}
+
+/// A file's symbols in source order, or `None` if it is in no known language or was skipped.
+/// Overloads and conditional definitions share a qualified name.
+pub fn definitions(path: &str, bytes: &[u8]) -> Option<Vec<Definition>> {
+    let language = Language::of(path)?;
+    let facts = extract(language, bytes).ok()?;
+    let source = text::decode(bytes);
+    let describe = |id| {
+        let def = facts.def(id);
+        let text = source.get(def.start as usize..def.end as usize).unwrap_or_default();
+        Definition {
+            name: facts.name(def.name).into(),
+            qualified_name: facts.qualified_name(id, language.separator()),
+            kind: def.kind.label(),
+            is_function: def.kind.is_function(),
+            first_line: def.first_line,
+            last_line: def.last_line,
+            digest: Digest::of(text.replace("\r\n", "\n")),
+        }
+    };
+    Some(facts.def_ids().filter(|&id| facts.is_symbol(id)).map(describe).collect())
+}

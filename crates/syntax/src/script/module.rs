@@ -1,0 +1,151 @@
+//! Imports and exports, in both module systems.
+
+use oxc_ast::ast::*;
+use oxc_span::GetSpan;
+
+use super::{UNKNOWN, Walker, extent};
+use crate::builder::Extent;
+use crate::facts::{DefId, Expr, ExprId, Flags, Kind, Role, Space, WHOLE_MODULE, WILDCARD};
+
+/// Whether it is `require("…")`, or a member of that.
+pub fn is_required(node: &Expression) -> bool {
+    match node {
+        Expression::StaticMemberExpression(member) => is_required(&member.object),
+        Expression::CallExpression(call) => call.common_js_require().is_some(),
+        _ => false,
+    }
+}
+
+fn is_module_exports(member: &StaticMemberExpression) -> bool {
+    member.object.is_specific_id("module") && member.property.name == "exports"
+}
+
+impl Walker<'_> {
+    pub(super) fn module_declaration(&mut self, declaration: &ModuleDeclaration) {
+        let whole = declaration.span();
+        match declaration {
+            ModuleDeclaration::ImportDeclaration(import) => {
+                let module = self.out.module(&import.source.value);
+                for specifier in import.specifiers.iter().flatten() {
+                    let name = match specifier {
+                        ImportDeclarationSpecifier::ImportSpecifier(it) => Some(it.imported.name()),
+                        ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => {
+                            Some("default".into())
+                        }
+                        ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => None,
+                    };
+                    let at = specifier.span().start;
+                    let target = name.map_or(module, |name| {
+                        self.out.select(module, &name, Space::Any, at, Role::Import)
+                    });
+                    let local = specifier.local();
+                    let id = self.out.define_value(
+                        &local.name,
+                        Kind::Import,
+                        extent(whole, local.span),
+                        target,
+                    );
+                    self.out.flag(id, Flags::PRIVATE, true);
+                }
+            }
+            ModuleDeclaration::ExportAllDeclaration(export) => {
+                let module = self.out.module(&export.source.value);
+                let name = export.exported.as_ref().map_or(WILDCARD, |name| name.name().as_str());
+                self.export(name, extent(whole, whole), module);
+            }
+            ModuleDeclaration::ExportNamedDeclaration(export) => {
+                export.declaration.iter().for_each(|declaration| self.declaration(declaration));
+                for specifier in &export.specifiers {
+                    let (name, at) = (specifier.local.name(), specifier.span.start);
+                    let target = match &export.source {
+                        Some(source) => {
+                            let module = self.out.module(&source.value);
+                            self.out.select(module, &name, Space::Any, at, Role::Import)
+                        }
+                        None => self.out.read(&name, Space::Any, at, Role::Import),
+                    };
+                    self.export(&specifier.exported.name(), extent(whole, specifier.span), target);
+                }
+            }
+            ModuleDeclaration::ExportDefaultDeclaration(export) => {
+                let at = extent(whole, whole);
+                let id = match &export.declaration {
+                    ExportDefaultDeclarationKind::FunctionDeclaration(it) => {
+                        self.function_declaration(it)
+                    }
+                    ExportDefaultDeclarationKind::ClassDeclaration(it) => {
+                        self.class_declaration(it)
+                    }
+                    ExportDefaultDeclarationKind::TSInterfaceDeclaration(it) => self.interface(it),
+                    other => return self.export_value("default", at, other.to_expression()),
+                };
+                self.out.flag(id, Flags::PRIVATE, true);
+                let target = self.out.expr(Expr::Def(id));
+                self.export("default", at, target);
+            }
+            ModuleDeclaration::TSExportAssignment(export) => {
+                self.export_value(WHOLE_MODULE, extent(whole, whole), &export.expression);
+            }
+            ModuleDeclaration::TSNamespaceExportDeclaration(_) => {}
+        }
+    }
+
+    fn export(&mut self, name: &str, at: Extent, target: ExprId) {
+        let id = self.out.define_value(name, Kind::Import, at, target);
+        self.out.flag(id, Flags::EXPORT, true);
+    }
+
+    fn export_value(&mut self, name: &str, at: Extent, node: &Expression) {
+        let own_name = match node {
+            Expression::FunctionExpression(function) => function.name(),
+            Expression::ClassExpression(class) => class.name(),
+            _ => None,
+        };
+        let shown =
+            own_name.map_or(if name == WHOLE_MODULE { "default" } else { name }, |it| it.as_str());
+        let target = match self.named_value(shown, Kind::Function, at, node, UNKNOWN) {
+            Some(id) => {
+                self.out.flag(id, if shown == name { Flags::EXPORT } else { Flags::PRIVATE }, true);
+                if shown == name {
+                    return;
+                }
+                self.out.expr(Expr::Def(id))
+            }
+            None => self.value(node),
+        };
+        self.export(name, at, target);
+    }
+
+    /// Handles an assignment to `module.exports` or to a member of `exports`, if this is one.
+    pub(super) fn common_js_export(
+        &mut self,
+        target: &StaticMemberExpression,
+        node: &AssignmentExpression,
+    ) -> bool {
+        let name = match &target.object {
+            _ if self.out.scope != DefId::FILE => return false,
+            _ if is_module_exports(target) => WHOLE_MODULE,
+            Expression::StaticMemberExpression(object) if is_module_exports(object) => {
+                &target.property.name
+            }
+            object if object.is_specific_id("exports") => &target.property.name,
+            _ => return false,
+        };
+        self.export_value(name, extent(node.span, target.property.span), &node.right);
+        true
+    }
+
+    pub(super) fn import_equals(&mut self, import: &TSImportEqualsDeclaration) {
+        let target = match &import.module_reference {
+            TSModuleReference::ExternalModuleReference(it) => self.out.module(&it.expression.value),
+            TSModuleReference::IdentifierReference(it) => self.out.free(&it.name, Space::Any),
+            TSModuleReference::QualifiedName(it) => self.qualified(it, Space::Any),
+        };
+        self.out.define_value(
+            &import.id.name,
+            Kind::Import,
+            extent(import.span, import.id.span),
+            target,
+        );
+    }
+}
