@@ -22,6 +22,7 @@ impl Walker<'_> {
         };
         let end = node.returns.as_ref().map_or(node.parameters.end(), |result| result.end());
         let id = self.declare(&node.name, kind, node, &node.decorator_list, end.into());
+        self.bind_nested(&node.name, id);
         let class = class.filter(|_| !has("staticmethod"));
         let takes_class =
             has("classmethod") || has("classproperty") || node.name.as_str() == "__new__";
@@ -70,9 +71,11 @@ impl Walker<'_> {
             let value = if value == defaults[index] { self.out.or(value, value) } else { value };
             self.out.bind_declared(name, value, declared[index]);
         }
-        self.block(&node.body);
+        self.body(&node.body);
         let Function { returns, yields, .. } = std::mem::replace(&mut self.function, outer);
         self.out.close(mark);
+
+        self.bind_in_class(&node.name);
 
         let mut result = result.unwrap_or_else(|| match self.out.union(&yields) {
             UNKNOWN => self.out.union(&returns),
@@ -98,9 +101,7 @@ impl Walker<'_> {
 
     pub(super) fn class(&mut self, node: &ast::StmtClassDef) {
         let end = node.arguments.as_ref().map_or(node.name.end(), |bases| bases.end());
-        // The bases come first: `class Client(Client)` extends an earlier one.
-        let id =
-            self.declare_unbound(&node.name, Kind::Class, node, &node.decorator_list, end.into());
+        let id = self.declare(&node.name, Kind::Class, node, &node.decorator_list, end.into());
         let mark = self.out.open(id);
         self.type_parameters(node.type_params.as_deref());
         let mut bases = Vec::new();
@@ -109,25 +110,19 @@ impl Walker<'_> {
             arguments.keywords.iter().for_each(|keyword| _ = self.value(&keyword.value));
         }
         self.out.set_list(id, &bases);
-        self.block(&node.body);
+        self.body(&node.body);
         self.out.close(mark);
         self.bind_nested(&node.name, id);
+        self.bind_in_class(&node.name);
+    }
+
+    fn body(&mut self, body: &[ast::Stmt]) {
+        let outer = std::mem::take(&mut self.class_names);
+        self.block(body);
+        self.class_names = outer;
     }
 
     fn declare(
-        &mut self,
-        name: &ast::Identifier,
-        kind: Kind,
-        whole: impl Ranged,
-        decorators: &[ast::Decorator],
-        signature_end: u32,
-    ) -> DefId {
-        let id = self.declare_unbound(name, kind, whole, decorators, signature_end);
-        self.bind_nested(name, id);
-        id
-    }
-
-    fn declare_unbound(
         &mut self,
         name: &ast::Identifier,
         kind: Kind,

@@ -16,7 +16,7 @@ impl Walker<'_> {
             return UNKNOWN;
         }
         let value = match node {
-            Node::Name(name) => self.out.read(&name.id, Space::Any, start(name), role),
+            Node::Name(name) => self.read(name, role),
             Node::Attribute(attribute) => {
                 let of = self.value(&attribute.value);
                 match attribute.attr.as_str() {

@@ -15,13 +15,16 @@ const UNKNOWN: ExprId = ExprId::UNKNOWN;
 pub fn walk(source: &str, out: &mut Builder) {
     let parsed = ruff_python_parser::parse_unchecked_source(source, PySourceType::Python);
     out.facts.broken = parsed.has_invalid_syntax();
-    Walker { source, out, function: Function::default() }.block(parsed.suite());
+    Walker { source, out, function: Function::default(), class_names: Vec::new() }
+        .block(parsed.suite());
 }
 
 struct Walker<'a> {
     source: &'a str,
     out: &'a mut Builder,
     function: Function,
+    /// What the class body being walked has bound so far. Its methods' bodies see none of it.
+    class_names: Vec<(Name, DefId)>,
 }
 
 /// What the function being walked has shown so far.
@@ -59,6 +62,23 @@ fn leaves(body: &[Stmt]) -> bool {
 impl Walker<'_> {
     fn in_function(&self) -> bool {
         self.out.scope_kind().is_function()
+    }
+
+    fn bind_in_class(&mut self, name: &str) {
+        if self.out.scope_kind() == Kind::Class {
+            self.class_names.push((self.out.name(name), self.out.scope));
+        }
+    }
+
+    fn read(&mut self, name: &ast::ExprName, role: Role) -> ExprId {
+        let wanted = (!self.class_names.is_empty()).then(|| self.out.name(&name.id));
+        match self.class_names.iter().rev().take(256).find(|bound| Some(bound.0) == wanted) {
+            Some(&(_, class)) => {
+                let class = self.out.expr(Expr::Def(class));
+                self.out.select(class, &name.id, Space::Any, start(name), role)
+            }
+            None => self.out.read(&name.id, Space::Any, start(name), role),
+        }
     }
 
     fn block(&mut self, body: &[Stmt]) {
@@ -261,6 +281,7 @@ impl Walker<'_> {
                     _ => Kind::Variable,
                 };
                 define(self.out, &name.id, kind, extent(whole, name));
+                self.bind_in_class(&name.id);
             }
             ast::Expr::Attribute(attribute) => {
                 self.value(target);

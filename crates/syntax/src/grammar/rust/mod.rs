@@ -53,8 +53,12 @@ impl<'a> Walker<'a> {
     /// `None` if the node is no item.
     fn item(&mut self, node: Node, attributes: &[Node]) -> Option<()> {
         let kind = match node.kind() {
-            "use_declaration" => return Some(self.import(node, node.field("argument")?, None)),
-            "impl_item" => return Some(self.implementation(node)),
+            "use_declaration" => {
+                return node.field("argument").map(|tree| self.import(node, tree, None));
+            }
+            "impl_item" => {
+                return node.field("type").map(|subject| self.implementation(node, subject));
+            }
             "inner_attribute_item" => return Some(()),
             "foreign_mod_item" => return Some(_ = self.items(node.field("body"))),
             "extern_crate_declaration" => {
@@ -190,8 +194,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn implementation(&mut self, node: Node) {
-        let Some(subject) = node.field("type") else { return };
+    fn implementation(&mut self, node: Node, subject: Node) {
         let id = self.out.define("", Kind::Extension, self.text.extent(node, subject));
         let mark = self.out.open(id);
         self.generics(node);
