@@ -159,6 +159,18 @@ pub struct Caller {
     pub session: Option<String>,
 }
 
+impl fmt::Display for Caller {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let session = self.session.as_deref().map(crate::text::one_line);
+        match (self.host, session.as_deref().map(|id| crate::text::clip(id, 16))) {
+            (Some(host), Some(session)) => write!(out, "{} session {session}", host.title()),
+            (None, Some(session)) => write!(out, "session {session}"),
+            (Some(host), None) => out.write_str(host.title()),
+            (None, None) => out.write_str("an unknown writer"),
+        }
+    }
+}
+
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]

@@ -1,1 +1,119 @@
 //! The paths and symbols that a text cites.
+//!
+//! These are candidates, judged by their shape alone. The caller keeps those that exist.
+
+const MAX_CHARS: usize = 512;
+
+/// Such as `src/auth.ts` from "see (src/auth.ts:42).", in order and without repeats.
+pub fn paths(text: &str) -> Vec<&str> {
+    let is_gap = |c: char| c.is_whitespace() || "`\"'<>,;|*=“”‘’，。；：、（）「」".contains(c);
+    let mut found = Vec::new();
+    for word in quoted(text).chain(text.split(is_gap)).filter(|word| word.len() <= MAX_CHARS) {
+        // Brackets belong to some paths (`app/[id]/page.tsx`) and surround others.
+        let whole = trim_path(word.trim_start_matches(['(', '[', '{']));
+        let parts = word.split(['(', ')', '[', ']', '{', '}']).map(trim_path);
+        // Chinese and Japanese put no space around a path.
+        let ascii_runs = word.split(|c: char| !c.is_ascii()).map(trim_path);
+        for candidate in [whole].into_iter().chain(parts).chain(ascii_runs) {
+            if looks_like_path(candidate) && !found.contains(&candidate) {
+                found.push(candidate);
+            }
+        }
+    }
+    found
+}
+
+/// Names that read as code rather than prose: in backticks, called, qualified, or spelt with
+/// an underscore or an inner capital. `Session::renew` and `Session.renew` stay whole.
+pub fn symbols(text: &str) -> Vec<&str> {
+    let is_name_char = |c: char| c.is_ascii_alphanumeric() || "_$.:#".contains(c);
+    let mut found = Vec::new();
+    for word in text.split(|c| !is_name_char(c)) {
+        let name = word.trim_matches(['.', ':', '#']);
+        if name.len() > MAX_CHARS
+            || !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_' || c == '$')
+        {
+            continue;
+        }
+        let start = name.as_ptr() as usize - text.as_ptr() as usize;
+        let (before, after) = (&text[..start], &text[start + name.len()..]);
+        let in_path = before.ends_with('/') || after.starts_with('/');
+        let marked = before.ends_with('`') && after.starts_with('`') || after.starts_with('(');
+        let has_inner_capital = name.bytes().skip(1).any(|byte| byte.is_ascii_uppercase())
+            && name.bytes().any(|byte| byte.is_ascii_lowercase());
+        if !in_path
+            && (marked || has_inner_capital || name.contains(['_', '.', ':', '#']))
+            && !found.contains(&name)
+        {
+            found.push(name);
+        }
+    }
+    found
+}
+
+/// Whether a cited name can mean the definition with this qualified name: their last parts agree.
+pub fn names_symbol(cited: &str, qualified: &str) -> bool {
+    fn parts(name: &str) -> impl Iterator<Item = &str> {
+        name.rsplit(['.', ':', '#']).filter(|part| !part.is_empty())
+    }
+    parts(cited).zip(parts(qualified)).all(|(a, b)| a == b)
+}
+
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    ['`', '"'].into_iter().flat_map(move |quote| text.split(quote).skip(1).step_by(2))
+}
+
+/// Drops a line number, an anchor, a symbol and the sentence's punctuation.
+fn trim_path(word: &str) -> &str {
+    let word = word.split('#').next().unwrap_or(word);
+    let word = word.split("::").next().unwrap_or(word);
+    let end = word.match_indices(':').find(|(at, _)| {
+        word[..*at].contains('.') || word[at + 1..].starts_with(|c: char| c.is_ascii_digit())
+    });
+    word[..end.map_or(word.len(), |(at, _)| at)]
+        .trim_start_matches('@')
+        .trim_end_matches(['.', ':', '!', '?', ')', ']', '}'])
+}
+
+fn looks_like_path(word: &str) -> bool {
+    let is_bare_file_name = word.len() > 4
+        && (word.ends_with("file") || word.bytes().all(|byte| byte.is_ascii_uppercase()));
+    !word.contains("://")
+        && word.chars().any(char::is_alphanumeric)
+        && (word.contains(['/', '\\', '.']) || is_bare_file_name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_paths_as_people_write_them() {
+        for (text, path) in [
+            ("Keep it in src/auth.ts.", "src/auth.ts"),
+            ("see (src/auth.ts:42:7), then stop", "src/auth.ts"),
+            ("[the guide](docs/guide.md#setup)", "docs/guide.md"),
+            ("tests/test_a.py::test_b fails", "tests/test_a.py"),
+            ("src/auth.ts:refresh races", "src/auth.ts"),
+            ("auth.ts's lock", "auth.ts"),
+            ("in `my notes/plan b.md` only", "my notes/plan b.md"),
+            ("edit app/[id]/page.tsx next", "app/[id]/page.tsx"),
+            ("修改src/auth.ts文件", "src/auth.ts"),
+            ("the Makefile builds it", "Makefile"),
+            ("in api:src/main.go", "api:src/main.go"),
+        ] {
+            assert!(paths(text).contains(&path), "{text}: {:?}", paths(text));
+        }
+        assert_eq!(paths("Plain words, and https://example.com/a.js"), [""; 0]);
+    }
+
+    #[test]
+    fn finds_code_but_not_prose() {
+        let text = "Do not save twice: `save` calls refresh() and parseConfig, see Session::renew or max_age in src/my_app.";
+        assert_eq!(symbols(text), ["save", "refresh", "parseConfig", "Session::renew", "max_age"]);
+        assert!(
+            names_symbol("auth.Session.renew", "Session::renew")
+                && !names_symbol("Token.renew", "Session.renew")
+        );
+    }
+}

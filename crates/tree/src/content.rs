@@ -134,6 +134,11 @@ impl ContentId {
         &self.bytes[..self.len.into()]
     }
 
+    pub fn is_of(&self, content: &[u8]) -> bool {
+        let format = if self.len == 20 { ObjectFormat::Sha1 } else { ObjectFormat::Sha256 };
+        format.id_of(content) == *self
+    }
+
     pub fn short(&self) -> String {
         format!("{self:.7}")
     }

@@ -16,8 +16,8 @@ mod working_tree;
 
 pub use change::{Change, ChangeKind, compare, pair_edited_renames};
 pub use content::{ContentId, Mode, ObjectFormat, Version};
-pub use git::{Commit, Git, GitDirs, Head};
-pub use manifest::Entry;
+pub use git::{Commit, DiffedFile, Git, GitDirs, Head, diffed_files};
+pub use manifest::{Entry, chunks_of};
 pub use stamp::Stamp;
 pub use uncommitted::Uncommitted;
 pub use working_tree::{File, GitState, ScanOptions, WorkingTree};

@@ -40,6 +40,11 @@ pub(crate) fn chunks(files: &[File]) -> Vec<Chunk> {
         .collect()
 }
 
+/// The blobs that a manifest names.
+pub fn chunks_of(manifest: &[u8]) -> Result<Vec<Digest>> {
+    String::from_utf8_lossy(manifest).lines().map(str::parse).collect()
+}
+
 impl WorkingTree {
     /// Equal for equal content, in any checkout and whatever is committed. It names the manifest.
     pub fn digest(&self) -> Digest {
@@ -62,8 +67,7 @@ impl WorkingTree {
         if then == self.digest() {
             return Ok(Vec::new());
         }
-        let old: Vec<Digest> =
-            String::from_utf8_lossy(&load(then)?).lines().map(str::parse).collect::<Result<_>>()?;
+        let old = chunks_of(&load(then)?)?;
         let current: HashSet<Digest> = self.state.chunks.iter().map(|chunk| chunk.digest).collect();
         let mut before = Vec::new();
         for &digest in old.iter().filter(|digest| !current.contains(digest)) {

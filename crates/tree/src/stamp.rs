@@ -27,7 +27,7 @@ impl Stamp {
     }
 
     /// The stamp, unless an edit made after `clock` could fall in the same tick and leave it unchanged.
-    pub(crate) fn settled(self, clock: SystemTime) -> Option<Self> {
+    pub fn settled(self, clock: SystemTime) -> Option<Self> {
         let latest = self.modified.max(self.changed);
         // Whole seconds betray a coarse file system; FAT counts in twos.
         let tick = if latest % NANOS == 0 { 2 * NANOS } else { NANOS / 25 };

@@ -105,6 +105,15 @@ impl Workspace {
             .map_or(root, |(worktree, _)| worktree.clone()))
     }
 
+    /// Whether the repository is seen through a linked worktree instead of its declared checkout.
+    pub fn is_stand_in(&self, repository: &Repository) -> bool {
+        self.location
+            .stand_in
+            .as_ref()
+            .zip(repository.root.as_ref().ok())
+            .is_some_and(|((worktree, _), root)| worktree == root)
+    }
+
     /// The configured excludes that fall in a repository, relative to it.
     pub fn excludes_in(&self, repository: &Repository) -> Vec<RelPath> {
         let RepositoryPath::Inside(base) = &repository.path else { return Vec::new() };

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
-use pappra_base::{files, real_path};
+use pappra_base::{files, limits, real_path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GitDirs {
@@ -55,6 +55,18 @@ impl GitDirs {
             .iter()
             .find_map(|dir| first_line(&self.own.join(dir).join("head-name")))?;
         name.strip_prefix("refs/heads/").map(Into::into)
+    }
+
+    /// The branches that this worktree was on before the present one, latest first, by its reflog.
+    pub fn earlier_branches(&self) -> Vec<String> {
+        let log = files::read(&self.own.join("logs/HEAD"), 4 * limits::MIB)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let left = |line: &str| {
+            Some(line.split_once("\tcheckout: moving from ")?.1.split_once(" to ")?.0.to_owned())
+        };
+        String::from_utf8_lossy(&log).lines().rev().filter_map(left).take(16).collect()
     }
 
     /// Searches the index's bytes, which is far quicker than parsing it. That is sound

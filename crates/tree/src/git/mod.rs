@@ -1,6 +1,7 @@
 //! Reads a repository: through libgit2, and through the `git` program where that fails
 //! (reftable, SHA-256, split and sparse indexes).
 
+mod diff;
 mod dirs;
 mod library;
 mod program;
@@ -13,6 +14,7 @@ use pappra_base::{Context, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::diff::{DiffedFile, diffed_files};
 pub use self::dirs::GitDirs;
 use self::program::Program;
 pub(crate) use self::settings::Settings;

@@ -1,0 +1,91 @@
+//! Reads the checkpoints that 0.1.0-beta.10 wrote, as revisions.
+
+mod patch;
+
+use pappra_base::json::Record;
+use pappra_base::{Caller, Digest, Id, Timestamp, Uuid};
+use serde::{Deserialize, Serialize};
+
+pub use self::patch::apply_patch;
+use crate::note::{Note, NoteKind};
+use crate::revision::{
+    Artifact, Completeness, DeclaredValidation, Event, NativeRef, NoteEdits, RepositoryState,
+    Revision, Snapshot,
+};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkpoint {
+    checkpoint_id: Uuid,
+    task_id: Id,
+    workspace_id: Uuid,
+    revision: u32,
+    previous_digest: Option<Digest>,
+    created_at: Timestamp,
+    author_session: Option<String>,
+    objective: String,
+    acceptance: Vec<String>,
+    constraints: Vec<String>,
+    decisions: Vec<String>,
+    attempted: Vec<String>,
+    next_actions: Vec<String>,
+    limitations: Vec<String>,
+    repositories: Vec<RepositoryState>,
+    artifacts: Vec<Artifact>,
+    validations: Vec<DeclaredValidation>,
+    native_refs: Vec<NativeRef>,
+    collaboration_record_ref: Option<String>,
+    context_completeness: Completeness,
+}
+
+impl Record for Checkpoint {
+    const SCHEMA: &'static str = "pappra/checkpoint/1";
+}
+
+impl From<Checkpoint> for Revision {
+    fn from(old: Checkpoint) -> Self {
+        let replaces_next_actions = !old.next_actions.is_empty();
+        // beta.10 also called a revision partial when that one alone had no such note.
+        let had_notes =
+            replaces_next_actions || !old.decisions.is_empty() || !old.attempted.is_empty();
+        let lists = [
+            (NoteKind::Acceptance, old.acceptance),
+            (NoteKind::Constraint, old.constraints),
+            (NoteKind::Decision, old.decisions),
+            (NoteKind::Attempted, old.attempted),
+            (NoteKind::NextAction, old.next_actions),
+            (NoteKind::Limitation, old.limitations),
+        ];
+        let notes = lists.into_iter().flat_map(|(kind, texts)| {
+            texts.into_iter().map(move |text| Note::new(kind, text, None))
+        });
+        Self {
+            id: old.checkpoint_id,
+            task_id: old.task_id,
+            workspace_id: old.workspace_id,
+            event: Event::Checkpoint,
+            number: old.revision,
+            parents: old.previous_digest.into_iter().collect(),
+            created_at: old.created_at,
+            author: Caller {
+                host: old.native_refs.first().and_then(|native| native.harness.host()),
+                session: old.author_session,
+            },
+            took_over_from: None,
+            objective: old.objective,
+            edits: NoteEdits {
+                notes: notes.collect(),
+                replaces_next_actions,
+                ..NoteEdits::default()
+            },
+            snapshot: Some(Snapshot {
+                repositories: old.repositories,
+                artifacts: old.artifacts,
+                validations: old.validations,
+                native_refs: old.native_refs,
+                collaboration_record_ref: old.collaboration_record_ref,
+                marked_partial: had_notes && old.context_completeness == Completeness::Partial,
+            }),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Ties a note to the files that it names, and tells when they have moved on.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use pappra_base::{Id, RelPath};
+use pappra_syntax::cite;
+use pappra_tree::{Change, ChangeKind, ContentId, WorkingTree};
+use pappra_workspace::Repository;
+use serde::{Deserialize, Serialize};
+
+use crate::drift::Changes;
+use crate::limits;
+use crate::note::{LiveNote, StaleCitation};
+use crate::present::Present;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Citation {
+    pub repository: Id,
+    /// A file, or a directory with a final slash.
+    pub path: String,
+    /// Set if the note names this definition rather than the file.
+    pub symbol: Option<String>,
+    /// `None` once the path is gone.
+    pub digest: Option<ContentId>,
+}
+
+impl Citation {
+    pub fn names_same_as(&self, other: &Self) -> bool {
+        self.path == other.path && self.repository == other.repository
+    }
+}
+
+pub struct Citations<'a> {
+    present: &'a Present,
+    /// Paths in a note may be relative to either.
+    bases: [&'a Path; 2],
+    digests: HashMap<(&'a Id, &'a str), Option<ContentId>>,
+}
+
+impl<'a> Citations<'a> {
+    pub fn new(present: &'a Present, root: &'a Path, cwd: &'a Path) -> Self {
+        Self { present, bases: [root, cwd], digests: HashMap::new() }
+    }
+
+    /// The files and directories that a text names, as they are now.
+    pub fn in_text(&self, text: &str) -> Vec<Citation> {
+        let mut cites: Vec<Citation> = Vec::new();
+        for found in cite::paths(text)
+            .into_iter()
+            .filter_map(|mention| self.resolve(&mention.replace('\\', "/")))
+        {
+            if cites.len() < limits::CITATIONS_PER_NOTE && !cites.contains(&found) {
+                cites.push(found);
+            }
+        }
+        cites
+    }
+
+    fn resolve(&self, mention: &str) -> Option<Citation> {
+        let cite = |repository: &Repository, tree: &WorkingTree, path: &str| {
+            let as_directory = mention.contains('/').then(|| format!("{path}/"));
+            [path.to_owned()].into_iter().chain(as_directory).find_map(|path| {
+                let digest = Some(digest_of(tree, &path)?);
+                Some(Citation { repository: repository.id.clone(), path, symbol: None, digest })
+            })
+        };
+        let from_bases = self.bases.iter().find_map(|base| {
+            self.present.trees().find_map(|(repository, tree)| {
+                cite(repository, tree, RelPath::between(&tree.root, &base.join(mention))?.as_str())
+            })
+        });
+        let from_repository_roots = || {
+            only(self.present.trees().filter_map(|(repository, tree)| {
+                let path = mention.strip_prefix(&format!("{}:", repository.id)).unwrap_or(mention);
+                cite(repository, tree, path.parse::<RelPath>().ok()?.as_str())
+            }))
+        };
+        let by_ending = || {
+            let ending = format!("/{mention}");
+            let files = self.present.trees().flat_map(|(repository, tree)| {
+                tree.files().iter().map(move |file| (repository, tree, file))
+            });
+            let (repository, tree, file) =
+                only(files.filter(|(.., file)| file.path.ends_with(&ending)))?;
+            cite(repository, tree, &file.path)
+        };
+        from_bases.or_else(from_repository_roots).or_else(by_ending)
+    }
+
+    /// The citation as it would be made now, if that differs. A repository that cannot be seen proves no change.
+    pub fn moved_on(&mut self, cite: &'a Citation) -> Option<Citation> {
+        let tree = self.present.get(&cite.repository)?.tree.as_ref().ok()?;
+        let digest = *self
+            .digests
+            .entry((&cite.repository, &cite.path))
+            .or_insert_with(|| digest_of(tree, &cite.path));
+        (digest != cite.digest).then(|| Citation { digest, ..cite.clone() })
+    }
+
+    /// Why a note is stale, given also what was [`Self::discover`]ed about it.
+    pub fn stale(&mut self, live: &'a LiveNote, changes: &Changes) -> Vec<StaleCitation> {
+        let stored: Vec<_> = live.cites().iter().filter_map(|cite| self.moved_on(cite)).collect();
+        let discovered = self.discover(live, changes).into_iter().filter_map(|then| {
+            let digest =
+                digest_of(self.present.get(&then.repository)?.tree.as_ref().ok()?, &then.path);
+            (digest != then.digest).then_some(Citation { digest, ..then })
+        });
+        stored.into_iter().chain(discovered).filter_map(|now| self.explain(now, changes)).collect()
+    }
+
+    fn explain(&self, now: Citation, changes: &Changes) -> Option<StaleCitation> {
+        let repository = &self.present.get(&now.repository)?.repository;
+        let renamed =
+            changes.of(&repository.id).find(|change| change.from.as_ref() == Some(&now.path));
+        let change = match (now.digest, renamed) {
+            (Some(_), _) => ChangeKind::Changed,
+            (None, Some(_)) => ChangeKind::Renamed,
+            (None, None) => ChangeKind::Deleted,
+        };
+        let renamed_to = renamed
+            .filter(|_| now.digest.is_none())
+            .map(|change| repository.shown_path(&change.path));
+        Some(StaleCitation {
+            path: repository.shown_path(&now.path),
+            symbol: now.symbol,
+            change,
+            renamed_to,
+        })
+    }
+
+    /// Citations that the note does not hold yet, as they were at the last checkpoint.
+    pub fn discover(&self, live: &LiveNote, changes: &Changes) -> Vec<Citation> {
+        if live.note.cites.is_some() {
+            return Vec::new();
+        }
+        let earlier_path =
+            |change: &'_ Change| change.from.clone().unwrap_or_else(|| change.path.clone());
+        let mut cites = self.in_text(&live.note.text);
+        cites.retain(|cite| changes.of(&cite.repository).all(|change| change.path != cite.path));
+        for mention in cite::paths(&live.note.text) {
+            let named = self
+                .present
+                .trees()
+                .flat_map(|(repository, _)| {
+                    changes.of(&repository.id).map(move |change| (repository, change))
+                })
+                .filter(|(repository, change)| {
+                    format!("/{}", repository.shown_path(&earlier_path(change)))
+                        .ends_with(&format!("/{mention}"))
+                });
+            cites.extend(only(named).and_then(|(repository, change)| {
+                let digest = Some(change.before?.id);
+                Some(Citation {
+                    repository: repository.id.clone(),
+                    path: earlier_path(change),
+                    symbol: None,
+                    digest,
+                })
+            }));
+        }
+        cites
+    }
+}
+
+fn digest_of(tree: &WorkingTree, path: &str) -> Option<ContentId> {
+    let Some(dir) = path.strip_suffix('/') else { return tree.file(path).map(|file| file.id) };
+    let listing: Vec<u8> = tree
+        .files_below(dir)
+        .iter()
+        .flat_map(|file| [file.path.as_bytes(), file.id.as_bytes()].concat())
+        .collect();
+    (!listing.is_empty()).then(|| tree.format.id_of(&listing))
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}

@@ -1,0 +1,279 @@
+//! What has happened to the code since a checkpoint.
+
+mod report;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use pappra_base::{Error, Id, Result};
+use pappra_tree::{Change, ChangeKind, ContentId, Git, GitState, WorkingTree, pair_edited_renames};
+
+pub use self::report::*;
+use crate::present::{Observed, Present};
+use crate::revision::{CaptureStatus, RepositoryState};
+use crate::store::{BETA10_PATCHES, task_dir};
+use crate::task::Checkpoint;
+use crate::{Continuity, beta10, capture, limits};
+
+const COMPARED_FILE_BYTES: u64 = 256 * 1024;
+const LISTED_DIRECTORIES: usize = 8;
+
+/// Every change since a checkpoint, by the repository's present id.
+#[derive(Default)]
+pub struct Changes(BTreeMap<Id, Result<Vec<Change>>>);
+
+impl Changes {
+    pub fn of(&self, repository: &Id) -> impl Iterator<Item = &Change> + use<'_> {
+        self.0.get(repository).and_then(|changes| changes.as_ref().ok()).into_iter().flatten()
+    }
+}
+
+impl Continuity<'_> {
+    pub(crate) fn changes(&self, checkpoint: &Checkpoint, present: &Present) -> Changes {
+        let compare = |stored: &RepositoryState| {
+            let Observed { repository, tree, .. } = present.get(&stored.repo_id)?;
+            let tree = tree.as_ref().map_err(Clone::clone);
+            Some((
+                repository.id.clone(),
+                tree.and_then(|tree| self.changes_in(checkpoint, stored, tree)),
+            ))
+        };
+        Changes(checkpoint.snapshot.repositories.iter().filter_map(compare).collect())
+    }
+
+    fn changes_in(
+        &self,
+        checkpoint: &Checkpoint,
+        stored: &RepositoryState,
+        tree: &WorkingTree,
+    ) -> Result<Vec<Change>> {
+        let unknown = |why: &str| Error::failed("drift_unknown", why);
+        if let GitState::Unknown(why) = &tree.git {
+            return Err(unknown(why));
+        }
+        let git = Git::open(self.context, &tree.root);
+        let mut changes = match (stored.tree_digest, &git) {
+            (Some(digest), _) => tree.changes_since(digest, |digest| self.store.blob(digest))?,
+            // beta.10 recorded a commit and a patch.
+            (None, Some(git)) if stored.capture_status == CaptureStatus::Complete => {
+                let committed = stored.head.map(|commit| git.files_of(commit)).transpose();
+                let committed = committed
+                    .map_err(|_| unknown("the checkpoint's commit is gone"))?
+                    .unwrap_or_default();
+                tree.changes_from(match self.saved_work(checkpoint, stored).transpose()? {
+                    Some(patch) => beta10::apply_patch(committed, &patch, tree)
+                        .ok_or_else(|| unknown("the saved patch is malformed"))?,
+                    None if stored.dirty == Some(true) => {
+                        return Err(unknown("the uncommitted work was not saved"));
+                    }
+                    None => committed,
+                })
+            }
+            (None, _) => {
+                return Err(unknown("the checkpoint could not record all of this repository"));
+            }
+        };
+        pair_edited_renames(&mut changes, |change| match change.before {
+            Some(before) => self.earlier_content(git.as_ref(), before.id),
+            None => tree.read(tree.file(&change.path)?, COMPARED_FILE_BYTES).ok()?,
+        });
+        Ok(changes)
+    }
+
+    fn earlier_content(&self, git: Option<&Git>, id: ContentId) -> Option<Vec<u8>> {
+        self.context.check().ok()?;
+        self.store.content(id, COMPARED_FILE_BYTES).or_else(|| git?.blob(id, COMPARED_FILE_BYTES))
+    }
+
+    /// The list of uncommitted files, or beta.10's patch. `None` if there was no such work.
+    pub(crate) fn saved_work(
+        &self,
+        checkpoint: &Checkpoint,
+        stored: &RepositoryState,
+    ) -> Option<Result<Vec<u8>>> {
+        let digest = stored.patch_digest?;
+        let patch = task_dir(&checkpoint.task_id)
+            .join(BETA10_PATCHES)
+            .join(format!("{}.patch", digest.hex()));
+        Some(if stored.tree_digest.is_some() {
+            self.store.blob(digest)
+        } else {
+            self.store.verified(patch, digest)
+        })
+    }
+
+    pub(crate) fn drift(
+        &self,
+        checkpoint: &Checkpoint,
+        present: &Present,
+        changes: &Changes,
+        full: bool,
+    ) -> CodeDrift {
+        let repositories = checkpoint.snapshot.repositories.iter().map(|stored| {
+            let observed = present.get(&stored.repo_id);
+            let mut drift = self.identity_drift(checkpoint, stored, observed);
+            match observed.map(|observed| (observed, &changes.0[&observed.repository.id])) {
+                None => drift.detail = Some("it is no longer part of this workspace".into()),
+                Some((Observed { repository, .. }, Err(problem))) => {
+                    drift.status = if repository.root.is_ok() {
+                        DriftStatus::Unknown
+                    } else {
+                        DriftStatus::Missing
+                    };
+                    drift.detail = Some(problem.message.clone());
+                }
+                Some((observed, Ok(changes))) => {
+                    self.add_changes(&mut drift, stored, observed, changes, full)
+                }
+            }
+            drift
+        });
+        let repositories: Vec<_> = repositories.collect();
+        let worst = repositories
+            .iter()
+            .map(|drift| drift.status)
+            .max()
+            .filter(|worst| *worst != DriftStatus::Missing);
+        CodeDrift { status: worst.unwrap_or(DriftStatus::Unknown), repositories }
+    }
+
+    fn identity_drift(
+        &self,
+        checkpoint: &Checkpoint,
+        stored: &RepositoryState,
+        observed: Option<&Observed>,
+    ) -> RepositoryDrift {
+        let current = observed.map(|observed| capture::describe(self.workspace, observed));
+        let current = current.as_ref();
+        let (patch_status, patch_detail) = match self.saved_work(checkpoint, stored) {
+            None => (PatchStatus::NotApplicable, None),
+            Some(Ok(_)) => (PatchStatus::Unchanged, None),
+            Some(Err(problem)) => match problem.code {
+                "blob_missing" => (PatchStatus::Missing, Some(problem.message)),
+                "blob_damaged" => (PatchStatus::Changed, Some(problem.message)),
+                _ => (PatchStatus::Unknown, Some(problem.message)),
+            },
+        };
+        let mut drift = RepositoryDrift {
+            repo_id: stored.repo_id.clone(),
+            status: DriftStatus::Missing,
+            detail: None,
+            stored_head: stored.head,
+            current_head: current.and_then(|current| current.head),
+            stored_branch: stored.branch.clone(),
+            current_branch: current.and_then(|current| current.branch.clone()),
+            stored_dirty: stored.dirty,
+            current_dirty: current.and_then(|current| current.dirty),
+            stored_patch_digest: stored.patch_digest,
+            current_patch_digest: current.and_then(|current| current.patch_digest),
+            stored_checkout_id: stored.checkout_id.clone(),
+            current_checkout_id: current.map(|current| current.checkout_id.clone()),
+            stored_capture_status: stored.capture_status,
+            current_capture_status: current.map(|current| current.capture_status),
+            patch_status,
+            patch_detail,
+            operation: None,
+            commits: None,
+            counts: None,
+            files: Vec::new(),
+            files_truncated: false,
+            directories: Vec::new(),
+            withheld: stored.withheld.clone(),
+            not_seen: current
+                .filter(|current| current.tree_digest.is_some())
+                .map(|current| current.not_seen.clone())
+                .unwrap_or_default(),
+        };
+        if let Some(git) = current.and_then(|current| Git::open(self.context, &current.root)) {
+            drift.operation = git.dirs.operation();
+            if let Some((then, now)) =
+                stored.head.zip(drift.current_head).filter(|(then, now)| then != now)
+            {
+                drift.commits = commit_drift(&git, then, now);
+                let why =
+                    if git.dirs.is_shallow() { "is not in this shallow clone" } else { "is gone" };
+                drift.not_seen.extend(
+                    drift
+                        .commits
+                        .is_none()
+                        .then(|| format!("the commits since, because {} {why}", then.short())),
+                );
+            }
+        }
+        drift
+    }
+
+    fn add_changes(
+        &self,
+        drift: &mut RepositoryDrift,
+        stored: &RepositoryState,
+        observed: &Observed,
+        changes: &[Change],
+        full: bool,
+    ) {
+        let repository = &observed.repository;
+        drift.status =
+            if changes.is_empty() { DriftStatus::Unchanged } else { DriftStatus::Changed };
+        // beta.10 may have stored a relative root.
+        if stored.root.is_absolute()
+            && repository.root.as_ref().is_ok_and(|root| *root != stored.root)
+        {
+            if drift.current_checkout_id.as_ref() == Some(&stored.checkout_id)
+                && !self.workspace.is_stand_in(repository)
+            {
+                drift.status = DriftStatus::Relocated;
+                drift.detail =
+                    Some(format!("the checkout was relocated from {}", stored.root.display()));
+            } else {
+                drift.detail = Some(format!(
+                    "the checkpoint was made in another checkout, {}",
+                    stored.root.display()
+                ));
+            }
+        }
+        let count = |kind| changes.iter().filter(|change| change.kind() == kind).count();
+        drift.counts = Some(ChangeCounts {
+            total: changes.len(),
+            changed: count(ChangeKind::Changed),
+            added: count(ChangeKind::Added),
+            deleted: count(ChangeKind::Deleted),
+            renamed: count(ChangeKind::Renamed),
+        });
+        let listed = changes.iter().take(if full { usize::MAX } else { limits::LISTED_FILES }).map(
+            |change| FileDrift {
+                path: repository.shown_path(&change.path),
+                change: change.kind(),
+                from: change.from.as_ref().map(|from| repository.shown_path(from)),
+                content_changed: change.before.map(|version| version.id)
+                    != change.after.map(|version| version.id),
+            },
+        );
+        drift.files = listed.collect();
+        drift.files_truncated = drift.files.len() < changes.len();
+
+        let mut directories: BTreeMap<&str, usize> = BTreeMap::new();
+        for path in changes.iter().map(|change| change.path.as_str()) {
+            let end = path.match_indices('/').take(2).last().map_or(0, |(at, _)| at + 1);
+            *directories.entry(if end == 0 { "./" } else { &path[..end] }).or_default() += 1;
+        }
+        drift.directories = directories
+            .into_iter()
+            .map(|(path, files)| DirectoryDrift { path: repository.shown_path(path), files })
+            .collect();
+        drift.directories.sort_by_key(|directory| Reverse(directory.files));
+        drift.directories.truncate(LISTED_DIRECTORIES);
+    }
+}
+
+fn commit_drift(git: &Git, then: ContentId, now: ContentId) -> Option<CommitDrift> {
+    let mut newest = git.commits_between(then, now, limits::COUNTED_COMMITS)?;
+    let (count, dropped) =
+        (newest.len(), git.commits_between(now, then, limits::COUNTED_COMMITS)?.len());
+    newest.truncate(limits::LISTED_COMMITS);
+    Some(CommitDrift {
+        count,
+        dropped,
+        at_least: count.max(dropped) == limits::COUNTED_COMMITS,
+        newest,
+    })
+}

@@ -1,0 +1,107 @@
+//! Drift as it is reported.
+
+use pappra_base::{Digest, Id};
+use pappra_tree::{ChangeKind, Commit, ContentId};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::revision::{CaptureStatus, Withheld};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct CodeDrift {
+    pub status: DriftStatus,
+    pub repositories: Vec<RepositoryDrift>,
+}
+
+/// In the order in which they outrank each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DriftStatus {
+    Unchanged,
+    Missing,
+    Unknown,
+    Changed,
+    Relocated,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RepositoryDrift {
+    pub repo_id: Id,
+    /// Judged by content: committing the same bytes is no change.
+    pub status: DriftStatus,
+    pub detail: Option<String>,
+    pub stored_head: Option<ContentId>,
+    pub current_head: Option<ContentId>,
+    pub stored_branch: Option<String>,
+    pub current_branch: Option<String>,
+    pub stored_dirty: Option<bool>,
+    pub current_dirty: Option<bool>,
+    pub stored_patch_digest: Option<Digest>,
+    pub current_patch_digest: Option<Digest>,
+    pub stored_checkout_id: String,
+    pub current_checkout_id: Option<String>,
+    pub stored_capture_status: CaptureStatus,
+    pub current_capture_status: Option<CaptureStatus>,
+    /// Whether the saved uncommitted work is intact.
+    pub patch_status: PatchStatus,
+    pub patch_detail: Option<String>,
+    /// A merge, rebase or the like that is under way.
+    pub operation: Option<&'static str>,
+    /// `null` if HEAD has not moved, or the history in between is gone.
+    pub commits: Option<CommitDrift>,
+    /// `null` if the files could not be compared.
+    pub counts: Option<ChangeCounts>,
+    pub files: Vec<FileDrift>,
+    pub files_truncated: bool,
+    /// Where most of the changes are.
+    pub directories: Vec<DirectoryDrift>,
+    pub withheld: Vec<Withheld>,
+    pub not_seen: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum PatchStatus {
+    Unchanged,
+    Missing,
+    Changed,
+    NotApplicable,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CommitDrift {
+    pub count: usize,
+    /// Commits of the checkpoint's history that HEAD no longer has, as after a rebase.
+    pub dropped: usize,
+    /// Whether counting stopped at its limit.
+    pub at_least: bool,
+    pub newest: Vec<Commit>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ChangeCounts {
+    pub total: usize,
+    pub changed: usize,
+    pub added: usize,
+    pub deleted: usize,
+    pub renamed: usize,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FileDrift {
+    /// From the workspace's root, or `<repository>:<path>` for an external repository.
+    pub path: String,
+    pub change: ChangeKind,
+    pub from: Option<String>,
+    pub content_changed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct DirectoryDrift {
+    pub path: String,
+    pub files: usize,
+}

@@ -1,0 +1,54 @@
+//! Tasks, checkpoints, snapshots and drift.
+//!
+//! A task is a set of immutable revisions. All else about it is derived from them.
+//! Invariant: reading never needs a write.
+
+mod active;
+mod beta10;
+mod capture;
+mod checkpoint;
+mod checks;
+mod citation;
+mod drift;
+mod limits;
+mod note;
+mod present;
+mod prune;
+mod resume;
+mod revision;
+mod store;
+mod task;
+mod tasks;
+mod validation;
+
+pub use active::Selection;
+pub use checkpoint::{CheckpointInput, CheckpointResult};
+pub use drift::{CodeDrift, CommitDrift, DriftStatus, FileDrift, RepositoryDrift};
+pub use note::{NoteKind, NoteView, StaleCitation};
+pub use prune::{PruneRequest, Pruned};
+pub use resume::{ArtifactStatus, ResumeOptions, ResumePacket, VerificationStatus};
+pub use revision::{Completeness, Event, Harness, NativeRef, ValidationResult};
+pub use tasks::{LogEntry, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary};
+pub use validation::{Freshness, ValidateRequest, Validated, ValidationState};
+
+use pappra_base::{Caller, Context, Result};
+use pappra_workspace::Workspace;
+
+/// One caller's view of one workspace's tasks.
+pub struct Continuity<'a> {
+    context: &'a Context,
+    workspace: &'a Workspace,
+    caller: Caller,
+    store: store::Store<'a>,
+}
+
+impl<'a> Continuity<'a> {
+    pub fn new(context: &'a Context, workspace: &'a Workspace) -> Result<Self> {
+        Ok(Self {
+            context,
+            workspace,
+            caller: workspace.caller(context)?,
+            store: store::Store::new(context, workspace),
+        })
+    }
+}

@@ -1,0 +1,25 @@
+use std::time::Duration;
+
+use pappra_base::limits::MIB;
+
+pub const NOTE_CHARS: usize = 4096;
+/// Of each list in one checkpoint.
+pub const LIST_ITEMS: usize = 64;
+pub const CITATIONS_PER_NOTE: usize = 32;
+pub const ARTIFACT_BYTES: u64 = 8 * MIB;
+pub const RECORD_BYTES: u64 = 64 * MIB;
+
+/// Uncommitted files past these are recorded by digest only.
+pub const CAPTURED_FILE_BYTES: u64 = 8 * MIB;
+pub const CAPTURED_BYTES: u64 = 64 * MIB;
+pub const CAPTURED_FILES: usize = 2000;
+
+/// In a packet, unless it is asked for in full.
+pub const LISTED_NOTES: usize = 64;
+pub const LISTED_FILES: usize = 200;
+pub const LISTED_COMMITS: usize = 10;
+pub const COUNTED_COMMITS: usize = 1000;
+
+pub const DORMANT_AFTER: Duration = Duration::from_secs(7 * 86_400);
+/// How long a session that was never seen to end still holds its task.
+pub const HELD_FOR: Duration = Duration::from_secs(86_400);

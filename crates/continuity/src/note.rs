@@ -1,0 +1,103 @@
+//! What an agent or a person wrote down about a task.
+
+use pappra_base::{Caller, Digest, Timestamp};
+use pappra_tree::ChangeKind;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::citation::Citation;
+
+pub type NoteId = String;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Note {
+    pub id: NoteId,
+    pub kind: NoteKind,
+    pub text: String,
+    /// `None` if nobody has looked yet, as in a note from beta.10.
+    pub cites: Option<Vec<Citation>>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum NoteKind {
+    Acceptance,
+    Constraint,
+    Decision,
+    Attempted,
+    NextAction,
+    Limitation,
+}
+
+impl Note {
+    /// The id follows from the content, so the same note from two machines is one note.
+    pub fn new(kind: NoteKind, text: String, cites: Option<Vec<Citation>>) -> Self {
+        let letter = match kind {
+            NoteKind::Acceptance => 'a',
+            NoteKind::Constraint => 'c',
+            NoteKind::Decision => 'd',
+            NoteKind::Attempted => 'f',
+            NoteKind::NextAction => 'n',
+            NoteKind::Limitation => 'l',
+        };
+        Self { id: format!("{letter}-{:.8}", Digest::of(&text).hex()), kind, text, cites }
+    }
+}
+
+/// A note that stands, with where it came from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LiveNote {
+    pub note: Note,
+    pub author: Caller,
+    pub revision: u32,
+    pub created_at_millis: i64,
+    /// The session whose checkpoints keep the citations current: the author, or who last
+    /// confirmed the note. Nobody, once the note has been flagged.
+    pub keeper: Option<String>,
+}
+
+impl LiveNote {
+    pub fn cites(&self) -> &[Citation] {
+        self.note.cites.as_deref().unwrap_or_default()
+    }
+
+    pub fn view(&self, stale: Vec<StaleCitation>) -> NoteView {
+        let Note { id, kind, text, .. } = self.note.clone();
+        NoteView {
+            id,
+            kind,
+            text,
+            author: self.author.clone(),
+            revision: self.revision,
+            created_at: Timestamp::from_millis(self.created_at_millis),
+            stale: !stale.is_empty(),
+            stale_because: stale,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "Note")]
+pub struct NoteView {
+    pub id: NoteId,
+    pub kind: NoteKind,
+    pub text: String,
+    pub author: Caller,
+    pub revision: u32,
+    pub created_at: Timestamp,
+    pub stale: bool,
+    pub stale_because: Vec<StaleCitation>,
+}
+
+/// Something that a note names, and what has become of it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StaleCitation {
+    pub path: String,
+    pub symbol: Option<String>,
+    pub change: ChangeKind,
+    pub renamed_to: Option<String>,
+}

@@ -1,0 +1,154 @@
+//! Reasons not to carry on with a task unasked. Whatever is unknown counts against it.
+
+use pappra_base::{Caller, Timestamp};
+use pappra_tree::Uncommitted;
+use pappra_workspace::SessionState;
+
+use super::{BlockingReason, ResumePacket};
+use crate::Continuity;
+use crate::drift::PatchStatus;
+use crate::present::Present;
+use crate::revision::{CaptureStatus, Completeness, RepositoryState};
+use crate::task::{Checkpoint, Task};
+
+impl Continuity<'_> {
+    pub(super) fn blocking_reasons(
+        &self,
+        task: &Task,
+        checkpoint: &Checkpoint,
+        packet: &ResumePacket,
+        present: &Present,
+    ) -> Vec<BlockingReason> {
+        let id = &task.id;
+        let mut reasons = Vec::new();
+        let mut block = |code, message: String, hint: Option<String>| {
+            reasons.push(BlockingReason { code, message, hint })
+        };
+        let checkpoint_again =
+            || Some(format!("`pappra checkpoint --task {id}` records the present state"));
+
+        if task.closed {
+            block(
+                "task_closed",
+                "the task is closed".into(),
+                Some(format!("`pappra task take {id}` opens it again")),
+            );
+        } else if let Some((writer, state)) = self.rival_writer(task) {
+            let code = match (&writer.session, &self.caller.session) {
+                (None, _) => "unknown_writer",
+                (_, None) => "writer_not_confirmed",
+                _ => "writer_mismatch",
+            };
+            let message = match state {
+                _ if writer.session.is_none() => "the last writer is unknown".into(),
+                SessionState::Working => {
+                    format!("{writer} wrote last and was working when last seen")
+                }
+                SessionState::Idle => format!("{writer} wrote last and is idle, not ended"),
+                SessionState::Ended | SessionState::Unknown => {
+                    format!("{writer} wrote last and was not seen to end")
+                }
+            };
+            block(code, message, Some(format!("if it has stopped, run `pappra task take {id}`")));
+        }
+        if packet.context_completeness == Completeness::Partial {
+            let why = if checkpoint.snapshot.marked_partial {
+                "its author marked the notes as partial"
+            } else {
+                "no decision, attempt or next action is recorded"
+            };
+            block("context_partial", why.into(), None);
+        }
+        for detail in packet.identity_checks.iter().filter_map(|check| check.detail.clone()) {
+            block("checkpoint_identity_changed", detail, checkpoint_again());
+        }
+        for (stored, drift) in
+            checkpoint.snapshot.repositories.iter().zip(&packet.code_drift.repositories)
+        {
+            let repository = &stored.repo_id;
+            if stored.tree_digest.is_none() && stored.capture_status != CaptureStatus::Complete {
+                block(
+                    "snapshot_incomplete",
+                    format!("the checkpoint could not record all of `{repository}`"),
+                    checkpoint_again(),
+                );
+            } else if drift.counts.is_none() {
+                block(
+                    "code_identity_changed",
+                    format!("`{repository}` cannot be compared with the checkpoint"),
+                    None,
+                );
+            }
+            if !matches!(drift.patch_status, PatchStatus::Unchanged | PatchStatus::NotApplicable) {
+                block(
+                    "private_patch_unavailable",
+                    format!("the saved uncommitted work of `{repository}` is missing or damaged"),
+                    checkpoint_again(),
+                );
+            }
+            let elsewhere = drift
+                .current_checkout_id
+                .as_ref()
+                .is_some_and(|current| *current != stored.checkout_id);
+            if elsewhere && self.work_is_left_behind(checkpoint, stored, present) {
+                let message = format!(
+                    "the checkpoint's uncommitted work is in {}, not in this checkout",
+                    stored.root.display()
+                );
+                block("checkout_identity_changed", message, None);
+            }
+        }
+        let collaboration = &packet.collaboration_observation;
+        for &code in &collaboration.authority.blocker_codes {
+            let path = collaboration.path.as_deref().unwrap_or_default();
+            block(
+                code,
+                format!(
+                    "the collaboration record {path} does not show that delegated work has ended"
+                ),
+                None,
+            );
+        }
+        reasons
+    }
+
+    /// The last writer and its state, unless that is the caller or was seen to end.
+    pub(crate) fn rival_writer<'t>(&self, task: &'t Task) -> Option<(&'t Caller, SessionState)> {
+        let writer = task.writer.as_ref()?;
+        match writer.session.as_deref() {
+            None => Some((writer, SessionState::Unknown)),
+            Some(session) if Some(session) == self.caller.session.as_deref() => None,
+            Some(session) => Some((writer, self.state_since(session, task.updated_at)))
+                .filter(|(_, state)| *state != SessionState::Ended),
+        }
+    }
+
+    /// A session that wrote after it was seen to end has come back unobserved.
+    pub(super) fn state_since(&self, session: &str, wrote_at: Timestamp) -> SessionState {
+        let observed = self
+            .workspace
+            .session(session)
+            .filter(|seen| seen.state != SessionState::Ended || seen.observed_at >= wrote_at);
+        observed.map_or(SessionState::Unknown, |seen| seen.state)
+    }
+
+    /// Whether some file that was uncommitted is here still as it was before that work.
+    fn work_is_left_behind(
+        &self,
+        checkpoint: &Checkpoint,
+        stored: &RepositoryState,
+        present: &Present,
+    ) -> bool {
+        let Some(Ok(work)) = self.saved_work(checkpoint, stored) else { return false };
+        let Some(Ok(tree)) = present.get(&stored.repo_id).map(|observed| &observed.tree) else {
+            return false;
+        };
+        let is_missing = |file: &Uncommitted| {
+            let here = tree.file(&file.path).map(|file| file.version());
+            file.path != pappra_workspace::CONFIG_FILE && here == file.head && here != file.disk
+        };
+        // A beta.10 patch is no such list, and then we cannot tell.
+        serde_json::from_slice::<Vec<Uncommitted>>(&work)
+            .map_or(true, |files| files.iter().any(is_missing))
+    }
+}

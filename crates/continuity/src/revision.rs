@@ -1,0 +1,226 @@
+//! The stored record of one step in a task's history.
+//!
+//! A revision holds only what that step added, so damage to one loses nothing else.
+//! Unknown keys are accepted: a newer version may add some.
+
+use std::path::PathBuf;
+
+use pappra_base::json::Record;
+use pappra_base::{Caller, Digest, Host, Id, Timestamp, Uuid};
+use pappra_tree::ContentId;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::citation::Citation;
+use crate::note::{Note, NoteId};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    pub id: Uuid,
+    pub task_id: Id,
+    pub workspace_id: Uuid,
+    pub event: Event,
+    /// For display and ordering: higher than any parent's.
+    pub number: u32,
+    pub parents: Vec<Digest>,
+    pub created_at: Timestamp,
+    pub author: Caller,
+    /// The last writer, if that was another session not seen to have ended.
+    pub took_over_from: Option<Caller>,
+    pub objective: String,
+    #[serde(flatten)]
+    pub edits: NoteEdits,
+    /// Present in a checkpoint.
+    pub snapshot: Option<Snapshot>,
+}
+
+impl Record for Revision {
+    const SCHEMA: &'static str = "pappra/revision/1";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "TaskEvent")]
+pub enum Event {
+    Checkpoint,
+    Take,
+    Close,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct NoteEdits {
+    pub notes: Vec<Note>,
+    pub replaces_next_actions: bool,
+    pub retracted: Vec<NoteId>,
+    /// Notes that the author vouches for, with their citations as they are now.
+    pub confirmed: Vec<Cited>,
+    /// Citations of earlier notes that showed only when what they name changed.
+    pub discovered: Vec<Cited>,
+    /// Cited paths that differed at this moment, as they now are.
+    pub seen: Vec<Citation>,
+    /// Notes that a resume has shown as stale since the last checkpoint.
+    pub flagged: Vec<NoteId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cited {
+    pub id: NoteId,
+    pub cites: Vec<Citation>,
+}
+
+/// The state of the code at a checkpoint.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    pub repositories: Vec<RepositoryState>,
+    pub artifacts: Vec<Artifact>,
+    pub validations: Vec<DeclaredValidation>,
+    pub native_refs: Vec<NativeRef>,
+    pub collaboration_record_ref: Option<String>,
+    /// The author said that the notes leave something out.
+    pub marked_partial: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RepositoryState {
+    pub repo_id: Id,
+    pub checkout_id: String,
+    pub root: PathBuf,
+    pub head: Option<ContentId>,
+    pub branch: Option<String>,
+    pub dirty: Option<bool>,
+    /// Names the stored list of uncommitted files, or beta.10's patch.
+    pub patch_digest: Option<Digest>,
+    pub capture_status: CaptureStatus,
+    pub scope: RepositoryScope,
+    /// Names the stored list of all files. beta.10 kept none.
+    #[serde(default)]
+    pub tree_digest: Option<Digest>,
+    /// Uncommitted files that are recorded by digest only.
+    #[serde(default)]
+    pub withheld: Vec<Withheld>,
+    /// What the checkpoint could not look at.
+    #[serde(default)]
+    pub not_seen: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum CaptureStatus {
+    Complete,
+    Partial,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RepositoryScope {
+    Workspace,
+    External,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Withheld {
+    pub path: String,
+    pub reason: WithheldReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum WithheldReason {
+    Secret,
+    TooLarge,
+    OverBudget,
+    Unreadable,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Artifact {
+    pub path: String,
+    pub digest: Digest,
+    pub input_version: Option<String>,
+    pub observed_at: Timestamp,
+}
+
+/// A result that the checkpoint's author reported, as opposed to one that Pappra saw.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DeclaredValidation {
+    pub id: String,
+    pub result: ValidationResult,
+    pub input_version: Option<String>,
+    #[serde(default = "Timestamp::now")]
+    #[schemars(extend("default" = null))]
+    pub observed_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ValidationResult {
+    Passed,
+    Failed,
+    NotRun,
+    Unknown,
+}
+
+/// The host's own name for the conversation that made a checkpoint.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NativeRef {
+    pub harness: Harness,
+    pub session_id: Option<String>,
+    pub turn_id: Option<String>,
+    pub run_id: Option<String>,
+    #[serde(default)]
+    pub scope: NativeScope,
+    #[serde(default = "Timestamp::now")]
+    #[schemars(extend("default" = null))]
+    pub observed_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum NativeScope {
+    #[default]
+    StoredSnapshot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Harness {
+    Claude,
+    Codex,
+    Pi,
+    OpenCode,
+    Unknown,
+}
+
+impl Harness {
+    pub fn host(self) -> Option<Host> {
+        Host::ALL.into_iter().find(|&host| Self::from(Some(host)) == self)
+    }
+}
+
+impl From<Option<Host>> for Harness {
+    fn from(host: Option<Host>) -> Self {
+        match host {
+            Some(Host::Claude) => Self::Claude,
+            Some(Host::Codex) => Self::Codex,
+            Some(Host::Pi) => Self::Pi,
+            Some(Host::OpenCode) => Self::OpenCode,
+            None => Self::Unknown,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Completeness {
+    Complete,
+    Partial,
+}

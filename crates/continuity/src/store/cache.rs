@@ -1,0 +1,101 @@
+//! Keeps each task's folded state, so that reading it costs the same however long its history is.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use pappra_base::{Id, Result, cache};
+use pappra_tree::Stamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Store, task_dir};
+use crate::task::{Stored, Task};
+
+/// Damage to an older record loses nothing while the cache lasts, and `doctor` finds it.
+const WATCHED_RECORDS: usize = 32;
+pub(super) const FILE_PREFIX: &str = "state-";
+
+type Watch = (PathBuf, Option<Stamp>);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Cached {
+    dirs: Vec<Watch>,
+    recent: Vec<Watch>,
+    damaged: Vec<Watch>,
+    pub task: Task,
+}
+
+impl Cached {
+    pub fn new(task: Task) -> Self {
+        Self { dirs: Vec::new(), recent: Vec::new(), damaged: Vec::new(), task }
+    }
+
+    pub fn apply(&mut self, stored: Stored) {
+        self.recent.push(watch(stored.path.clone()));
+        self.recent.drain(..self.recent.len().saturating_sub(WATCHED_RECORDS));
+        self.task.apply(stored);
+    }
+}
+
+impl Store<'_> {
+    pub(super) fn load_watched(&self, id: &Id) -> Result<Option<Cached>> {
+        let (clock, dirs) = (SystemTime::now(), self.watch_dirs(id));
+        if dirs.is_empty() {
+            return Ok(None);
+        }
+        let holds = |cached: &Cached| {
+            cached.dirs == dirs
+                && cached
+                    .recent
+                    .iter()
+                    .chain(&cached.damaged)
+                    .all(|(path, stamp)| Stamp::of(path) == *stamp)
+        };
+        if let Some(cached) = cache::load(&self.cache_file(id)).filter(holds) {
+            return Ok(Some(cached));
+        }
+
+        let history = self.history(id)?;
+        if history.revisions.is_empty() && history.damaged.is_empty() {
+            return Ok(None);
+        }
+        let mut cached = Cached { dirs, ..Cached::new(Task::empty(id.clone())) };
+        history.revisions.into_iter().for_each(|stored| cached.apply(stored));
+        for (path, warning) in history.damaged {
+            let number =
+                path.file_name().and_then(|name| name.to_str()?.split('-').next()?.parse().ok());
+            cached.task.number = cached.task.number.max(number.unwrap_or(0));
+            cached.task.damaged.push(warning);
+            cached.damaged.push(watch(path));
+        }
+        // Without the lock, a record added in the same tick as our stamp would go unnoticed for good.
+        let settled = cached
+            .dirs
+            .iter()
+            .filter_map(|(_, stamp)| *stamp)
+            .all(|stamp| stamp.settled(clock).is_some());
+        if settled && self.dirs[0].join(task_dir(id)).is_dir() {
+            cache::store(&self.cache_file(id), &cached);
+        }
+        Ok(Some(cached))
+    }
+
+    /// Only for the holder of the lock.
+    pub(super) fn remember(&self, cached: &mut Cached) {
+        cached.dirs = self.watch_dirs(&cached.task.id);
+        cache::store(&self.cache_file(&cached.task.id), cached);
+    }
+
+    fn watch_dirs(&self, id: &Id) -> Vec<Watch> {
+        // A place that does not exist is left out, so that all worktrees share one cache.
+        self.record_dirs(id).map(watch).filter(|(_, stamp)| stamp.is_some()).collect()
+    }
+
+    fn cache_file(&self, id: &Id) -> PathBuf {
+        self.dirs[0].join(task_dir(id)).join(format!("{FILE_PREFIX}v1.bin"))
+    }
+}
+
+fn watch(path: PathBuf) -> Watch {
+    let stamp = Stamp::of(&path);
+    (path, stamp)
+}

@@ -1,0 +1,182 @@
+//! Where tasks are kept.
+//!
+//! ```text
+//! tasks/<task>/revisions/<number>-<digest>.json   immutable
+//! tasks/<task>/checkpoints/, patches/             beta.10's, immutable
+//! blobs/<digest>                                  immutable
+//! ```
+//!
+//! The same layout exists in the workspace's store and, after a write in a sandbox or by
+//! beta.10, in the checkout. Reads take the union.
+
+mod cache;
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+use pappra_base::json::Record;
+use pappra_base::{Context, Diagnostic, Digest, Error, Id, Result, Status, files};
+use pappra_tree::ContentId;
+use pappra_workspace::Workspace;
+
+pub use self::writer::Writer;
+use crate::revision::Revision;
+use crate::task::{Stored, Task};
+use crate::{beta10, limits};
+
+const REVISIONS: &str = "revisions";
+const BETA10_CHECKPOINTS: &str = "checkpoints";
+pub const BETA10_PATCHES: &str = "patches";
+
+pub struct Store<'a> {
+    context: &'a Context,
+    workspace: &'a Workspace,
+    /// The workspace's store comes first.
+    pub dirs: Vec<PathBuf>,
+}
+
+/// Every record of one task.
+#[derive(Default)]
+pub struct History {
+    /// Oldest first.
+    pub revisions: Vec<Stored>,
+    pub damaged: Vec<(PathBuf, Diagnostic)>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(context: &'a Context, workspace: &'a Workspace) -> Self {
+        Self { context, workspace, dirs: workspace.private_dirs() }
+    }
+
+    /// Each place where a relative path may exist.
+    pub fn places(&self, path: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+        self.dirs
+            .iter()
+            .map(move |dir| dir.join(&path))
+            .filter(|path| !self.workspace.came_with_clone(path))
+    }
+
+    pub fn task_ids(&self) -> Result<Vec<Id>> {
+        let mut ids = Vec::new();
+        for dir in self.places("tasks") {
+            ids.extend(files::names(&dir)?.iter().filter_map(|name| name.parse::<Id>().ok()));
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids)
+    }
+
+    /// The directories whose files are a task's records.
+    pub fn record_dirs(&self, id: &Id) -> impl Iterator<Item = PathBuf> {
+        self.places(task_dir(id))
+            .flat_map(|dir| [dir.join(REVISIONS), dir.join(BETA10_CHECKPOINTS)])
+    }
+
+    /// `None` if the task has no record, not even a damaged one.
+    pub fn load(&self, id: &Id) -> Result<Option<Task>> {
+        Ok(self.load_watched(id)?.map(|cached| cached.task))
+    }
+
+    /// Reads and verifies every record. One from a newer Pappra fails the whole task.
+    pub fn history(&self, id: &Id) -> Result<History> {
+        let mut history = History::default();
+        for dir in self.record_dirs(id) {
+            for path in self
+                .files_in(&dir)?
+                .into_iter()
+                .filter(|path| path.extension().is_some_and(|found| found == "json"))
+            {
+                self.context.check()?;
+                match read_record(&path, dir.ends_with(BETA10_CHECKPOINTS)) {
+                    Ok(stored) => history.revisions.extend(stored),
+                    Err(error)
+                        if matches!(error.status, Status::Unsupported | Status::Unavailable) =>
+                    {
+                        return Err(error);
+                    }
+                    Err(error) => {
+                        let message =
+                            format!("a damaged record is kept but not used: {}", error.message);
+                        let hint = "restore it from a backup, or set it aside with `pappra task prune --damaged --apply`";
+                        let warning =
+                            Diagnostic::warning("record_damaged", path.display(), message)
+                                .hint(hint);
+                        history.damaged.push((path, warning));
+                    }
+                }
+            }
+        }
+        history.revisions.sort_by_key(|stored| {
+            (stored.revision.number, stored.revision.created_at, stored.digest)
+        });
+        history.revisions.dedup_by_key(|stored| stored.digest);
+        Ok(history)
+    }
+
+    pub fn files_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        let paths = files::names(dir)?.into_iter().map(|name| dir.join(name));
+        Ok(paths.filter(|path| !self.workspace.came_with_clone(path)).collect())
+    }
+
+    /// A file list, verified against its digest.
+    pub fn blob(&self, digest: Digest) -> Result<Vec<u8>> {
+        self.verified(blob_path(digest.hex()), digest)
+    }
+
+    pub fn verified(&self, path: PathBuf, digest: Digest) -> Result<Vec<u8>> {
+        let mut problem = Error::not_found(
+            "blob_missing",
+            format!("the stored file {} is missing", path.display()),
+        );
+        for path in self.places(&path) {
+            match files::read(&path, limits::RECORD_BYTES)? {
+                Some(bytes) if Digest::of(&bytes) == digest => return Ok(bytes),
+                Some(_) => {
+                    problem = Error::failed(
+                        "blob_damaged",
+                        format!("the stored file {} is damaged", path.display()),
+                    )
+                }
+                None => {}
+            }
+        }
+        Err(problem.hint("record the present state with `pappra checkpoint`"))
+    }
+
+    /// The content of a file that was uncommitted at some checkpoint.
+    pub fn content(&self, id: ContentId, limit: u64) -> Option<Vec<u8>> {
+        self.places(blob_path(id))
+            .find_map(|path| files::read(&path, limit).ok()?.filter(|bytes| id.is_of(bytes)))
+    }
+
+    /// The copies of a small mutable record. A damaged one counts as none.
+    pub fn copies<T: Record>(&self, path: PathBuf) -> impl Iterator<Item = T> {
+        self.places(path).filter_map(|path| T::read(&path).ok()?)
+    }
+}
+
+pub fn task_dir(id: &Id) -> PathBuf {
+    Path::new("tasks").join(id.as_str())
+}
+
+pub fn blob_path(name: impl ToString) -> PathBuf {
+    Path::new("blobs").join(name.to_string())
+}
+
+/// `None` if another process has just moved the file to the store.
+fn read_record(path: &Path, is_beta10: bool) -> Result<Option<Stored>> {
+    let Some(bytes) = files::read(path, limits::RECORD_BYTES)? else { return Ok(None) };
+    let (digest, source) = (Digest::of(&bytes), path.display().to_string());
+    let revision = if is_beta10 {
+        beta10::Checkpoint::from_bytes(&bytes, &source)?.into()
+    } else {
+        Revision::from_bytes(&bytes, &source)?
+    };
+    if !is_beta10 && !source.ends_with(&format!("-{}.json", digest.hex())) {
+        return Err(Error::failed(
+            "record_damaged",
+            format!("{source} does not match the digest in its name"),
+        ));
+    }
+    Ok(Some(Stored { path: path.into(), digest, revision }))
+}

@@ -1,0 +1,174 @@
+//! Changes to the store, made under its one lock.
+//!
+//! Invariant: blobs are on disk before the revision that names them, and a record is
+//! copied to the store before it leaves the checkout. A kill leaves extra files, never lost work.
+
+use std::path::{Path, PathBuf};
+
+use pappra_base::files::{self, Access};
+use pappra_base::json::{self, Record};
+use pappra_base::{Digest, Id, Lock, Result};
+
+use super::cache::{self, Cached};
+use super::{BETA10_CHECKPOINTS, BETA10_PATCHES, REVISIONS, Store, blob_path, task_dir};
+use crate::limits;
+use crate::revision::Revision;
+use crate::task::{Stored, Task};
+
+const LOCK_FILE: &str = "tasks.lock";
+
+pub struct Writer<'a> {
+    store: &'a Store<'a>,
+    /// The workspace's store, or the checkout's directory where a sandbox denies that.
+    pub dir: &'a Path,
+}
+
+/// A task that is about to get a revision.
+pub struct Open(Cached);
+
+impl Store<'_> {
+    pub fn write<T>(&self, mut change: impl FnMut(&Writer) -> Result<T>) -> Result<T> {
+        self.workspace.write_private(|dir| {
+            let _lock = Lock::acquire(self.context, &dir.join(LOCK_FILE))?;
+            let writer = Writer { store: self, dir };
+            if dir == self.dirs[0] {
+                writer.collect_from_checkout()?;
+            }
+            change(&writer)
+        })
+    }
+
+    /// Whether a write in a sandbox has left records in the checkout.
+    pub fn has_strays(&self) -> bool {
+        self.dirs[1..].iter().any(|dir| dir.join(STRAY_MARKER).exists())
+    }
+}
+
+/// Present while the checkout holds records that belong in the store.
+const STRAY_MARKER: &str = "tasks.pending";
+
+impl Writer<'_> {
+    pub fn open(&self, id: &Id) -> Result<Open> {
+        if self.dir == self.store.dirs[0] {
+            self.copy_beta10(id)?;
+        }
+        Ok(Open(
+            self.store.load_watched(id)?.unwrap_or_else(|| Cached::new(Task::empty(id.clone()))),
+        ))
+    }
+
+    /// Returns the task with the revision applied, and the revision's file.
+    pub fn append(&self, Open(mut cached): Open, revision: Revision) -> Result<(Task, PathBuf)> {
+        let dir = self.dir.join(task_dir(&revision.task_id));
+        // Any version's cache goes first: a kill must not leave one that lacks the new record.
+        for name in files::names(&dir)?.iter().filter(|name| name.starts_with(cache::FILE_PREFIX)) {
+            files::remove(&dir.join(name))?;
+        }
+        let bytes = revision.to_bytes();
+        let digest = Digest::of(&bytes);
+        let name = format!("{REVISIONS}/{:06}-{}.json", revision.number, digest.hex());
+        self.put(&task_dir(&revision.task_id).join(&name), &bytes)?;
+
+        if revision.snapshot.is_some() {
+            // For scripts that follow `latestPath`; we never read it.
+            let pointer = serde_json::json!({
+                "schema": "pappra/checkpoint-pointer/1",
+                "taskId": revision.task_id,
+                "workspaceId": revision.workspace_id,
+                "revision": revision.number,
+                "checkpointRef": name,
+                "checkpointDigest": digest,
+                "updatedAt": revision.created_at,
+            });
+            _ = files::write_disposable(
+                &self.pointer_path(&revision.task_id),
+                &json::pretty(&pointer),
+            );
+        }
+        let path = dir.join(name);
+        cached.apply(Stored { path: path.clone(), digest, revision });
+        if self.dir == self.store.dirs[0] {
+            self.store.remember(&mut cached);
+        }
+        Ok((cached.task, path))
+    }
+
+    pub fn pointer_path(&self, id: &Id) -> PathBuf {
+        self.dir.join(task_dir(id)).join("head.json")
+    }
+
+    /// The size of a blob in this very directory. A checkout's records must not lean on blobs that a prune cannot see are in use.
+    pub fn blob_size(&self, name: impl ToString) -> Option<u64> {
+        self.dir.join(blob_path(name)).metadata().ok().map(|metadata| metadata.len())
+    }
+
+    /// Reads the file list back, so that the next checkpoint mends a damaged one.
+    pub fn has_blob(&self, digest: Digest) -> bool {
+        let bytes = files::read(&self.dir.join(blob_path(digest.hex())), limits::RECORD_BYTES);
+        bytes.is_ok_and(|bytes| bytes.is_some_and(|bytes| Digest::of(bytes) == digest))
+    }
+
+    pub fn put(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        if self.dir != self.store.dirs[0] && !self.dir.join(STRAY_MARKER).exists() {
+            files::write(&self.dir.join(STRAY_MARKER), b"", Access::Private)?;
+        }
+        files::write(&self.dir.join(path), bytes, Access::Private)
+    }
+
+    fn collect_from_checkout(&self) -> Result<()> {
+        let local = self.store.workspace.local();
+        if !self.store.has_strays() {
+            return Ok(());
+        }
+        let _lock = Lock::acquire(self.store.context, &local.join(LOCK_FILE))?;
+        self.move_over(local, Path::new("blobs"))?;
+        for id in
+            files::names(&local.join("tasks"))?.iter().filter_map(|name| name.parse::<Id>().ok())
+        {
+            self.move_over(local, &task_dir(&id).join(REVISIONS))?;
+            files::remove(&local.join(task_dir(&id)).join("head.json"))?;
+            // These stay if beta.10's files are in them.
+            _ = std::fs::remove_dir(local.join(task_dir(&id)));
+        }
+        for dir in ["checkouts", "bindings"] {
+            self.move_over(local, Path::new(dir))?;
+        }
+        files::remove(&local.join(STRAY_MARKER))
+    }
+
+    fn move_over(&self, local: &Path, dir: &Path) -> Result<()> {
+        for path in self.copy_over(local, dir, true)? {
+            files::remove(&path)?;
+        }
+        _ = std::fs::remove_dir(local.join(dir));
+        Ok(())
+    }
+
+    /// The originals stay, because beta.10 may still be using them.
+    fn copy_beta10(&self, id: &Id) -> Result<()> {
+        for from in &self.store.dirs[1..] {
+            for dir in [BETA10_PATCHES, BETA10_CHECKPOINTS] {
+                self.copy_over(from, &task_dir(id).join(dir), false)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_over(&self, from: &Path, dir: &Path, replace: bool) -> Result<Vec<PathBuf>> {
+        let paths = self.store.files_in(&from.join(dir))?;
+        for path in paths.iter().filter(|path| path.is_file()) {
+            let target = dir.join(path.file_name().unwrap_or_default());
+            if replace || !self.dir.join(&target).exists() {
+                files::read(path, limits::RECORD_BYTES)?
+                    .map_or(Ok(()), |bytes| self.put(&target, &bytes))?;
+            }
+        }
+        Ok(paths)
+    }
+}
+
+impl Open {
+    pub fn task(&self) -> &Task {
+        &self.0.task
+    }
+}

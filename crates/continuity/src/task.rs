@@ -1,0 +1,196 @@
+//! A task's present state: its revisions, folded in order.
+
+use std::path::PathBuf;
+
+use pappra_base::{Caller, Diagnostic, Digest, Id, Timestamp, Uuid};
+use serde::{Deserialize, Serialize};
+
+use crate::limits;
+use crate::note::{LiveNote, NoteKind};
+use crate::revision::{Completeness, Event, NoteEdits, Revision, Snapshot};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub id: Id,
+    pub objective: String,
+    pub notes: Vec<LiveNote>,
+    pub updated_at: Timestamp,
+    pub closed: bool,
+    /// Who wrote last. `None` once a person has taken the task from them.
+    pub writer: Option<Caller>,
+    /// Revisions that no other names as a parent. The next one joins them.
+    pub heads: Vec<Digest>,
+    /// The highest number in use, damaged records included.
+    pub number: u32,
+    pub readable_number: u32,
+    pub checkpoint: Option<Checkpoint>,
+    pub damaged: Vec<Diagnostic>,
+}
+
+/// The latest revision that recorded the code.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub path: PathBuf,
+    pub digest: Digest,
+    pub number: u32,
+    pub task_id: Id,
+    pub workspace_id: Uuid,
+    pub created_at: Timestamp,
+    pub author: Caller,
+    pub snapshot: Snapshot,
+}
+
+/// A revision and the file that it was read from.
+pub struct Stored {
+    pub path: PathBuf,
+    pub digest: Digest,
+    pub revision: Revision,
+}
+
+impl Task {
+    pub fn empty(id: Id) -> Self {
+        Self {
+            id,
+            objective: String::new(),
+            notes: Vec::new(),
+            updated_at: Timestamp::from_millis(0),
+            closed: false,
+            writer: None,
+            heads: Vec::new(),
+            number: 0,
+            readable_number: 0,
+            checkpoint: None,
+            damaged: Vec::new(),
+        }
+    }
+
+    pub fn apply(&mut self, Stored { path, digest, revision }: Stored) {
+        self.edit_notes(&revision);
+        let Revision {
+            task_id,
+            workspace_id,
+            event,
+            number,
+            parents,
+            created_at,
+            author,
+            objective,
+            snapshot,
+            ..
+        } = revision;
+        self.heads.retain(|head| !parents.contains(head));
+        self.heads.push(digest);
+        self.number = self.number.max(number);
+        self.readable_number = number;
+        self.objective = objective;
+        self.updated_at = created_at;
+        self.closed = event == Event::Close;
+        self.writer =
+            (event == Event::Checkpoint || author.session.is_some()).then(|| author.clone());
+        if let Some(snapshot) = snapshot {
+            self.checkpoint = Some(Checkpoint {
+                path,
+                digest,
+                number,
+                task_id,
+                workspace_id,
+                created_at,
+                author,
+                snapshot,
+            });
+        }
+    }
+
+    fn edit_notes(&mut self, revision: &Revision) {
+        let NoteEdits {
+            notes,
+            replaces_next_actions,
+            retracted,
+            confirmed,
+            discovered,
+            seen,
+            flagged,
+        } = &revision.edits;
+        let session = &revision.author.session;
+        self.notes.retain(|live| {
+            !(retracted.contains(&live.note.id)
+                || *replaces_next_actions && live.note.kind == NoteKind::NextAction)
+        });
+
+        for live in &mut self.notes {
+            if flagged.contains(&live.note.id) {
+                live.keeper = None;
+            }
+            if let Some(found) = discovered.iter().find(|found| found.id == live.note.id) {
+                live.note.cites.get_or_insert_default().extend(found.cites.iter().cloned());
+            }
+            for cite in live.note.cites.iter_mut().flatten() {
+                match seen.iter().find(|now| now.names_same_as(cite) && now.digest != cite.digest) {
+                    // Its keeper has seen the change and left the note standing. A path that is gone is never excused.
+                    Some(now)
+                        if session.is_some() && live.keeper == *session && now.digest.is_some() =>
+                    {
+                        cite.digest = now.digest
+                    }
+                    Some(_) if live.keeper != *session => live.keeper = None,
+                    _ => {}
+                }
+            }
+            if let Some(vouched) = confirmed.iter().find(|vouched| vouched.id == live.note.id) {
+                live.note.cites = Some(vouched.cites.clone());
+                live.keeper = session.clone();
+            }
+        }
+
+        for note in notes {
+            match self
+                .notes
+                .iter_mut()
+                .find(|live| live.note.id == note.id && live.note.text == note.text)
+            {
+                // Saying it again confirms it.
+                Some(live) => (live.note, live.keeper) = (note.clone(), session.clone()),
+                None => self.notes.push(LiveNote {
+                    note: note.clone(),
+                    author: revision.author.clone(),
+                    revision: revision.number,
+                    created_at_millis: revision.created_at.millis(),
+                    keeper: session.clone(),
+                }),
+            }
+        }
+    }
+
+    /// The texts of the newest `limit` notes of a kind, oldest first.
+    pub fn texts(&self, kind: NoteKind, limit: usize) -> Vec<String> {
+        let newest = self.notes.iter().rev().filter(|live| live.note.kind == kind).take(limit);
+        let mut texts: Vec<_> = newest.map(|live| live.note.text.clone()).collect();
+        texts.reverse();
+        texts
+    }
+
+    pub fn completeness(&self) -> Completeness {
+        let tells_of_work = |live: &LiveNote| {
+            matches!(
+                live.note.kind,
+                NoteKind::Decision | NoteKind::Attempted | NoteKind::NextAction
+            )
+        };
+        let marked_partial =
+            self.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.snapshot.marked_partial);
+        if !marked_partial && self.notes.iter().any(tells_of_work) {
+            Completeness::Complete
+        } else {
+            Completeness::Partial
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.updated_at.age() > limits::DORMANT_AFTER
+    }
+
+    /// The branch of the first repository at the last checkpoint.
+    pub fn branch(&self) -> Option<&str> {
+        self.checkpoint.as_ref()?.snapshot.repositories.first()?.branch.as_deref()
+    }
+}

@@ -1,0 +1,223 @@
+//! Lists, shows, chooses, takes and closes tasks.
+
+use std::cmp::Reverse;
+
+use pappra_base::{Caller, Diagnostic, Digest, Error, Id, Result, Timestamp};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::active::{Claim, Selection};
+use crate::note::{NoteId, NoteKind};
+use crate::revision::{Artifact, Event, RepositoryState};
+use crate::task::{Stored, Task};
+use crate::{Continuity, NoteView};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskSummary {
+    pub task_id: Id,
+    pub objective: String,
+    pub closed: bool,
+    pub active: bool,
+    pub revision: u32,
+    pub branch: Option<String>,
+    pub updated_at: Timestamp,
+}
+
+impl TaskSummary {
+    pub(crate) fn new(task: &Task, active: bool) -> Self {
+        Self {
+            task_id: task.id.clone(),
+            objective: task.objective.clone(),
+            closed: task.closed,
+            active,
+            revision: task.number,
+            branch: task.branch().map(Into::into),
+            updated_at: task.updated_at,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskList {
+    /// Latest first.
+    pub tasks: Vec<TaskSummary>,
+    /// How many match, listed or not.
+    pub total: usize,
+    pub hidden_closed: usize,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TaskDetail {
+    pub task: TaskSummary,
+    /// All that stand, oldest first.
+    pub notes: Vec<NoteView>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskLog {
+    pub task_id: Id,
+    /// Newest first.
+    pub revisions: Vec<LogEntry>,
+    pub total: usize,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LogEntry {
+    pub revision: u32,
+    pub digest: Digest,
+    pub parents: Vec<Digest>,
+    pub event: Event,
+    pub created_at: Timestamp,
+    pub author: Caller,
+    pub took_over_from: Option<Caller>,
+    pub objective: String,
+    pub notes: Vec<LoggedNote>,
+    pub confirmed: Vec<NoteId>,
+    pub retracted: Vec<NoteId>,
+    pub repositories: Vec<RepositoryState>,
+    pub artifacts: Vec<Artifact>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct LoggedNote {
+    pub id: NoteId,
+    pub kind: NoteKind,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskChange {
+    pub task: TaskSummary,
+    pub took_over_from: Option<Caller>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Continuity<'_> {
+    pub fn list(&self, include_closed: bool, limit: usize) -> Result<TaskList> {
+        let active = self.active_id();
+        let (mut tasks, mut diagnostics) = (Vec::new(), self.workspace.diagnostics());
+        for id in self.store.task_ids()? {
+            self.context.check()?;
+            match self.store.load(&id) {
+                Ok(None) => {}
+                Ok(Some(task)) => {
+                    tasks.push(TaskSummary::new(&task, active.as_ref() == Some(&id)));
+                    diagnostics.extend(task.damaged);
+                }
+                Err(problem) => diagnostics.push(problem.into_warning(id)),
+            }
+        }
+        let all = tasks.len();
+        tasks.retain(|task| include_closed || !task.closed);
+        tasks.sort_by_key(|task| Reverse((task.active, task.updated_at)));
+        let total = tasks.len();
+        tasks.truncate(limit);
+        Ok(TaskList { tasks, total, hidden_closed: all - total, diagnostics })
+    }
+
+    pub fn show(&self, named: Option<&Id>) -> Result<TaskDetail> {
+        let task = self.task(named)?;
+        let present = self.present();
+        let changes = task
+            .checkpoint
+            .as_ref()
+            .map(|checkpoint| self.changes(checkpoint, &present))
+            .unwrap_or_default();
+        let notes = self.review_notes(&task, &present, &changes, usize::MAX).notes;
+        Ok(TaskDetail { task: self.summary(&task), notes, diagnostics: task.damaged })
+    }
+
+    pub fn log(&self, named: Option<&Id>, limit: usize) -> Result<TaskLog> {
+        let task_id = self.task(named)?.id;
+        let history = self.store.history(&task_id)?;
+        let entry = |Stored { digest, revision, .. }| {
+            let (repositories, artifacts) = revision
+                .snapshot
+                .map(|snapshot| (snapshot.repositories, snapshot.artifacts))
+                .unwrap_or_default();
+            LogEntry {
+                revision: revision.number,
+                digest,
+                parents: revision.parents,
+                event: revision.event,
+                created_at: revision.created_at,
+                author: revision.author,
+                took_over_from: revision.took_over_from,
+                objective: revision.objective,
+                notes: revision
+                    .edits
+                    .notes
+                    .into_iter()
+                    .map(|note| LoggedNote { id: note.id, kind: note.kind, text: note.text })
+                    .collect(),
+                confirmed: revision.edits.confirmed.into_iter().map(|cited| cited.id).collect(),
+                retracted: revision.edits.retracted,
+                repositories,
+                artifacts,
+            }
+        };
+        Ok(TaskLog {
+            task_id,
+            total: history.revisions.len(),
+            revisions: history.revisions.into_iter().rev().take(limit).map(entry).collect(),
+            diagnostics: history.damaged.into_iter().map(|(_, warning)| warning).collect(),
+        })
+    }
+
+    /// Makes it the active task of this session and of this branch.
+    pub fn use_task(&self, id: &Id) -> Result<TaskChange> {
+        let task = self.task(Some(id))?;
+        if task.closed {
+            return Err(Error::conflict("task_closed", format!("`{id}` is closed"))
+                .hint(format!("open it again with `pappra task take {id}`")));
+        }
+        self.store.write(|writer| self.claim(writer, id, Claim::Use))?;
+        Ok(TaskChange {
+            task: TaskSummary::new(&task, true),
+            took_over_from: None,
+            diagnostics: task.damaged,
+        })
+    }
+
+    /// Displaces the last writer, and opens the task again if it was closed.
+    pub fn take(&self, named: Option<&Id>) -> Result<TaskChange> {
+        self.record(named, Event::Take)
+    }
+
+    pub fn close(&self, named: Option<&Id>) -> Result<TaskChange> {
+        self.record(named, Event::Close)
+    }
+
+    fn record(&self, named: Option<&Id>, event: Event) -> Result<TaskChange> {
+        let id = self.task(named)?.id;
+        let (task, took_over_from) = self.store.write(|writer| {
+            let open = writer.open(&id)?;
+            if event == Event::Close && open.task().closed {
+                return Ok((open.task().clone(), None));
+            }
+            if event == Event::Take {
+                self.claim(writer, &id, Claim::Use)?;
+            }
+            let revision = self.next_revision(open.task(), event);
+            let took_over_from = revision.took_over_from.clone();
+            Ok((writer.append(open, revision)?.0, took_over_from))
+        })?;
+        Ok(TaskChange { task: self.summary(&task), took_over_from, diagnostics: task.damaged })
+    }
+
+    fn summary(&self, task: &Task) -> TaskSummary {
+        TaskSummary::new(task, self.active_id().as_ref() == Some(&task.id))
+    }
+
+    fn active_id(&self) -> Option<Id> {
+        if let Ok(Selection::Active(id)) = self.select() { Some(id) } else { None }
+    }
+}
