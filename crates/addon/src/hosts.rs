@@ -1,0 +1,1 @@
+//! What hooks, Pi extensions and OpenCode plugins call.

@@ -1,0 +1,365 @@
+//! `init`: the workspace's files, then the runtime, then the hosts that were asked for.
+
+use std::path::PathBuf;
+
+use pappra_base::json::Record;
+use pappra_base::{Context, Diagnostic, Error, Host, Result};
+use pappra_hosts::runtime::{self, Installed, Layout, Source, State};
+use pappra_hosts::wiring::{self, Target};
+use pappra_workspace::discovery::Candidates;
+use pappra_workspace::init::{
+    self, Applied, ChoiceRule, Choices, ExternalAction, Inspection, Plan, Planned,
+    RepositoryChoice, Scope,
+};
+use pappra_workspace::{BoundRuntime, Workspace};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::workspace::Named;
+use crate::{Empty, Operation, Pasteable};
+
+pub(crate) fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("init", init),
+        Operation::new("init.choices", choices),
+        Operation::new("init.apply", |context, plan: Plan| init::apply(context, &plan)),
+    ]
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct InitRequest {
+    #[serde(deserialize_with = "optional_choices")]
+    #[schemars(with = "Option<Choices>")]
+    pub choices: Option<Choices>,
+    /// Names the choices in errors.
+    #[serde(skip)]
+    pub choices_source: Option<String>,
+    /// Takes the suggested choices.
+    pub yes: bool,
+    /// Repositories to add to the choices, or where an existing workspace's external ones are.
+    pub repositories: Vec<RepositoryChoice>,
+    /// Replaces an existing configuration, after a backup.
+    pub reconfigure: bool,
+    /// Without this, nothing is written.
+    pub apply: bool,
+    pub no_runtime: bool,
+    pub runtime_tarball: Option<PathBuf>,
+    pub runtime_version: Option<String>,
+    /// Links the launcher onto `PATH`.
+    pub link: bool,
+    /// Hosts to wire.
+    pub hosts: Vec<Host>,
+    /// `user` unless given.
+    pub host_scope: Option<wiring::Scope>,
+    /// Unchanged unless given.
+    pub trail: Option<bool>,
+}
+
+/// A script may pass on choices as they were printed, `schema` key included.
+fn optional_choices<'de, D: serde::Deserializer<'de>>(
+    input: D,
+) -> Result<Option<Choices>, D::Error> {
+    let convert = |mut value: serde_json::Value| {
+        value
+            .as_object_mut()
+            .map(|fields| fields.entry("schema").or_insert(Choices::SCHEMA.into()));
+        Choices::from_value(value, "choices").map_err(serde::de::Error::custom)
+    };
+    Option::deserialize(input)?.map(convert).transpose()
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InitResult {
+    pub ok: bool,
+    pub command: &'static str,
+    /// `plan` or `apply`.
+    pub mode: &'static str,
+    pub plan: Plan,
+    pub scope: Scope,
+    pub apply: Option<Applied>,
+    pub runtime: Option<InitRuntime>,
+    pub hosts: Vec<InitHost>,
+    /// Whether the files, the runtime and the named hosts are all in place.
+    pub init_complete: bool,
+    pub next_actions: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InitRuntime {
+    pub ok: bool,
+    pub status: runtime::InstallStatus,
+    pub version: String,
+    pub runtime_root: PathBuf,
+    pub launcher: PathBuf,
+    pub manifest: runtime::Manifest,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct InitHost {
+    pub host: Host,
+    pub scope: wiring::Scope,
+    pub ok: bool,
+    /// The files that change, or changed.
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SuggestedChoices {
+    pub command: &'static str,
+    pub mode: &'static str,
+    pub workspace_root: PathBuf,
+    /// Whether a valid configuration exists already.
+    pub configured: bool,
+    pub choices: Named<Choices>,
+    pub rules: Vec<ChoiceRule>,
+    pub candidates: Candidates,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub fn choices(context: &Context, _: Empty) -> Result<SuggestedChoices> {
+    let inspection = init::inspect(context)?;
+    let choices = inspection.suggest(context);
+    Ok(SuggestedChoices {
+        command: "init",
+        mode: "choices",
+        workspace_root: inspection.root,
+        configured: inspection.existing.is_some(),
+        rules: choices.rules(),
+        choices: choices.into(),
+        candidates: inspection.candidates,
+        diagnostics: inspection.diagnostics,
+    })
+}
+
+pub fn init(context: &Context, request: InitRequest) -> Result<InitResult> {
+    let mut inspection = init::inspect(context)?;
+    let mut diagnostics = std::mem::take(&mut inspection.diagnostics);
+    let mut planned = plan(context, &inspection, &request, &mut diagnostics)?;
+    let source = runtime_source(context, &request)?;
+    planned.plan.external_actions.extend(pending_runtime(context, &source)?);
+    let mut result = InitResult {
+        ok: true,
+        command: "init",
+        mode: if request.apply { "apply" } else { "plan" },
+        scope: planned.scope(context),
+        plan: planned.plan,
+        apply: None,
+        runtime: None,
+        hosts: Vec::new(),
+        init_complete: false,
+        next_actions: Vec::new(),
+        diagnostics,
+    };
+    if request.apply {
+        apply(context, &request, &source, &mut result)?;
+    }
+    for &host in &request.hosts {
+        wire(context, &request, host, &mut result);
+    }
+    let runtime_ready = result.runtime.is_some() || result.plan.external_actions.is_empty();
+    result.init_complete = request.apply && result.ok && runtime_ready;
+    suggest_next(context, &request, runtime_ready, &mut result);
+    Pasteable::new(context).all(&mut result.next_actions);
+    Ok(result)
+}
+
+fn plan(
+    context: &Context,
+    inspection: &Inspection,
+    request: &InitRequest,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Planned> {
+    if let Some(existing) = inspection.existing.as_ref().filter(|_| !request.reconfigure) {
+        if request.choices.is_some() {
+            let kept = Diagnostic::info(
+                "config_kept",
+                pappra_workspace::CONFIG_FILE,
+                "the existing configuration is kept",
+            );
+            diagnostics.push(kept.hint("add --reconfigure to replace it with these choices"));
+        }
+        return Planned::repair(existing.clone(), &request.repositories);
+    }
+    let mut choices = request
+        .choices
+        .clone()
+        .or_else(|| request.yes.then(|| inspection.suggest(context)))
+        .ok_or_else(|| {
+            Error::needs_input(
+                "init_no_tty",
+                "nothing is chosen, and there is no terminal to ask in",
+            )
+            .hint("take the suggestions with `pappra init --yes --apply`, or pass --config")
+        })?;
+    choices.repositories.extend(request.repositories.iter().cloned());
+    for &host in &request.hosts {
+        if !choices.hosts.contains(&host) {
+            choices.hosts.push(host);
+        }
+    }
+    inspection.plan_choices(
+        context,
+        &choices,
+        request.choices_source.as_deref().unwrap_or("the choices"),
+    )
+}
+
+fn runtime_source(context: &Context, request: &InitRequest) -> Result<Source> {
+    match (&request.runtime_tarball, &request.runtime_version) {
+        (None, None) => Ok(Source::Running),
+        (Some(tarball), None) => Ok(Source::Tarball(context.cwd.join(tarball))),
+        (None, Some(version)) => version.parse().map(Source::Registry),
+        (Some(_), Some(_)) => Err(Error::invalid("invalid_arguments", "a runtime has one source")
+            .hint("give a tarball or a version")),
+    }
+}
+
+fn pending_runtime(context: &Context, source: &Source) -> Result<Option<ExternalAction>> {
+    let version = source.version(context)?;
+    let layout = Layout::of(context).ok();
+    let is_there = layout.as_ref().is_some_and(|layout| {
+        runtime::inspect(context, layout, &version).state == State::ContentMatch
+    });
+    Ok((!is_there).then(|| ExternalAction {
+        kind: "install-runtime".into(),
+        target: layout.map_or_else(
+            || pappra_base::PACKAGE_NAME.into(),
+            |layout| layout.root(&version).display().to_string(),
+        ),
+        version: Some(version.to_string()),
+    }))
+}
+
+fn apply(
+    context: &Context,
+    request: &InitRequest,
+    source: &Source,
+    result: &mut InitResult,
+) -> Result<()> {
+    let applied = result.apply.insert(init::apply(context, &result.plan)?);
+    result.diagnostics.extend(applied.diagnostics.clone());
+    let mut workspace = Workspace::open(&context.in_dir(&result.plan.workspace_root))?;
+    if let Some(trail) = request.trail {
+        let mut settings = workspace.settings()?;
+        if std::mem::replace(&mut settings.trail, trail) != trail {
+            workspace.save_settings(&settings)?;
+        }
+    }
+    if request.no_runtime {
+        return Ok(());
+    }
+    let Installed { status, root, executable, launcher, manifest } =
+        runtime::install(context, source).map_err(|error| {
+            error.with(Diagnostic::info(
+                "workspace_ready",
+                workspace.root.display(),
+                "the workspace itself is set up and usable",
+            ))
+        })?;
+    let version = manifest.version.to_string();
+    if workspace
+        .machine
+        .runtime
+        .as_ref()
+        .is_none_or(|bound| bound.version != version || bound.executable != executable)
+    {
+        workspace.machine.runtime = Some(BoundRuntime {
+            version: version.clone(),
+            executable,
+            verified_at: manifest.verified_at,
+        });
+        workspace.save_machine()?;
+    }
+    if request.link {
+        match runtime::link(context) {
+            Ok(link) => result.next_actions.extend(link.next_action),
+            Err(problem) => result.diagnostics.push(problem.into_warning("launcher")),
+        }
+    }
+    result.runtime =
+        Some(InitRuntime { ok: true, status, version, runtime_root: root, launcher, manifest });
+    Ok(())
+}
+
+/// One host that cannot be wired does not stop the others.
+fn wire(context: &Context, request: &InitRequest, host: Host, result: &mut InitResult) {
+    let scope = request.host_scope.unwrap_or(wiring::Scope::User);
+    let mut outcome = InitHost { host, scope, ok: false, files: Vec::new() };
+    let mut attempt = || {
+        let target = Target::new(context, host, scope, Some(&result.plan.workspace_root), None)?;
+        if !request.apply {
+            let plan = wiring::plan(context, &target, false)?;
+            (outcome.ok, outcome.files) =
+                (true, plan.changes().map(|file| file.path.clone()).collect());
+            return Ok(plan.diagnostics);
+        }
+        let applied = wiring::install(context, &target, false)?;
+        (outcome.ok, outcome.files) = (applied.is_ok(), applied.applied_files);
+        result.next_actions.extend(applied.steps);
+        Ok::<_, Error>(applied.diagnostics)
+    };
+    let diagnostics = attempt().unwrap_or_else(|problem| vec![problem.into_warning(host)]);
+    result.diagnostics.extend(diagnostics);
+    result.ok &= outcome.ok;
+    result.hosts.push(outcome);
+}
+
+fn suggest_next(
+    context: &Context,
+    request: &InitRequest,
+    runtime_ready: bool,
+    result: &mut InitResult,
+) {
+    let next = &mut result.next_actions;
+    if !request.apply {
+        let changes_hosts = result.hosts.iter().any(|host| !host.files.is_empty());
+        if changes_hosts
+            || !runtime_ready
+            || !result.plan.files.is_empty()
+            || request.trail.is_some()
+        {
+            next.push("nothing was written; run the same command with --apply".into());
+        }
+        return;
+    }
+    if !runtime_ready {
+        next.push("install the runtime with `pappra runtime install --bind --apply`".into());
+    }
+    let root = &result.plan.workspace_root;
+    let is_wired = |host| {
+        let targets = [wiring::Scope::User, wiring::Scope::Project]
+            .map(|scope| Target::new(context, host, scope, Some(root), None));
+        targets.iter().flatten().any(|target| wiring::is_installed(context, target))
+    };
+    let unwired: Vec<_> = result
+        .scope
+        .hosts
+        .iter()
+        .filter(|&&host| !request.hosts.contains(&host) && !is_wired(host))
+        .map(|host| host.id())
+        .collect();
+    if !unwired.is_empty() {
+        next.push(format!(
+            "let your agents pick tasks up with `pappra init --hosts {} --apply`",
+            unwired.join(",")
+        ));
+    } else if result.scope.hosts.is_empty() && !Host::ALL.into_iter().any(is_wired) {
+        next.push(
+            "once an agent host is installed, wire it with `pappra init --hosts detected --apply`"
+                .into(),
+        );
+    }
+    if result.scope.config_source == "planned" {
+        if result.scope.repositories.iter().any(|repository| {
+            repository.root.as_ref() == Some(root) && repository.kind == Some("git")
+        }) {
+            next.push(format!("commit {} to share the workspace", pappra_workspace::CONFIG_FILE));
+        }
+        next.push("start a task with `pappra checkpoint --task my-task --objective \"What it should achieve\"`".into());
+    }
+}

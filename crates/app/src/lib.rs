@@ -1,0 +1,35 @@
+//! Pappra's operations, each written once as `fn(&Context, Request) -> Result<Response>`,
+//! and the text that models read.
+//!
+//! Invariant: this crate joins capabilities and holds no rules of its own.
+
+pub mod brief;
+pub mod code;
+pub mod doctor;
+pub mod hook;
+pub mod hosts;
+pub mod init;
+mod operation;
+mod pasteable;
+pub mod runtime;
+pub mod tasks;
+pub mod text;
+pub mod tools;
+pub mod workspace;
+
+pub use operation::{Empty, Operation, call, failure, guarded, schemas, success};
+pub use pasteable::Pasteable;
+
+/// What the Node API may call by name.
+fn operations() -> Vec<Operation> {
+    let groups = [
+        workspace::operations(),
+        init::operations(),
+        doctor::operations(),
+        tasks::operations(),
+        runtime::operations(),
+        hosts::operations(),
+        code::operations(),
+    ];
+    groups.into_iter().flatten().collect()
+}

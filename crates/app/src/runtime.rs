@@ -1,0 +1,7 @@
+//! The `runtime` operations.
+
+use crate::Operation;
+
+pub(crate) fn operations() -> Vec<Operation> {
+    Vec::new()
+}

@@ -1,0 +1,168 @@
+//! Checkpoints, resume, validation and the rest of a task's life.
+
+use std::path::PathBuf;
+
+use pappra_base::{Context, Diagnostic, Id, Result};
+use pappra_continuity::{
+    CheckpointInput, CheckpointResult, Continuity, PruneRequest, Pruned, ResumeOptions,
+    ResumePacket, Selection, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary,
+    ValidateRequest, Validated,
+};
+use pappra_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Empty, Operation};
+
+const DEFAULT_LIMIT: usize = 50;
+
+pub(crate) fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("checkpoint", checkpoint),
+        Operation::new("resume", resume),
+        Operation::new("status", status),
+        Operation::new("validate", validate),
+        Operation::new("task.list", list),
+        Operation::new("task.show", show),
+        Operation::new("task.log", log),
+        Operation::new("task.use", use_task),
+        Operation::new("task.take", take),
+        Operation::new("task.close", close),
+        Operation::new("task.prune", prune),
+    ]
+}
+
+fn with<T>(context: &Context, run: impl FnOnce(Continuity) -> Result<T>) -> Result<T> {
+    run(Continuity::new(context, &Workspace::open(context)?)?)
+}
+
+pub fn checkpoint(context: &Context, input: CheckpointInput) -> Result<CheckpointResult> {
+    with(context, |continuity| continuity.checkpoint(input))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct ResumeRequest {
+    /// The active task if left out.
+    pub task_id: Option<Id>,
+    /// The caller's session, if the environment does not name it.
+    pub current_session: Option<String>,
+    /// Lists every note and every changed file.
+    pub full: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Resumed {
+    pub status: &'static str,
+    pub packet: ResumePacket,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub fn resume(context: &Context, request: ResumeRequest) -> Result<Resumed> {
+    let mut context = context.clone();
+    context.caller.session = request.current_session.or(context.caller.session);
+    let options = ResumeOptions { full: request.full, bind: true };
+    let (packet, diagnostics) =
+        with(&context, |continuity| continuity.resume(request.task_id.as_ref(), options))?;
+    Ok(Resumed { status: "resumed", packet, diagnostics })
+}
+
+/// Where things stand. Unlike a resume, looking binds no session.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkspaceStatus {
+    pub name: String,
+    pub workspace_root: PathBuf,
+    /// The active task.
+    pub packet: Option<ResumePacket>,
+    /// Without one, the open tasks that could be meant.
+    pub candidates: Vec<TaskSummary>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub fn status(context: &Context, _: Empty) -> Result<WorkspaceStatus> {
+    status_of(context, &Workspace::open(context)?)
+}
+
+pub(crate) fn status_of(context: &Context, workspace: &Workspace) -> Result<WorkspaceStatus> {
+    let continuity = Continuity::new(context, workspace)?;
+    let (packet, candidates, diagnostics) = match continuity.select()? {
+        Selection::Active(id) => {
+            let (packet, diagnostics) = continuity.resume(Some(&id), ResumeOptions::default())?;
+            (Some(packet), Vec::new(), diagnostics)
+        }
+        Selection::Candidates(candidates) => (None, candidates, workspace.diagnostics()),
+    };
+    Ok(WorkspaceStatus {
+        name: workspace.config.name.clone(),
+        workspace_root: workspace.root.clone(),
+        packet,
+        candidates,
+        diagnostics,
+    })
+}
+
+pub fn validate(context: &Context, request: ValidateRequest) -> Result<Validated> {
+    with(context, |continuity| continuity.validate(&request))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct TaskListRequest {
+    pub include_closed: bool,
+    /// 50 unless given.
+    pub limit: Option<usize>,
+}
+
+pub fn list(context: &Context, request: TaskListRequest) -> Result<TaskList> {
+    with(context, |continuity| {
+        continuity.list(request.include_closed, request.limit.unwrap_or(DEFAULT_LIMIT))
+    })
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct TaskRequest {
+    /// The active task if left out.
+    pub task_id: Option<Id>,
+}
+
+pub fn show(context: &Context, request: TaskRequest) -> Result<TaskDetail> {
+    with(context, |continuity| continuity.show(request.task_id.as_ref()))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct TaskLogRequest {
+    pub task_id: Option<Id>,
+    /// 50 unless given.
+    pub limit: Option<usize>,
+}
+
+pub fn log(context: &Context, request: TaskLogRequest) -> Result<TaskLog> {
+    with(context, |continuity| {
+        continuity.log(request.task_id.as_ref(), request.limit.unwrap_or(DEFAULT_LIMIT))
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TaskUseRequest {
+    pub task_id: Id,
+}
+
+pub fn use_task(context: &Context, request: TaskUseRequest) -> Result<TaskChange> {
+    with(context, |continuity| continuity.use_task(&request.task_id))
+}
+
+pub fn take(context: &Context, request: TaskRequest) -> Result<TaskChange> {
+    with(context, |continuity| continuity.take(request.task_id.as_ref()))
+}
+
+pub fn close(context: &Context, request: TaskRequest) -> Result<TaskChange> {
+    with(context, |continuity| continuity.close(request.task_id.as_ref()))
+}
+
+pub fn prune(context: &Context, request: PruneRequest) -> Result<Pruned> {
+    with(context, |continuity| continuity.prune(&request))
+}

@@ -1,0 +1,141 @@
+//! Drift in words.
+
+use pappra_base::text::count;
+use pappra_continuity::{ArtifactStatus, CommitDrift, FileDrift, RepositoryDrift, ResumePacket};
+use pappra_tree::ChangeKind;
+
+use super::Section;
+
+/// Past this many, as after a pull or a rebase, where the changes are says more than which.
+const SUMMED_UP_FROM: usize = 40;
+
+/// One line for each repository.
+pub fn summaries(packet: &ResumePacket) -> impl Iterator<Item = String> {
+    let repositories = &packet.code_drift.repositories;
+    repositories.iter().map(|drift| {
+        let label = if repositories.len() > 1 {
+            format!("Code in {}", drift.repo_id)
+        } else {
+            "Code".into()
+        };
+        let parts = [
+            Some(file_counts(drift)),
+            drift.commits.as_ref().map(history),
+            branch(drift),
+            drift.detail.clone(),
+        ];
+        let operation = drift.operation.map(|operation| format!("a {operation} is under way"));
+        format!(
+            "{label}: {}",
+            parts.into_iter().chain([operation]).flatten().collect::<Vec<_>>().join("; ")
+        )
+    })
+}
+
+fn file_counts(drift: &RepositoryDrift) -> String {
+    let Some(counts) = &drift.counts else { return "drift unknown".into() };
+    if counts.total == 0 {
+        return "no file has changed since".into();
+    }
+    let kinds = [
+        (counts.changed, "changed"),
+        (counts.added, "added"),
+        (counts.deleted, "deleted"),
+        (counts.renamed, "renamed"),
+    ];
+    let parts: Vec<_> = kinds
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, kind)| format!("{count} {kind}"))
+        .collect();
+    format!(
+        "{} since ({})",
+        if counts.total == 1 {
+            "1 file differs".into()
+        } else {
+            format!("{} files differ", counts.total)
+        },
+        parts.join(", ")
+    )
+}
+
+fn history(commits: &CommitDrift) -> String {
+    let bound = if commits.at_least { "at least " } else { "" };
+    let dropped =
+        format!("{} of the checkpoint's history not in HEAD", count(commits.dropped, "commit"));
+    match (commits.count, commits.dropped) {
+        (new, 0) => format!("{bound}{}", count(new, "new commit")),
+        (0, _) => format!("{bound}{dropped}"),
+        (new, _) => format!("{bound}{}, and {dropped}", count(new, "new commit")),
+    }
+}
+
+fn branch(drift: &RepositoryDrift) -> Option<String> {
+    let name = |branch: &Option<String>| branch.clone().unwrap_or("a detached HEAD".into());
+    let changed = drift.stored_branch != drift.current_branch
+        && drift.current_dirty.is_some()
+        && drift.stored_dirty.is_some();
+    changed.then(|| {
+        format!("now on {}, was on {}", name(&drift.current_branch), name(&drift.stored_branch))
+    })
+}
+
+pub fn files(packet: &ResumePacket) -> Section {
+    let artifacts = packet.artifact_checks.iter().filter_map(|check| {
+        let state = match check.status {
+            ArtifactStatus::Unchanged => return None,
+            ArtifactStatus::Changed => "changed",
+            ArtifactStatus::Missing => "deleted",
+            ArtifactStatus::Unsafe | ArtifactStatus::Unknown => "unknown",
+        };
+        Some(format!("{state}  {} (artifact)", check.path))
+    });
+    let mut section = Section::new("Changed since the checkpoint", artifacts);
+    for drift in &packet.code_drift.repositories {
+        let total = drift.counts.as_ref().map_or(0, |counts| counts.total);
+        let is_summed_up = total > SUMMED_UP_FROM;
+        if is_summed_up {
+            let places: Vec<_> = drift
+                .directories
+                .iter()
+                .map(|directory| format!("{} in {}", directory.files, directory.path))
+                .collect();
+            section.items.push(format!("mostly   {}", places.join(", ")));
+        }
+        let listed = &drift.files
+            [..if is_summed_up && !packet.full { SUMMED_UP_FROM / 4 } else { drift.files.len() }];
+        section.items.extend(listed.iter().map(file_line));
+        section.omitted += total - listed.len();
+    }
+    section
+}
+
+fn file_line(FileDrift { path, change, from, content_changed, .. }: &FileDrift) -> String {
+    match (change, from) {
+        (_, Some(from)) => format!(
+            "renamed  {from} -> {path}{}",
+            if *content_changed { " (and edited)" } else { "" }
+        ),
+        (ChangeKind::Added, _) => format!("added    {path}"),
+        (ChangeKind::Deleted, _) => format!("deleted  {path}"),
+        _ => format!("changed  {path}{}", if *content_changed { "" } else { " (mode only)" }),
+    }
+}
+
+pub fn commits(packet: &ResumePacket) -> Section {
+    let all = || packet.code_drift.repositories.iter().flat_map(|drift| &drift.commits);
+    let lines = all()
+        .flat_map(|commits| &commits.newest)
+        .map(|commit| format!("{} {}", commit.id.short(), commit.subject));
+    Section {
+        omitted: all().map(|commits| commits.count - commits.newest.len()).sum(),
+        ..Section::new("Commits since", lines)
+    }
+}
+
+pub fn not_seen(packet: &ResumePacket) -> Section {
+    Section::new(
+        "Not seen",
+        packet.code_drift.repositories.iter().flat_map(|drift| drift.not_seen.clone()),
+    )
+}

@@ -1,0 +1,145 @@
+//! A task's story in words, essentials first.
+
+use pappra_base::Diagnostic;
+use pappra_base::text::{clip, count};
+use pappra_continuity::{
+    Freshness, NoteKind, NoteView, ResumePacket, StaleCitation, ValidationResult, ValidationState,
+};
+use pappra_tree::ChangeKind;
+
+use super::{Page, Section, drift};
+use crate::Pasteable;
+
+/// What `resume` prints unless told otherwise.
+pub const DEFAULT_CHARS: usize = 8000;
+
+/// How many of a page's sections tell where things stand: next actions, stale notes, changed files.
+pub const ESSENTIAL_SECTIONS: usize = 3;
+
+pub fn page(packet: &ResumePacket, diagnostics: &[Diagnostic], pasteable: &Pasteable) -> Page {
+    let mut sections = note_sections(&packet.notes);
+    for (section, kind) in sections[1..].iter_mut().zip(KINDS) {
+        section.omitted = packet.omitted_notes.get(&kind.0).copied().unwrap_or(0);
+    }
+    sections.swap(0, 1);
+    sections.splice(2..2, [drift::files(packet), drift::commits(packet)]);
+    sections.push(Section::new(
+        "Warnings",
+        diagnostics.iter().map(|diagnostic| diagnostic.message.clone()),
+    ));
+    sections.push(drift::not_seen(packet));
+    let rest = format!("Shortened; `pappra resume {} --full` has it all", packet.task_id);
+    Page { lead: lead(packet, pasteable), sections, rest: Some(pasteable.advice(&rest)) }
+}
+
+/// The task, the state of the code, and whether to go ahead.
+pub fn lead(packet: &ResumePacket, pasteable: &Pasteable) -> Vec<String> {
+    let checkpoint = &packet.checkpoint;
+    let author = if checkpoint.author == Default::default() {
+        String::new()
+    } else {
+        format!(" by {}", checkpoint.author)
+    };
+    let dormant = packet.dormant.as_ref().map_or(String::new(), |why| format!("; {why}"));
+    let mut lead = vec![
+        format!("Task {}: {}", packet.task_id, packet.bounded_context.story.objective),
+        format!(
+            "Checkpoint {}, {}{author}{dormant}",
+            checkpoint.revision,
+            checkpoint.created_at.ago()
+        ),
+    ];
+    lead.extend(drift::summaries(packet));
+    lead.extend(validation(packet));
+    lead.extend(packet.blocking_reasons.iter().map(|reason| {
+        let hint = reason
+            .hint
+            .as_ref()
+            .map_or(String::new(), |hint| format!("; {}", pasteable.advice(hint)));
+        format!("Before you continue: {}{hint}", reason.message)
+    }));
+    lead
+}
+
+pub fn dormant_line(packet: &ResumePacket) -> String {
+    let (objective, why) = (
+        clip(&packet.bounded_context.story.objective, 80),
+        packet.dormant.as_deref().unwrap_or_default(),
+    );
+    format!(
+        "Task {} ({objective}) is dormant: {why}. Resume it if the request continues it.",
+        packet.task_id
+    )
+}
+
+const KINDS: [(NoteKind, &str); 6] = [
+    (NoteKind::NextAction, "Next actions"),
+    (NoteKind::Attempted, "Tried and failed"),
+    (NoteKind::Decision, "Decisions"),
+    (NoteKind::Constraint, "Constraints"),
+    (NoteKind::Acceptance, "Acceptance"),
+    (NoteKind::Limitation, "Limitations"),
+];
+
+/// The stale notes, then a section for each kind. The newest come first, except that next actions keep their order.
+pub fn note_sections(notes: &[NoteView]) -> Vec<Section> {
+    let stale = notes.iter().rev().filter(|note| note.stale).map(|note| {
+        let causes: Vec<_> = note.stale_because.iter().map(cause).collect();
+        format!("[{}] {}: \"{}\"", note.id, causes.join(", "), clip(&note.text, 60))
+    });
+    let kinds = KINDS.map(|(kind, title)| {
+        let mut section =
+            Section::new(title, notes.iter().filter(|note| note.kind == kind).map(note_line));
+        if kind != NoteKind::NextAction {
+            section.items.reverse();
+        }
+        section
+    });
+    [Section::new("Stale notes, to confirm or retract by id", stale)]
+        .into_iter()
+        .chain(kinds)
+        .collect()
+}
+
+pub fn note_line(note: &NoteView) -> String {
+    format!("[{}]{} {}", note.id, if note.stale { " (stale)" } else { "" }, note.text)
+}
+
+fn cause(StaleCitation { path, symbol, change, renamed_to }: &StaleCitation) -> String {
+    let subject = symbol.as_ref().map_or(path.clone(), |symbol| format!("{symbol} in {path}"));
+    match (change, renamed_to) {
+        (_, Some(new)) => format!("{subject} was renamed to {new}"),
+        (ChangeKind::Deleted, _) => format!("{subject} is gone"),
+        _ => format!("{subject} changed"),
+    }
+}
+
+fn validation(packet: &ResumePacket) -> Option<String> {
+    let seen = packet.validations.iter().filter(|state| state.observed_at.is_some()).map(
+        |ValidationState { id, result, freshness, .. }| {
+            let outcome = outcome(*result);
+            match freshness {
+                Freshness::Current => format!("{id} {outcome} on this very code"),
+                Freshness::Stale => format!("{id} is stale (it {outcome} on other code)"),
+                Freshness::Unknown => format!("{id} {outcome}, but perhaps on other code"),
+            }
+        },
+    );
+    let declared = packet
+        .declared_validations
+        .iter()
+        .map(|said| format!("{} {}, says the author", said.id, outcome(said.result)));
+    let mut parts: Vec<_> = seen.chain(declared).collect();
+    let never_run = packet.validations.iter().filter(|state| state.observed_at.is_none()).count();
+    parts.extend((never_run > 0).then(|| format!("{} not run", count(never_run, "command"))));
+    (!parts.is_empty()).then(|| format!("Validation: {}", parts.join("; ")))
+}
+
+pub fn outcome(result: ValidationResult) -> &'static str {
+    match result {
+        ValidationResult::Passed => "passed",
+        ValidationResult::Failed => "failed",
+        ValidationResult::NotRun => "did not run",
+        ValidationResult::Unknown => "did not finish",
+    }
+}

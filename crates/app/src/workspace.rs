@@ -1,0 +1,131 @@
+//! Finding a workspace and reading its configuration.
+
+use std::path::PathBuf;
+
+use pappra_base::json::Record;
+use pappra_base::{Context, Diagnostic, Result, real_path};
+use pappra_continuity::{CheckpointInput, ResumePacket};
+use pappra_workspace::discovery::{Candidates, discover};
+use pappra_workspace::init::Choices;
+use pappra_workspace::{Config, Machine, RootState, Whereabouts, Workspace, locate};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{Empty, Operation};
+
+pub(crate) fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("workspace.root", root),
+        Operation::new("workspace.discover", discovery),
+        Operation::new("workspace.config", config),
+        Operation::new("workspace.machine", machine),
+    ]
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkspaceRoot {
+    pub root: Option<PathBuf>,
+    pub state: RootState,
+    pub config_path: Option<PathBuf>,
+    pub machine_path: Option<PathBuf>,
+}
+
+pub fn root(context: &Context, _: Empty) -> Result<WorkspaceRoot> {
+    let (state, root, config_path) = match locate(&context.cwd) {
+        Ok(Whereabouts::Found(location)) => {
+            (RootState::Registered, Some(location.root), Some(location.config_path))
+        }
+        Ok(Whereabouts::Incomplete(root)) => (RootState::Incomplete, Some(root), None),
+        Ok(Whereabouts::Missing) => (RootState::Missing, None, None),
+        Err(_) => (RootState::Unavailable, None, None),
+    };
+    let machine_path = root.as_ref().map(|root| root.join(pappra_workspace::MACHINE_FILE));
+    Ok(WorkspaceRoot { root, state, config_path, machine_path })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Discovery {
+    root: PathBuf,
+    #[serde(flatten)]
+    candidates: Candidates,
+    diagnostics: Vec<Diagnostic>,
+}
+
+fn discovery(context: &Context, _: Empty) -> Result<Discovery> {
+    let (root, mut diagnostics) = (real_path(&context.cwd)?, Vec::new());
+    Ok(Discovery { candidates: discover(context, &root, &mut diagnostics), root, diagnostics })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LoadedWorkspaceConfig {
+    path: PathBuf,
+    config: Named<Config>,
+}
+
+fn config(context: &Context, _: Empty) -> Result<LoadedWorkspaceConfig> {
+    let workspace = Workspace::open(context)?;
+    Ok(LoadedWorkspaceConfig {
+        path: workspace.location.config_path,
+        config: workspace.config.into(),
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LoadedMachineConfig {
+    path: PathBuf,
+    config: Named<Machine>,
+}
+
+fn machine(context: &Context, _: Empty) -> Result<LoadedMachineConfig> {
+    let workspace = Workspace::open(context)?;
+    let path = workspace.machine_path();
+    Ok(LoadedMachineConfig {
+        config: Machine::read(&path)?.unwrap_or(workspace.machine).into(),
+        path,
+    })
+}
+
+/// A record with its `schema` key, as it is stored.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Stored{T}")]
+pub struct Named<T> {
+    schema: &'static str,
+    #[serde(flatten)]
+    pub record: T,
+}
+
+impl<T: Record> From<T> for Named<T> {
+    fn from(record: T) -> Self {
+        Self { schema: T::SCHEMA, record }
+    }
+}
+
+/// What `@phyzess/pappra/schemas` offers.
+pub(crate) fn exported_schemas() -> Value {
+    fn file<T: Record + JsonSchema>() -> Value {
+        let mut schema = Value::from(schemars::schema_for!(T));
+        schema["properties"]["schema"] = json!({ "const": T::SCHEMA });
+        if let Some(required) = schema["required"].as_array_mut() {
+            required.insert(0, "schema".into());
+        }
+        schema
+    }
+    fn output<T: JsonSchema>() -> Value {
+        SchemaSettings::default()
+            .for_serialize()
+            .into_generator()
+            .into_root_schema_for::<T>()
+            .into()
+    }
+    json!({
+        "workspaceConfigSchema": file::<Config>(),
+        "machineConfigSchema": file::<Machine>(),
+        "initChoicesSchema": file::<Choices>(),
+        "checkpointInputSchema": schemars::schema_for!(CheckpointInput),
+        "resumePacketSchema": output::<ResumePacket>(),
+        "diagnosticSchema": output::<Diagnostic>(),
+    })
+}

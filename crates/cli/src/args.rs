@@ -1,0 +1,50 @@
+//! The commands. Each keeps its flags beside its code.
+
+use crate::{checkpoint, code, doctor, host, init, resume, runtime, task, validate};
+
+pub const DESCRIPTION: &str =
+    "Keeps a coding agent's work with the workspace, for the next session in any host";
+
+#[derive(clap::Parser)]
+#[command(name = "pappra", bin_name = "pappra", about = DESCRIPTION, disable_version_flag = true)]
+#[command(after_help = "With no command, shows where things stand.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Print one line of JSON, and never prompt
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+    /// Print the version
+    #[arg(short, long)]
+    pub version: bool,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Set up this workspace, or repair its local state
+    Init(init::Args),
+    /// Save what was decided, what failed and what is next, with the state of the code
+    Checkpoint(Box<checkpoint::Args>),
+    /// Tell a task's story, and what has changed since its last checkpoint
+    Resume(resume::Args),
+    /// Run configured checks, and tie each result to the code that it ran on
+    Validate(validate::Args),
+    /// List, choose, take and close tasks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Find definitions, callers and text
+    #[command(subcommand)]
+    Code(code::Command),
+    /// Wire Claude Code, Codex, Pi or OpenCode
+    #[command(subcommand)]
+    Host(host::Command),
+    /// Manage the copy of Pappra that hooks run
+    #[command(subcommand)]
+    Runtime(runtime::Command),
+    /// Serve the agents' tools over MCP on standard input and output
+    Mcp,
+    /// Check the workspace, the runtime and the hosts, changing nothing
+    Doctor(doctor::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}

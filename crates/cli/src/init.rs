@@ -1,0 +1,227 @@
+//! `pappra init`.
+
+use std::path::PathBuf;
+
+use pappra_app::Empty;
+use pappra_app::init::{self, InitRequest, InitResult};
+use pappra_base::json::{self, Record};
+use pappra_base::text::{count, one_line};
+use pappra_base::{Host, Result};
+use pappra_hosts::runtime::InstallStatus;
+use pappra_hosts::wiring;
+use pappra_workspace::config::RepositoryAccess;
+use pappra_workspace::init::{Choices, RepositoryChoice};
+use serde_json::json;
+
+use crate::ui::{BOLD, Exit, Ui, paint, table};
+use crate::wizard;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("runtime_source").requires("install_runtime"))]
+pub struct Args {
+    /// Take the suggested choices without asking
+    #[arg(short, long, alias = "no-interactive")]
+    yes: bool,
+    /// Take the choices from a JSON file, or from standard input with `-`
+    #[arg(long, value_name = "FILE", conflicts_with = "yes")]
+    config: Option<PathBuf>,
+    /// Write the files, rather than preview them
+    #[arg(long)]
+    apply: bool,
+    /// Replace an existing configuration, keeping a backup and the workspace's id
+    #[arg(long)]
+    reconfigure: bool,
+    /// Add a repository, or say where an external one is on this machine
+    #[arg(long, value_name = "[ID=]PATH")]
+    repository: Vec<String>,
+    /// Wire these hosts: claude, codex, pi, opencode, or `detected`
+    #[arg(long, value_name = "HOSTS", value_delimiter = ',', conflicts_with = "no_runtime")]
+    hosts: Vec<String>,
+    /// Where to wire them; user scope reaches every worktree [default: user]
+    #[arg(long, value_parser = ["user", "project"], requires = "hosts")]
+    scope: Option<String>,
+    /// Let hooks keep the last few requests and the last reply, privately
+    #[arg(long)]
+    trail: bool,
+    /// Stop keeping them
+    #[arg(long, conflicts_with = "trail")]
+    no_trail: bool,
+    /// Link the `pappra` launcher onto PATH
+    #[arg(long, conflicts_with = "no_runtime")]
+    link: bool,
+    /// Do not install the runtime
+    #[arg(long)]
+    no_runtime: bool,
+    /// Install the runtime from a tarball or a registry, not from this copy
+    #[arg(long, requires_all = ["apply", "runtime_source"], conflicts_with = "no_runtime")]
+    install_runtime: bool,
+    /// The tarball for --install-runtime
+    #[arg(long, value_name = "FILE", group = "runtime_source")]
+    runtime_tarball: Option<PathBuf>,
+    /// The published version for --install-runtime
+    #[arg(long, value_name = "VERSION", group = "runtime_source")]
+    runtime_version: Option<String>,
+    /// Print the suggested choices, in the form that --config takes
+    #[arg(long, conflicts_with_all = ["yes", "config", "apply", "reconfigure", "repository", "hosts", "trail", "no_trail", "link", "no_runtime"])]
+    print_choices: bool,
+}
+
+pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
+    if args.print_choices {
+        let suggested = init::choices(&ui.context, Empty {})?;
+        ui.show(&suggested, &suggested.diagnostics, || {
+            String::from_utf8_lossy(&suggested.choices.record.to_bytes()).into()
+        });
+        return Ok(0);
+    }
+    let request = args.into_request(ui)?;
+    let result = match init::init(&ui.context, request.clone()) {
+        Err(error) if error.code == "init_no_tty" && ui.can_prompt() => {
+            return wizard::run(ui, request);
+        }
+        Err(error) if error.code == "init_no_tty" && ui.json => {
+            let (exit, suggested) =
+                (error.status.exit_code(), init::choices(&ui.context, Empty {})?);
+            let mut failure = pappra_app::failure(&ui.context, error);
+            failure["command"] = "init".into();
+            failure["candidates"] = json!(suggested.candidates);
+            failure["suggestedChoices"] = json!(suggested.choices);
+            failure["rules"] = json!(suggested.rules);
+            ui.print_json(&failure);
+            return Ok(exit);
+        }
+        other => other?,
+    };
+    ui.show(&result, &result.diagnostics, || {
+        format!("{}{}", describe(&result), ui.next_steps(&result.next_actions))
+    });
+    Ok(exit_code(&result))
+}
+
+pub fn exit_code(result: &InitResult) -> Exit {
+    Exit::from(!result.ok || result.apply.is_some() && !result.init_complete)
+}
+
+impl Args {
+    fn into_request(self, ui: &Ui) -> Result<InitRequest> {
+        let (choices, choices_source) =
+            self.config.map(|path| ui.read_json(&path)).transpose()?.unzip();
+        // What `--print-choices --json` prints holds the choices one level down.
+        let choices =
+            choices.map(
+                |mut value| {
+                    if value["mode"] == "choices" { value["choices"].take() } else { value }
+                },
+            );
+        let mut hosts = Vec::new();
+        for name in &self.hosts {
+            let detected =
+                || Host::ALL.into_iter().filter(|&host| wiring::find(&ui.context, host).is_some());
+            hosts.extend(if name == "detected" {
+                detected().collect()
+            } else {
+                vec![name.parse()?]
+            });
+        }
+        hosts.sort_unstable();
+        hosts.dedup();
+        let repository = |given: &String| {
+            let (id, path) = given
+                .split_once('=')
+                .and_then(|(id, path)| Some((Some(id.parse().ok()?), path)))
+                .unwrap_or((None, given));
+            RepositoryChoice {
+                id,
+                path: ui.context.cwd.join(path).display().to_string(),
+                access: RepositoryAccess::Read,
+            }
+        };
+        Ok(InitRequest {
+            choices: choices
+                .zip(choices_source.as_ref())
+                .map(|(value, source)| Choices::from_value(value, source))
+                .transpose()?,
+            choices_source,
+            yes: self.yes,
+            repositories: self.repository.iter().map(repository).collect(),
+            reconfigure: self.reconfigure,
+            apply: self.apply,
+            no_runtime: self.no_runtime,
+            runtime_tarball: self.runtime_tarball,
+            runtime_version: self.runtime_version,
+            link: self.link,
+            hosts,
+            host_scope: json::convert(json!(self.scope), "--scope")?,
+            trail: (self.trail || self.no_trail).then_some(self.trail),
+        })
+    }
+}
+
+fn describe(result: &InitResult) -> String {
+    let scope = &result.scope;
+    let list = |items: Vec<String>| {
+        if items.is_empty() { "none".into() } else { one_line(&items.join(", ")) }
+    };
+    let summary = table(
+        [
+            (
+                "Repositories",
+                scope
+                    .repositories
+                    .iter()
+                    .map(|repository| format!("{} ({})", repository.id, repository.path))
+                    .collect(),
+            ),
+            ("Documents", scope.knowledge.sources.iter().map(ToString::to_string).collect()),
+            (
+                "Validation",
+                scope
+                    .validation
+                    .iter()
+                    .map(|command| format!("{} ({})", command.id, command.line()))
+                    .collect(),
+            ),
+        ]
+        .map(|(label, items)| vec![format!("  {label}"), list(items)]),
+    );
+    let changes = match (changes(result), result.apply.is_some()) {
+        (changes, _) if changes.is_empty() => "Nothing to change\n".into(),
+        (changes, applied) => {
+            format!("{}\n{changes}", paint(BOLD, if applied { "Done:" } else { "Plan:" }))
+        }
+    };
+    format!(
+        "{} at {}\n{summary}\n{changes}",
+        paint(BOLD, format!("Workspace {}", one_line(&scope.name))),
+        scope.workspace_root.display()
+    )
+}
+
+/// One row for each thing that changes.
+pub fn changes(result: &InitResult) -> String {
+    let files = result.plan.files.iter().map(|file| {
+        (if file.backup_required { "replace" } else { "create" }, file.path.to_string())
+    });
+    let runtime = match (&result.runtime, result.plan.external_actions.first()) {
+        (Some(runtime), _) if runtime.status != InstallStatus::Reused => {
+            Some(runtime.runtime_root.display().to_string())
+        }
+        (None, Some(action)) if result.apply.is_none() => Some(action.target.clone()),
+        _ => None,
+    };
+    let hosts = result.hosts.iter().filter(|host| !host.files.is_empty()).map(|host| {
+        (
+            "wire",
+            format!(
+                "{} in {} scope ({})",
+                host.host.title(),
+                host.scope.id(),
+                count(host.files.len(), "file")
+            ),
+        )
+    });
+    let rows = files
+        .chain(runtime.map(|place| ("install", format!("the runtime in {place}"))))
+        .chain(hosts);
+    table(rows.map(|(verb, what)| vec![format!("  {verb}"), what]))
+}

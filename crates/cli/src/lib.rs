@@ -1,0 +1,74 @@
+//! The command line: parse, call an operation, render.
+//!
+//! Data goes to standard output and everything else to standard error. With `--json`
+//! there is exactly one line, and never a prompt.
+
+// This front end owns the process.
+#![allow(clippy::disallowed_methods)]
+
+mod about;
+mod args;
+mod checkpoint;
+mod code;
+mod doctor;
+mod host;
+mod init;
+mod mcp;
+mod resume;
+mod runtime;
+mod task;
+mod ui;
+mod validate;
+mod wizard;
+
+use clap::Parser;
+use pappra_base::{Context, Env, Package};
+
+use crate::args::{Cli, Command};
+use crate::ui::{Exit, Ui};
+
+/// `args` are those after the program's name. Returns the exit code.
+pub fn main(args: Vec<String>, package: Package) -> Exit {
+    let env: Env = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+        .collect();
+    let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
+    let context = Context { package: Some(package), ..Context::new(cwd, env) };
+    let wants_json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");
+    let (ui, outcome) =
+        match Cli::try_parse_from(["pappra"].into_iter().chain(args.iter().map(String::as_str))) {
+            Ok(cli) => {
+                let ui = Ui::new(context, cli.json);
+                let outcome = pappra_app::guarded(|| run(&ui, cli));
+                (ui, outcome)
+            }
+            Err(refusal) => {
+                let ui = Ui::new(context, wants_json);
+                let outcome = about::explain(&ui, &refusal, &args);
+                (ui, outcome)
+            }
+        };
+    outcome.unwrap_or_else(|error| ui.fail(error))
+}
+
+fn run(ui: &Ui, cli: Cli) -> pappra_base::Result<Exit> {
+    let Some(command) = cli.command else {
+        return if cli.version { about::version(ui) } else { resume::status(ui) };
+    };
+    if cli.version {
+        return Err(about::misuse("--version takes no command"));
+    }
+    match command {
+        Command::Init(args) => init::run(ui, args),
+        Command::Doctor(args) => doctor::run(ui, args),
+        Command::Checkpoint(args) => checkpoint::run(ui, *args),
+        Command::Resume(args) => resume::run(ui, args),
+        Command::Validate(args) => validate::run(ui, args),
+        Command::Task(command) => task::run(ui, command),
+        Command::Code(command) => code::run(ui, command),
+        Command::Host(command) => host::run(ui, command),
+        Command::Runtime(command) => runtime::run(ui, command),
+        Command::Mcp => mcp::run(ui),
+        Command::Completions { shell } => about::completions(ui, shell),
+    }
+}

@@ -1,0 +1,98 @@
+//! `pappra resume`, and `pappra` alone.
+
+use pappra_app::tasks::{self, ResumeRequest, WorkspaceStatus};
+use pappra_app::text::{Page, story};
+use pappra_app::{Empty, Pasteable};
+use pappra_base::{Diagnostic, Id, Result};
+use pappra_continuity::{ResumePacket, VerificationStatus};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::task;
+use crate::ui::{BOLD, Exit, Ui, paint};
+
+const STATUS_CHARS: usize = 2000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// By default the active task
+    task: Option<Id>,
+    /// Exit 1 unless nothing has changed and nothing blocks the task
+    #[arg(long)]
+    check: bool,
+    /// List every note and every changed file, whatever the length
+    #[arg(long, conflicts_with = "budget")]
+    full: bool,
+    /// The most characters to print
+    #[arg(long, value_name = "CHARS", default_value_t = story::DEFAULT_CHARS as u32, value_parser = clap::value_parser!(u32).range(200..))]
+    budget: u32,
+    /// The caller's session, if the environment does not name it
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
+    #[derive(Serialize)]
+    struct Bare<'a> {
+        #[serde(flatten)]
+        packet: &'a ResumePacket,
+        diagnostics: &'a [Diagnostic],
+    }
+    let request =
+        ResumeRequest { task_id: args.task, current_session: args.session, full: args.full };
+    let tasks::Resumed { packet, diagnostics, .. } = &tasks::resume(&ui.context, request)?;
+    let budget = if args.full { usize::MAX } else { args.budget as usize };
+    ui.show(&Bare { packet, diagnostics }, diagnostics, || {
+        styled(&story::page(packet, &[], &Pasteable::new(&ui.context)), budget)
+    });
+    let is_clear =
+        packet.execution_allowed && packet.verification_status == VerificationStatus::Current;
+    Ok(Exit::from(args.check && !is_clear))
+}
+
+pub fn status(ui: &Ui) -> Result<Exit> {
+    match tasks::status(&ui.context, Empty {}) {
+        Ok(status) => ui.show(&status, &status.diagnostics, || describe(ui, &status)),
+        Err(error) if matches!(error.code, "workspace_missing" | "config_missing") => {
+            let offer = "set one up with `pappra init`, or see the commands with `pappra --help`";
+            let outside = json!({ "name": null, "workspaceRoot": null, "packet": null, "candidates": [], "nextAction": offer });
+            ui.show(&outside, &[], || {
+                format!("There is no Pappra workspace here\n{}", ui.next_steps(&[offer.into()]))
+            });
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(0)
+}
+
+fn describe(ui: &Ui, status: &WorkspaceStatus) -> String {
+    let name = pappra_base::text::one_line(&status.name);
+    let (body, next) = match (&status.packet, status.candidates.first()) {
+        (Some(packet), _) => {
+            let mut page = story::page(packet, &[], &Pasteable::new(&ui.context));
+            page.sections.truncate(story::ESSENTIAL_SECTIONS);
+            page.rest = None;
+            (styled(&page, STATUS_CHARS), "read the whole story with `pappra resume`".into())
+        }
+        (None, Some(latest)) => (
+            format!("No task is active. These are open:\n{}", task::table_of(&status.candidates)),
+            format!("choose one with `pappra task use {}`", latest.task_id),
+        ),
+        (None, None) => ("No task is open\n".into(), "start one with `pappra checkpoint --task my-task --objective \"What it should achieve\"`".into()),
+    };
+    format!(
+        "Workspace {name} at {}\n{body}{}",
+        status.workspace_root.display(),
+        ui.next_steps(&[next])
+    )
+}
+
+/// Renders a page with its first line and its headings in bold.
+pub fn styled(page: &Page, budget: usize) -> String {
+    let text = page.render(budget);
+    let line = |(at, line): (usize, &str)| {
+        let is_heading = at == 0 || line.ends_with(':') && !line.starts_with(' ');
+        format!("{}\n", if is_heading { paint(BOLD, line) } else { line.into() })
+    };
+    text.lines().enumerate().map(line).collect()
+}

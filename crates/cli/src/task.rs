@@ -1,0 +1,197 @@
+//! `pappra task`.
+
+use pappra_app::tasks::{self, TaskListRequest, TaskLogRequest, TaskRequest, TaskUseRequest};
+use pappra_app::text::{Page, story};
+use pappra_base::text::{clip, count, one_line, size};
+use pappra_base::{Id, Result};
+use pappra_continuity::{
+    Event, LogEntry, PruneRequest, Pruned, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary,
+};
+
+use crate::resume::styled;
+use crate::ui::{BOLD, DIM, Exit, Ui, paint, table};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the open tasks, the active one first
+    List {
+        /// Closed ones too
+        #[arg(long)]
+        all: bool,
+        /// The most tasks to list [default: 50]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Show every note of a task, with its id
+    Show { task: Option<Id> },
+    /// Show a task's revisions, newest first
+    Log {
+        task: Option<Id>,
+        /// The most revisions to show [default: 50]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Make a task the active one of this session and this branch
+    Use { task: Id },
+    /// Take a task over from its last writer, or open a closed one again
+    Take {
+        task: Option<Id>,
+        /// The new writer, if the environment does not name it
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+    },
+    /// Mark a task as finished
+    Close { task: Option<Id> },
+    /// Delete closed tasks, and stored files that nothing needs
+    Prune {
+        /// Closed tasks to delete whatever their age
+        #[arg(value_name = "TASK")]
+        tasks: Vec<Id>,
+        /// Only tasks closed at least this long ago [default: 30]
+        #[arg(long, value_name = "DAYS", conflicts_with = "tasks")]
+        older_than: Option<u32>,
+        /// Instead, rename damaged records so that they are no longer reported
+        #[arg(long, conflicts_with_all = ["tasks", "older_than"])]
+        damaged: bool,
+        /// Do it, rather than preview it
+        #[arg(long)]
+        apply: bool,
+    },
+}
+
+pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
+    let context = &ui.context;
+    let changed = |change: TaskChange, verb: &str| {
+        let from = change
+            .took_over_from
+            .as_ref()
+            .map_or(String::new(), |writer| format!(", taking over from {writer}"));
+        ui.show(&change, &change.diagnostics, || {
+            format!("{verb} {}{from}\n", paint(BOLD, &change.task.task_id))
+        });
+    };
+    match command {
+        Command::List { all, limit } => {
+            let list = tasks::list(context, TaskListRequest { include_closed: all, limit })?;
+            ui.show(&list, &list.diagnostics, || describe_list(&list));
+        }
+        Command::Show { task } => {
+            let detail = tasks::show(context, TaskRequest { task_id: task })?;
+            ui.show(&detail, &detail.diagnostics, || describe_detail(&detail));
+        }
+        Command::Log { task, limit } => {
+            let log = tasks::log(context, TaskLogRequest { task_id: task, limit })?;
+            ui.show(&log, &log.diagnostics, || describe_log(&log));
+        }
+        Command::Use { task } => {
+            changed(tasks::use_task(context, TaskUseRequest { task_id: task })?, "Now working on")
+        }
+        Command::Take { task, session } => {
+            let mut context = context.clone();
+            context.caller.session = session;
+            changed(tasks::take(&context, TaskRequest { task_id: task })?, "Now holding");
+        }
+        Command::Close { task } => {
+            changed(tasks::close(context, TaskRequest { task_id: task })?, "Closed")
+        }
+        Command::Prune { tasks, older_than, damaged, apply } => {
+            let pruned = tasks::prune(
+                context,
+                PruneRequest { task_ids: tasks, older_than_days: older_than, damaged, apply },
+            )?;
+            ui.show(&pruned, &pruned.diagnostics, || describe_pruned(&pruned));
+        }
+    }
+    Ok(0)
+}
+
+pub fn table_of(tasks: &[TaskSummary]) -> String {
+    table(tasks.iter().map(|task| {
+        let name = if task.active {
+            paint(BOLD, format!("* {}", task.task_id))
+        } else {
+            format!("  {}", task.task_id)
+        };
+        let when = format!("{}{}", if task.closed { "closed " } else { "" }, task.updated_at.ago());
+        let branch = one_line(task.branch.as_deref().unwrap_or("-"));
+        vec![
+            name,
+            paint(DIM, when),
+            paint(DIM, branch),
+            clip(&one_line(&task.objective), 70).into(),
+        ]
+    }))
+}
+
+fn describe_list(list: &TaskList) -> String {
+    let mut text =
+        if list.tasks.is_empty() { "No task is open\n".into() } else { table_of(&list.tasks) };
+    if list.total > list.tasks.len() {
+        text += &format!(
+            "… {} more; --limit {} lists them\n",
+            list.total - list.tasks.len(),
+            list.total
+        );
+    }
+    if list.hidden_closed > 0 {
+        text += &format!("{} hidden; --all lists them\n", count(list.hidden_closed, "closed task"));
+    }
+    text
+}
+
+fn describe_detail(TaskDetail { task, notes, .. }: &TaskDetail) -> String {
+    let state = if task.closed { "Closed" } else { "Open" };
+    let lead = vec![
+        format!("Task {}: {}", task.task_id, task.objective),
+        format!("{state}; revision {}, {}", task.revision, task.updated_at.ago()),
+    ];
+    styled(&Page { lead, sections: story::note_sections(notes), rest: None }, usize::MAX)
+}
+
+fn describe_log(log: &TaskLog) -> String {
+    let mut text = String::new();
+    for (at, entry) in log.revisions.iter().enumerate() {
+        let earlier = log.revisions.get(at + 1);
+        let states_objective = earlier.map_or(log.total == log.revisions.len(), |earlier| {
+            earlier.objective != entry.objective
+        });
+        text += &describe_entry(entry, states_objective);
+    }
+    if log.total > log.revisions.len() {
+        text += &format!(
+            "… {} earlier; --limit {} shows them\n",
+            log.total - log.revisions.len(),
+            log.total
+        );
+    }
+    text
+}
+
+fn describe_entry(entry: &LogEntry, states_objective: bool) -> String {
+    let event = match entry.event {
+        Event::Checkpoint => "checkpoint",
+        Event::Take => "taken",
+        Event::Close => "closed",
+    };
+    let lines = (states_objective.then(|| format!("objective: {}", entry.objective)).into_iter())
+        .chain(entry.took_over_from.iter().map(|writer| format!("took over from {writer}")))
+        .chain(entry.notes.iter().map(|note| format!("[{}] {}", note.id, note.text)))
+        .chain(entry.confirmed.iter().map(|id| format!("confirmed {id}")))
+        .chain(entry.retracted.iter().map(|id| format!("retracted {id}")));
+    let body: String = lines.map(|line| format!("  {}\n", one_line(&line))).collect();
+    let by = paint(DIM, format!("{} by {}", entry.created_at.ago(), entry.author));
+    format!("{} {by}\n{body}", paint(BOLD, format!("{} {event}", entry.revision)))
+}
+
+fn describe_pruned(pruned: &Pruned) -> String {
+    let tasks = pruned.tasks.iter().map(|id| format!("  delete task {id}\n"));
+    let set_aside = pruned.set_aside.iter().map(|path| format!("  set aside {}\n", path.display()));
+    let blobs = (pruned.blobs > 0).then(|| {
+        format!("  delete {} ({})\n", count(pruned.blobs, "stored file"), size(pruned.bytes))
+    });
+    match (tasks.chain(set_aside).chain(blobs).collect::<String>(), pruned.applied) {
+        (steps, _) if steps.is_empty() => "Nothing to prune\n".into(),
+        (steps, true) => format!("Done:\n{steps}"),
+        (steps, false) => format!("With --apply, this would:\n{steps}"),
+    }
+}

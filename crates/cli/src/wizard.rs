@@ -1,0 +1,190 @@
+//! The questions that `init` asks in a terminal. Enter takes the suggestion each time.
+
+use std::io;
+
+use cliclack::{confirm, input, intro, log, multiselect, note, outro, outro_cancel, select};
+use pappra_app::Empty;
+use pappra_app::init::{self, InitRequest, SuggestedChoices};
+use pappra_base::text::one_line;
+use pappra_base::{Error, Host, Result, Status};
+use pappra_hosts::{runtime, wiring};
+use pappra_workspace::config::RepositoryAccess;
+use pappra_workspace::discovery::{Candidates, KnowledgeKind};
+use pappra_workspace::init::{Choices, RepositoryChoice};
+
+use crate::ui::{Exit, Ui};
+
+/// `request` holds what the flags have settled already.
+pub fn run(ui: &Ui, mut request: InitRequest) -> Result<Exit> {
+    let suggested = init::choices(&ui.context, Empty {})?;
+    // With a handler in place, Ctrl-C reaches the prompt, which restores the cursor.
+    let context = ui.attended();
+    answered(ask(ui, suggested, &mut request))?;
+
+    let preview = init::init(&context, InitRequest { apply: false, ..request.clone() })?;
+    let changes = crate::init::changes(&preview);
+    answered(note(
+        "Plan",
+        if changes.is_empty() { "Nothing to change" } else { changes.trim_end() },
+    ))?;
+    if !request.apply && !answered(confirm("Apply it?").initial_value(true).interact())? {
+        answered(outro_cancel("Nothing was written"))?;
+        return Ok(Status::Cancelled.exit_code());
+    }
+    let result = init::init(&context, InitRequest { apply: true, ..request })?;
+    answered(outro(if result.init_complete {
+        "The workspace is ready"
+    } else {
+        "The workspace is set up, with something left to do"
+    }))?;
+    ui.show(&result, &result.diagnostics, || {
+        ui.next_steps(&result.next_actions).trim_start().into()
+    });
+    Ok(crate::init::exit_code(&result))
+}
+
+fn answered<T>(answer: io::Result<T>) -> Result<T> {
+    answer.map_err(|cause| match cause.kind() {
+        io::ErrorKind::Interrupted => {
+            Error::new(Status::Cancelled, "cancelled", "cancelled; nothing was written")
+        }
+        _ => Error::unavailable("terminal_failed", format!("cannot use the terminal: {cause}"))
+            .hint("use `pappra init --yes --apply`"),
+    })
+}
+
+fn ask(ui: &Ui, suggested: SuggestedChoices, request: &mut InitRequest) -> io::Result<()> {
+    let (mut choices, candidates) = (suggested.choices.record, suggested.candidates);
+    intro("pappra init")?;
+    log::remark(format!("Setting up {}", suggested.workspace_root.display()))?;
+    choices.name = Some(
+        input("Workspace name")
+            .default_input(choices.name.as_deref().unwrap_or_default())
+            .interact()?,
+    );
+    ask_repositories(&mut choices, &suggested.workspace_root)?;
+    ask_sources(&mut choices, &candidates)?;
+    if !request.no_runtime {
+        ask_hosts(&choices.hosts, request)?;
+        choices.hosts = request.hosts.clone();
+        if let Some(place) = runtime::link_offer(&ui.context).filter(|_| !request.link) {
+            request.link = confirm(format!("Link the `pappra` command at {}?", place.display()))
+                .initial_value(true)
+                .interact()?;
+        }
+    }
+    request.choices = Some(choices);
+    Ok(())
+}
+
+fn ask_repositories(choices: &mut Choices, root: &std::path::Path) -> io::Result<()> {
+    if choices.repositories.len() > 1 {
+        let paths = |repositories: &[RepositoryChoice]| {
+            repositories
+                .iter()
+                .map(|choice| (choice.path.clone(), choice.path.clone(), String::new()))
+                .collect()
+        };
+        let all: Vec<_> = choices.repositories.iter().map(|choice| choice.path.clone()).collect();
+        let kept = tick("Which repositories belong to it?", paths(&choices.repositories), all)?;
+        choices.repositories.retain(|choice| kept.contains(&choice.path));
+        let writable =
+            tick("Which of them may agents change?", paths(&choices.repositories), kept)?;
+        for choice in &mut choices.repositories {
+            choice.access = if writable.contains(&choice.path) {
+                RepositoryAccess::Write
+            } else {
+                RepositoryAccess::Read
+            };
+        }
+    }
+    loop {
+        let root = root.to_owned();
+        let exists = move |path: &String| {
+            if root.join(path).is_dir() { Ok(()) } else { Err("That is not a directory") }
+        };
+        let prompt = input("Another repository that the work involves?")
+            .placeholder("a path such as ../api, or Enter for none");
+        match prompt.required(false).validate(exists).interact::<String>()? {
+            path if path.is_empty() => return Ok(()),
+            path => choices.repositories.push(RepositoryChoice {
+                path,
+                id: None,
+                access: RepositoryAccess::Read,
+            }),
+        }
+    }
+}
+
+fn ask_sources(choices: &mut Choices, candidates: &Candidates) -> io::Result<()> {
+    let documents =
+        candidates.knowledge.iter().filter(|found| found.kind != KnowledgeKind::Document);
+    let documents =
+        documents.map(|found| (found.path.clone(), found.path.to_string(), String::new()));
+    choices.knowledge.sources = tick(
+        "Which documents should agents know?",
+        documents.collect(),
+        choices.knowledge.sources.clone(),
+    )?;
+
+    let is_kept = |id| choices.repositories.iter().any(|choice| choice.id.as_ref() == Some(id));
+    let commands = candidates.validation.iter().filter(|found| is_kept(&found.repository_id));
+    let commands = commands.map(|found| {
+        (
+            found.id.clone(),
+            format!("{} {}", found.executable, found.args.join(" ")),
+            found.repository_id.to_string(),
+        )
+    });
+    choices.validation = tick(
+        "Which commands check the code? They run only on request",
+        commands.collect(),
+        choices.validation.clone(),
+    )?;
+    Ok(())
+}
+
+fn ask_hosts(detected: &[Host], request: &mut InitRequest) -> io::Result<()> {
+    if request.hosts.is_empty() {
+        let hint = |host| if detected.contains(&host) { "found" } else { "not found on PATH" };
+        let hosts = Host::ALL.map(|host| (host, host.title().into(), hint(host).into()));
+        request.hosts = tick("Which hosts should pick tasks up?", hosts.into(), detected.into())?;
+    }
+    if request.hosts.is_empty() {
+        return Ok(());
+    }
+    if request.host_scope.is_none() {
+        let scope = select("Where should they be wired?")
+            .item(
+                wiring::Scope::User,
+                "In your user settings",
+                "recommended: reaches every worktree, and does nothing outside a workspace",
+            )
+            .item(wiring::Scope::Project, "In this project", "files that you can commit")
+            .interact()?;
+        request.host_scope = Some(scope);
+    }
+    if request.trail.is_none() {
+        let question = "Privately keep your last few requests and the last reply, for when a session ends without a checkpoint?";
+        request.trail = Some(confirm(question).initial_value(true).interact()?);
+    }
+    Ok(())
+}
+
+/// Items are a value, a label and a hint. With none, there is nothing to ask.
+fn tick<T: Clone + Eq>(
+    question: &str,
+    items: Vec<(T, String, String)>,
+    ticked: Vec<T>,
+) -> io::Result<Vec<T>> {
+    if items.is_empty() {
+        return Ok(Vec::new());
+    }
+    let items: Vec<_> =
+        items.into_iter().map(|(value, label, hint)| (value, one_line(&label), hint)).collect();
+    multiselect(format!("{question} (Space toggles)"))
+        .items(&items)
+        .initial_values(ticked)
+        .required(false)
+        .interact()
+}
