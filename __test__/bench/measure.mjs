@@ -1,0 +1,89 @@
+// What every benchmark shares. Times vary between runs, so only ratios from one run are reported.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+import { packageRoot } from "../support/sandbox.mjs";
+
+/** Downloads are kept here between runs. */
+export const cacheDir = join(packageRoot, ".cache");
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+}
+
+/** Runs the cases in turn, so that a slow moment hits them all, and gives each one's median in milliseconds. A case is a function, or `{ before, run }` with an untimed step. */
+export async function interleave(cases, rounds = 41) {
+  const times = Object.fromEntries(Object.keys(cases).map((name) => [name, []]));
+  for (let round = -2; round < rounds; round++) {
+    for (const [name, step] of Object.entries(cases)) {
+      await step.before?.();
+      const started = performance.now();
+      await (step.run ?? step)();
+      if (round >= 0) times[name].push(performance.now() - started);
+    }
+  }
+  return Object.fromEntries(Object.entries(times).map(([name, values]) => [name, median(values)]));
+}
+
+/** The script that every command is compared with. */
+export function emptyScript(place) {
+  const path = join(place.env.HOME, "empty.js");
+  writeFileSync(path, "");
+  return path;
+}
+
+/** The peak resident memory of a Node script, in megabytes. */
+export function peakMemory(place, args) {
+  const probe = join(place.env.HOME, "memory.cjs");
+  const source = `process.on("exit", () => require("fs").writeSync(3, String(process.resourceUsage().maxRSS)));`;
+  writeFileSync(probe, source);
+  const { output } = place.spawn(process.execPath, ["--require", probe, ...args], {
+    stdio: ["ignore", "ignore", "ignore", "pipe"],
+  });
+  return Number(output[3]) / 1024;
+}
+
+/** Prints one figure, and whether it meets its target. */
+export function report(label, value, { unit = "x", atMost, atLeast, detail = "" } = {}) {
+  const target = atMost ?? atLeast;
+  const isMet = atMost === undefined ? value >= atLeast : value <= atMost;
+  const verdict = target === undefined ? "" : `${isMet ? "meets" : "MISSES"} ${target}${unit}`;
+  console.log(
+    `  ${label.padEnd(62)} ${`${Number(value.toPrecision(3))}${unit}`.padStart(9)}  ${verdict.padEnd(14)} ${detail}`.trimEnd(),
+  );
+}
+
+/** A Git copy of the Django 5.2.7 source distribution at `path` below `place`. The first use downloads it with pip. */
+export function django(place, path = "django") {
+  const source = join(cacheDir, "django-5.2.7");
+  if (!existsSync(source)) {
+    const staging = join(cacheDir, "staging");
+    mkdirSync(staging, { recursive: true });
+    const fetch = [
+      "python3",
+      "-m",
+      "pip",
+      "download",
+      "-q",
+      "--no-deps",
+      "--no-binary",
+      "django",
+      "django==5.2.7",
+    ];
+    for (const [program, ...args] of [
+      fetch,
+      ["tar", "xzf", "django-5.2.7.tar.gz", "--no-same-owner"],
+    ]) {
+      assert.equal(
+        spawnSync(program, args, { cwd: staging, stdio: "inherit" }).status,
+        0,
+        `${program} failed`,
+      );
+    }
+    renameSync(join(staging, "django-5.2.7"), source);
+  }
+  cpSync(source, place.path(path), { recursive: true });
+  return place.repo(path, {});
+}

@@ -1,0 +1,18 @@
+import { createRequire } from "node:module";
+
+export type { CallOptions, Failure } from "./call.js";
+export type { Diagnostic, Host } from "./generated/responses.js";
+export { CheckpointService } from "./continuity.js";
+
+export interface PackageInfo {
+  name: string;
+  version: string;
+  description: string;
+}
+
+export function getPackageInfo(): PackageInfo {
+  const { name, version, description }: PackageInfo = createRequire(import.meta.url)(
+    "../package.json",
+  );
+  return { name, version, description };
+}

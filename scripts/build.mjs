@@ -1,0 +1,54 @@
+// Builds the addon for this platform, the TypeScript types that follow from it, and dist/.
+import { chmodSync, copyFileSync, existsSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+
+import { root, run } from "./run.mjs";
+
+const compiler = join(root, "node_modules/typescript/bin/tsc");
+if (!existsSync(compiler)) {
+  // An outer `npm pack` or `npm install` passes its own flags down in the environment.
+  const flags = [
+    "--include=dev",
+    "--ignore-scripts",
+    "--no-dry-run",
+    "--no-global",
+    "--no-audit",
+    "--no-fund",
+  ];
+  run("npm", ["ci", ...flags, "--prefix", "."]);
+}
+
+const addon = join(root, `pappra.${platform()}.node`);
+// A process that has the old addon loaded keeps working if it is replaced by rename.
+copyFileSync(buildLibrary(), `${addon}.new`);
+renameSync(`${addon}.new`, addon);
+
+run(process.execPath, ["scripts/generate.mjs", addon]);
+rmSync(join(root, "dist"), { recursive: true, force: true });
+run(process.execPath, [compiler]);
+copyFileSync(join(root, "js/cli/package.json"), join(root, "dist/cli/package.json"));
+chmodSync(join(root, "dist/cli/main.js"), 0o755);
+
+function buildLibrary() {
+  const profile = process.argv.includes("--release") ? ["--release"] : [];
+  // The whole workspace, so that `cargo test --workspace` can reuse every dependency.
+  const args = ["build", "--workspace", ...profile, "--message-format=json-render-diagnostics"];
+  const output = run("cargo", args, {
+    stdio: ["ignore", "pipe", 2],
+    encoding: "utf8",
+    maxBuffer: Infinity,
+  });
+  const messages = output
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const { filenames } = messages.findLast((message) => message.target?.name === "pappra_addon");
+  return filenames.find((name) => /\.(so|dylib|dll)$/.test(name));
+}
+
+function platform() {
+  const base = `${process.platform}-${process.arch}`;
+  if (process.platform === "win32") return `${base}-msvc`;
+  if (process.platform !== "linux") return base;
+  return `${base}-${process.report.getReport().header.glibcVersionRuntime ? "gnu" : "musl"}`;
+}
