@@ -1,0 +1,1 @@
+//! Document catalogs, their freshness, and search.
