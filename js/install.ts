@@ -1,1 +1,68 @@
-export type { CallOptions } from "./call.js";
+/** The durable runtime in the user's data directory. */
+import { call, callSync, type CallOptions } from "./call.js";
+import type { Requests } from "./generated/requests.js";
+
+export interface RuntimeOptions extends CallOptions {
+  /** Where a relative tarball and the workspace are looked for. By default the process's directory. */
+  root?: string;
+  /** Replaces the user's data directory. */
+  dataDir?: string;
+}
+
+/** Throws if neither a home nor `PAPPRA_DATA_HOME` is known. */
+export function resolveUserDataDir(options: RuntimeOptions = {}): string {
+  const [root, surroundings] = split(options);
+  const found = callSync("runtime.dataDir", root, {}, surroundings);
+  if (!found.ok) throw Object.assign(new Error(found.message), { code: found.code });
+  return found.dataDir;
+}
+
+/** Installs a runtime, by default the running package, or mends it. */
+export function installRuntime({
+  from,
+  tarball,
+  version,
+  bind,
+  link,
+  ...options
+}: Requests["runtime.install"] & RuntimeOptions = {}) {
+  const [root, surroundings] = split(options);
+  return call("runtime.install", root, { from, tarball, version, bind, link }, surroundings);
+}
+
+export function runtimeStatus({
+  version,
+  ...options
+}: Requests["runtime.status"] & RuntimeOptions = {}) {
+  const [root, surroundings] = split(options);
+  return call("runtime.status", root, { version }, surroundings);
+}
+
+export function verifyRuntime({
+  version,
+  ...options
+}: Requests["runtime.verify"] & RuntimeOptions = {}) {
+  const [root, surroundings] = split(options);
+  return call("runtime.verify", root, { version }, surroundings);
+}
+
+export function removeRuntime({
+  version,
+  force,
+  ...options
+}: Requests["runtime.remove"] & RuntimeOptions = {}) {
+  const [root, surroundings] = split(options);
+  return call("runtime.remove", root, { version, force }, surroundings);
+}
+
+function split({
+  root = process.cwd(),
+  dataDir,
+  ...options
+}: RuntimeOptions): [string, CallOptions] {
+  if (dataDir === undefined) return [root, options];
+  return [
+    root,
+    { ...options, env: { ...(options.env ?? process.env), PAPPRA_DATA_HOME: dataDir } },
+  ];
+}

@@ -1,7 +1,338 @@
-//! The `runtime` operations.
+//! The `runtime` operations, which also keep a workspace's binding to a runtime.
 
-use crate::Operation;
+use std::path::PathBuf;
+
+use pappra_base::{Context, Diagnostic, Error, Result};
+use pappra_hosts::runtime::{
+    self, InstallStatus, Layout, Link, Manifest, Source, SourceKind, State, Version,
+};
+use pappra_workspace::{BoundRuntime, Workspace};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Empty, Operation};
 
 pub(crate) fn operations() -> Vec<Operation> {
-    Vec::new()
+    vec![
+        Operation::new("runtime.dataDir", |context, _: Empty| {
+            Ok(DataDir { data_dir: context.data_dir()? })
+        }),
+        Operation::new("runtime.plan", plan),
+        Operation::new("runtime.install", install),
+        Operation::new("runtime.status", status),
+        Operation::new("runtime.verify", verify),
+        Operation::new("runtime.remove", remove),
+    ]
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct DataDir {
+    data_dir: PathBuf,
+}
+
+/// The keys with which every result begins.
+#[derive(Serialize, JsonSchema)]
+pub struct RuntimeHead {
+    pub ok: bool,
+    command: &'static str,
+    action: &'static str,
+    pub version: Version,
+}
+
+fn head(action: &'static str, version: Version) -> RuntimeHead {
+    RuntimeHead { ok: true, command: "runtime", action, version }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct RuntimeInstallRequest {
+    /// By default `tarball` if one is given, else `self`.
+    pub from: Option<RuntimeOrigin>,
+    pub tarball: Option<PathBuf>,
+    /// The version to fetch, or to expect.
+    pub version: Option<Version>,
+    /// Records the version in this workspace's machine file.
+    pub bind: bool,
+    /// Puts the launcher on PATH.
+    pub link: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RuntimeOrigin {
+    #[serde(rename = "self")]
+    Running,
+    Tarball,
+    Registry,
+}
+
+impl RuntimeInstallRequest {
+    fn source(&self, context: &Context) -> Result<(Source, Version)> {
+        let misuse = |problem: &str, hint: &str| {
+            Err(Error::invalid("invalid_arguments", problem).hint(hint))
+        };
+        let source = match (self.from, &self.tarball) {
+            (None | Some(RuntimeOrigin::Running), None) => Source::Running,
+            (None | Some(RuntimeOrigin::Tarball), Some(file)) => Source::Tarball(file.clone()),
+            (Some(RuntimeOrigin::Registry), None) => {
+                Source::Registry(self.version.clone().unwrap_or_else(Version::running))
+            }
+            (Some(RuntimeOrigin::Tarball), None) => {
+                return misuse("no tarball is named", "add `--tarball <file>`");
+            }
+            (Some(_), Some(_)) => {
+                return misuse("there are two sources", "leave out `--from` or `--tarball`");
+            }
+        };
+        let version = source.version(context)?;
+        match &self.version {
+            Some(asked) if *asked != version => misuse(
+                &format!("that source holds version {version}, not {asked}"),
+                "leave out `--runtime-version`, or use `--from registry`",
+            ),
+            _ => Ok((source, version)),
+        }
+    }
+
+    /// Opened first, so that `bind` outside a workspace fails before anything is written.
+    fn workspace(&self, context: &Context) -> Result<Option<Workspace>> {
+        if self.bind { Workspace::open(context).map(Some) } else { Ok(around(context)) }
+    }
+}
+
+/// A broken workspace must not keep the runtime from being mended.
+fn around(context: &Context) -> Option<Workspace> {
+    Workspace::find(context).ok().flatten()
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuntimePlan {
+    #[serde(flatten)]
+    pub head: RuntimeHead,
+    mode: &'static str,
+    source: SourceKind,
+    data_dir: PathBuf,
+    pub runtime_root: PathBuf,
+    bind: bool,
+    workspace_root: Option<PathBuf>,
+    pub next_actions: Vec<String>,
+}
+
+pub fn plan(context: &Context, request: RuntimeInstallRequest) -> Result<RuntimePlan> {
+    let ((source, version), layout) = (request.source(context)?, Layout::of(context)?);
+    Ok(RuntimePlan {
+        mode: "plan",
+        source: source.kind(),
+        runtime_root: layout.root(&version),
+        data_dir: layout.data,
+        bind: request.bind,
+        workspace_root: request.workspace(context)?.map(|workspace| workspace.root),
+        next_actions: vec!["run it again with `--apply`".into()],
+        head: head("install", version),
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RuntimeInstalled {
+    #[serde(flatten)]
+    pub head: RuntimeHead,
+    source: SourceKind,
+    pub runtime: InstalledRuntime,
+    /// What the workspace is now bound to, if that was asked for.
+    pub bind: Option<BoundRuntime>,
+    pub link: Option<Link>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InstalledRuntime {
+    ok: bool,
+    pub status: InstallStatus,
+    version: Version,
+    pub runtime_root: PathBuf,
+    pub launcher: PathBuf,
+    manifest: Manifest,
+    /// This and the next two are always empty: an install is one rename.
+    journal: Option<PathBuf>,
+    diagnostics: Vec<Diagnostic>,
+    residual_paths: Vec<PathBuf>,
+}
+
+pub fn install(context: &Context, request: RuntimeInstallRequest) -> Result<RuntimeInstalled> {
+    let (source, version) = request.source(context)?;
+    let workspace = request.workspace(context)?.filter(|_| request.bind);
+    let installed = runtime::install(context, &source)?;
+    let mut bind = None;
+    if let Some(mut workspace) = workspace {
+        let (executable, verified_at) = (installed.executable, installed.manifest.verified_at);
+        bind = Some(BoundRuntime { version: version.to_string(), executable, verified_at });
+        workspace.machine.runtime.clone_from(&bind);
+        workspace.save_machine()?;
+    }
+    let mut diagnostics = Vec::new();
+    if let Some(newer) = Layout::of(context)?.current().filter(|current| *current > version) {
+        let note = Diagnostic::info(
+            "runtime_newer",
+            "launcher",
+            format!("the launcher still runs the newer {newer}"),
+        );
+        diagnostics.push(note.hint(format!(
+            "to go back, run `pappra runtime remove --runtime-version {newer} --apply`"
+        )));
+    }
+    let link = request.link.then(|| runtime::link(context)).transpose();
+    let ok = link.is_ok();
+    let link = link.unwrap_or_else(|problem| {
+        diagnostics.push(problem.into_warning("link"));
+        None
+    });
+    let runtime = InstalledRuntime {
+        ok: true,
+        status: installed.status,
+        version: version.clone(),
+        runtime_root: installed.root,
+        launcher: installed.launcher,
+        manifest: installed.manifest,
+        journal: None,
+        diagnostics: Vec::new(),
+        residual_paths: Vec::new(),
+    };
+    let head = RuntimeHead { ok, ..head("install", version) };
+    Ok(RuntimeInstalled { head, source: source.kind(), runtime, bind, link, diagnostics })
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct RuntimeRequest {
+    /// The running version if left out.
+    pub version: Option<Version>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuntimeStatus {
+    #[serde(flatten)]
+    pub head: RuntimeHead,
+    pub data_dir: PathBuf,
+    workspace_root: Option<PathBuf>,
+    machine_runtime: Option<BoundRuntime>,
+    pub runtime: RuntimeCondition,
+    /// Oldest first.
+    pub installed_versions: Vec<Version>,
+    /// Absent unless it has a runtime to run.
+    pub launcher: Option<PathBuf>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuntimeCondition {
+    pub status: State,
+    runtime_root: PathBuf,
+    package_digest_match: bool,
+    executable_exists: bool,
+    verified_at: Option<pappra_base::Timestamp>,
+    source: Option<SourceKind>,
+}
+
+pub fn status(context: &Context, request: RuntimeRequest) -> Result<RuntimeStatus> {
+    let (version, layout) =
+        (request.version.unwrap_or_else(Version::running), Layout::of(context)?);
+    let (found, workspace) = (runtime::inspect(context, &layout, &version), around(context));
+    Ok(RuntimeStatus {
+        workspace_root: workspace.as_ref().map(|workspace| workspace.root.clone()),
+        machine_runtime: workspace.and_then(|workspace| workspace.machine.runtime),
+        diagnostics: found
+            .problem
+            .map(|it| it.into_warning(found.root.display()))
+            .into_iter()
+            .collect(),
+        runtime: RuntimeCondition {
+            status: found.state,
+            runtime_root: found.root,
+            package_digest_match: found.state == State::ContentMatch,
+            executable_exists: layout.executable(&version).is_file(),
+            verified_at: found.manifest.as_ref().map(|manifest| manifest.verified_at),
+            source: found.manifest.map(|manifest| manifest.source),
+        },
+        installed_versions: layout.versions(),
+        launcher: layout.current().map(|_| layout.launcher()),
+        data_dir: layout.data,
+        head: head("status", version),
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuntimeVerified {
+    #[serde(flatten)]
+    pub head: RuntimeHead,
+    /// `complete`, `missing`, `partial` or `corrupt`.
+    pub status: &'static str,
+    runtime_root: PathBuf,
+    manifest: Option<Manifest>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub fn verify(context: &Context, request: RuntimeRequest) -> Result<RuntimeVerified> {
+    let version = request.version.unwrap_or_else(Version::running);
+    let found = runtime::inspect(context, &Layout::of(context)?, &version);
+    Ok(RuntimeVerified {
+        head: RuntimeHead { ok: found.problem.is_none(), ..head("verify", version) },
+        status: match found.state {
+            State::ContentMatch => "complete",
+            State::Missing => "missing",
+            State::Partial => "partial",
+            State::VersionMismatch | State::Corrupt | State::Unreadable => "corrupt",
+        },
+        diagnostics: found
+            .problem
+            .map(|it| it.into_warning(found.root.display()))
+            .into_iter()
+            .collect(),
+        runtime_root: found.root,
+        manifest: found.manifest,
+    })
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct RuntimeRemoveRequest {
+    /// The running version if left out.
+    pub version: Option<Version>,
+    /// Removes it although this workspace is bound to it.
+    pub force: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuntimeRemoved {
+    #[serde(flatten)]
+    pub head: RuntimeHead,
+    pub removed: bool,
+    machine_binding_retained: bool,
+}
+
+pub fn remove(context: &Context, request: RuntimeRemoveRequest) -> Result<RuntimeRemoved> {
+    let version = request.version.unwrap_or_else(Version::running);
+    let bound = around(context).and_then(|workspace| workspace.machine.runtime);
+    let is_bound = bound.is_some_and(|bound| bound.version == version.to_string());
+    if is_bound && !request.force && Layout::of(context)?.root(&version).exists() {
+        let force =
+            format!("run `pappra runtime remove --runtime-version {version} --force --apply`");
+        return Err(Error::conflict(
+            "runtime_bound",
+            format!("this workspace is bound to runtime {version}"),
+        )
+        .hint(force));
+    }
+    let removed = runtime::remove(context, &version)?;
+    Ok(RuntimeRemoved {
+        head: head("remove", version),
+        removed,
+        machine_binding_retained: is_bound,
+    })
 }

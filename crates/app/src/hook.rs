@@ -1,1 +1,0 @@
-//! What a host hook does.
