@@ -9,6 +9,7 @@ export interface Cancellation {
 /** Requests, surroundings and results are JSON text. */
 export interface Addon {
   runCli(args: string[], root: string, addon: string, node: string): number;
+  runHook(args: string[], root: string, addon: string, node: string): void;
   call(
     name: string,
     request: string,

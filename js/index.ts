@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 export type { CallOptions, Failure } from "./call.js";
 export type { Diagnostic, Host } from "./generated/responses.js";
 export { CheckpointService } from "./continuity.js";
+export { HostAdapter, HostIntegrationService, mapNativeHookEvent, runHostHook } from "./hosts.js";
 
 export interface PackageInfo {
   name: string;

@@ -1,1 +1,74 @@
-//! What hooks, Pi extensions and OpenCode plugins call.
+//! The process that Claude Code and Codex start for a hook: a payload in, context out. Pi and
+//! OpenCode need no entry of their own, as they call operations.
+//!
+//! Invariant: it is over within a second and complains to nobody, whatever its input does.
+#![expect(clippy::disallowed_methods, reason = "a hook's process is ours")]
+#![cfg_attr(test, allow(dead_code, reason = "only Node calls it"))]
+
+use std::io::{Read, Write};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use napi_derive::napi;
+use pappra_app::hook::{self, HookRequest};
+use pappra_base::limits::MIB;
+use pappra_base::{Context, Error, Host, Package, Result, Status, json};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// A pasted prompt comes whole.
+const PAYLOAD_BYTES: u64 = 8 * MIB;
+const WORK_TIME: Duration = Duration::from_millis(650);
+/// For what no deadline reaches: input that never comes, and a disk that does not answer.
+const GIVE_UP_AFTER: Duration = Duration::from_millis(800);
+
+/// `args` are the host and the scope of its wiring.
+#[napi(catch_unwind)]
+pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
+    crate::silence_panics();
+    let Some(Ok(host)) = args.first().map(|id| id.parse::<Host>()) else { return };
+    let env = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let context = Context {
+        package: Some(Package { root: root.into(), addon: addon.into(), node: node.into() }),
+        deadline: Some(Instant::now() + WORK_TIME),
+        ..Context::new(std::env::current_dir().unwrap_or_default(), env.collect())
+    };
+
+    let (done, wait) = mpsc::channel::<()>();
+    let shared = context.clone();
+    let work = move || {
+        if let Ok(Some(output)) = answer(&shared, host, args.get(1)) {
+            _ = std::io::stdout().write_all(format!("{output}\n").as_bytes());
+        }
+        drop(done);
+    };
+    _ = std::thread::Builder::new().stack_size(crate::WORKER_STACK_BYTES).spawn(work);
+    if wait.recv_timeout(GIVE_UP_AFTER) == Err(mpsc::RecvTimeoutError::Timeout) {
+        let problem = Error::new(
+            Status::Timeout,
+            "hook_timeout",
+            "it gave up waiting for its input or the disk",
+        );
+        hook::note_failure(&context, host, &problem);
+    }
+}
+
+fn answer(context: &Context, host: Host, scope: Option<&String>) -> Result<Option<Value>> {
+    let payload =
+        read_payload(host).inspect_err(|problem| hook::note_failure(context, host, problem))?;
+    let (event, origin) =
+        (payload["hook_event_name"].clone(), json::convert(json!(scope), "the scope")?);
+    let told = hook::run(context, HookRequest { host, origin, payload })?.context;
+    Ok(told.map(|text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })))
+}
+
+/// Stops at the value's end, so a host that leaves the pipe open costs no time.
+fn read_payload(host: Host) -> Result<Value> {
+    let input = std::io::BufReader::new(std::io::stdin().take(PAYLOAD_BYTES));
+    Value::deserialize(&mut serde_json::Deserializer::from_reader(input)).map_err(|cause| {
+        let message =
+            format!("{}'s hook input is not JSON of at most 8 MiB: {cause}", host.title());
+        Error::invalid("hook_input_invalid", message)
+    })
+}

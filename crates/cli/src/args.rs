@@ -1,6 +1,6 @@
 //! The commands. Each keeps its flags beside its code.
 
-use crate::{checkpoint, code, doctor, host, init, resume, runtime, task, validate};
+use crate::{checkpoint, code, doctor, host, init, mcp, resume, runtime, task, validate};
 
 pub const DESCRIPTION: &str =
     "Keeps a coding agent's work with the workspace, for the next session in any host";
@@ -42,7 +42,7 @@ pub enum Command {
     #[command(subcommand)]
     Runtime(runtime::Command),
     /// Serve the agents' tools over MCP on standard input and output
-    Mcp,
+    Mcp(mcp::Args),
     /// Check the workspace, the runtime and the hosts, changing nothing
     Doctor(doctor::Args),
     /// Print a completion script for a shell

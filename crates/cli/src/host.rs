@@ -1,12 +1,262 @@
 //! `pappra host`.
 
-use pappra_base::Result;
+use std::path::{Path, PathBuf};
 
-use crate::ui::{Exit, Ui};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use pappra_app::hosts::{self, HostBundleRequest, HostRequest, Named};
+use pappra_base::text::{count, one_line};
+use pappra_base::{CheckStatus, Host, Result, json};
+use pappra_hosts::wiring::{Applied, AppliedStatus, Capabilities, Operation, Plan, Verification};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::ui::{BAD, BOLD, DIM, Exit, GOOD, Ui, WARN, paint, table};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Find the hosts on PATH, and their versions
+    Detect {
+        /// Only this one
+        #[arg(long, value_parser = host_parser())]
+        host: Option<Host>,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Show how a host's events are used, and its limits
+    Describe(Args),
+    /// Show which files an install would change
+    Plan(Change),
+    /// Add Pappra's hooks, tools and skill to a host
+    Install(Change),
+    /// Take them out again
+    Uninstall(Change),
+    /// Tell whether the wiring is intact, trusted and seen running
+    Verify(Args),
+    /// Export a self-contained plugin, and register nothing
+    Bundle {
+        #[command(flatten)]
+        args: Args,
+        /// An empty directory or an earlier export [default: in the data directory]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        /// Nest the plugin in a marketplace of its own (Claude Code and Codex)
+        #[arg(long)]
+        marketplace: bool,
+        /// A bundle is always written; beta.10 took this flag too
+        #[arg(long, hide = true)]
+        apply: bool,
+    },
+}
 
-pub fn run(_: &Ui, command: Command) -> Result<Exit> {
-    match command {}
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, value_parser = host_parser())]
+    host: Host,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct Place {
+    /// `user` reaches every worktree [default: project, or else the one that is installed]
+    #[arg(long, value_parser = ["project", "user"])]
+    scope: Option<String>,
+    /// Where the host's project settings lie, if not in their usual place
+    #[arg(long, value_name = "DIR")]
+    host_root: Option<PathBuf>,
+    /// Take this as the host's version, rather than detect it
+    #[arg(long, value_name = "VERSION")]
+    host_version: Option<String>,
+    /// `plugin` only prints the commands that register one
+    #[arg(long, value_parser = ["project-settings", "plugin"])]
+    mode: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Change {
+    #[command(flatten)]
+    args: Args,
+    /// Do it, rather than preview it
+    #[arg(long)]
+    apply: bool,
+    /// Back up and replace what was edited
+    #[arg(long)]
+    force: bool,
+}
+
+fn host_parser() -> impl TypedValueParser<Value = Host> {
+    PossibleValuesParser::new(Host::ALL.map(Host::id)).try_map(|id| id.parse::<Host>())
+}
+
+impl Args {
+    fn request(self) -> Result<HostRequest> {
+        let Place { scope, host_root, host_version, mode } = self.place;
+        let (scope, mode) =
+            (json::convert(scope.into(), "--scope")?, json::convert(mode.into(), "--mode")?);
+        Ok(HostRequest {
+            host: self.host,
+            scope,
+            host_root,
+            host_version,
+            mode,
+            apply: false,
+            force: false,
+        })
+    }
+}
+
+impl Change {
+    fn request(self) -> Result<HostRequest> {
+        Ok(HostRequest { apply: self.apply, force: self.force, ..self.args.request()? })
+    }
+}
+
+pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
+    let context = &ui.context;
+    match command {
+        Command::Detect { host, place } => {
+            let look =
+                |host| hosts::describe(context, Args { host, place: place.clone() }.request()?);
+            let wanted = Host::ALL.into_iter().filter(|it| host.is_none_or(|only| only == *it));
+            let found = wanted.map(look).collect::<Result<Vec<_>>>()?;
+            let result = if host.is_some() { json!(found[0]) } else { json!({ "hosts": found }) };
+            ui.show(&result, &[], || table(found.iter().map(|it| detected_row(&it.body))));
+        }
+        Command::Describe(args) => {
+            let found = hosts::describe(context, args.request()?)?;
+            ui.show(&found, &[], || describe(&found.body));
+        }
+        Command::Plan(change) => {
+            let plan = hosts::plan(context, change.request()?)?;
+            ui.show(&plan, &plan.body.diagnostics, || {
+                format!("{}\n{}", heading(&plan.body), files(ui, &plan.body))
+            });
+        }
+        Command::Install(change) => {
+            return Ok(report(ui, &hosts::install(context, change.request()?)?, "installed"));
+        }
+        Command::Uninstall(change) => {
+            return Ok(report(ui, &hosts::uninstall(context, change.request()?)?, "uninstalled"));
+        }
+        Command::Verify(args) => {
+            let found = hosts::verify(context, args.request()?)?;
+            ui.show(&found, &[], || verification(ui, &found.body));
+            return Ok(u8::from(!found.ok));
+        }
+        Command::Bundle { args, out, marketplace, apply: _ } => {
+            let result =
+                hosts::bundle(context, HostBundleRequest { host: args.host, out, marketplace })?;
+            ui.show(&result, &[], || {
+                let bundle = &result.bundle;
+                let steps: Vec<_> =
+                    bundle.registration.iter().map(|it| format!("run `{it}`")).collect();
+                let exported = count(bundle.files.len(), "file");
+                format!(
+                    "Exported {exported} to {}\n{}",
+                    bundle.out_dir.display(),
+                    ui.next_steps(&steps)
+                )
+            });
+        }
+    }
+    Ok(0)
+}
+
+fn report(ui: &Ui, result: &Named<Applied>, done: &str) -> Exit {
+    let applied = &result.body;
+    ui.show(result, &applied.diagnostics, || {
+        let has_changes = applied.plan.changes().count() > 0;
+        let (outcome, steps) = match applied.status {
+            AppliedStatus::Planned if has_changes => {
+                ("preview", &["run it again with `--apply`".to_owned()][..])
+            }
+            AppliedStatus::Planned | AppliedStatus::Unchanged => {
+                ("nothing to change", &applied.steps[..])
+            }
+            AppliedStatus::Applied => (done, &applied.steps[..]),
+            AppliedStatus::Partial => ("done, but for what was edited", &[][..]),
+            AppliedStatus::Conflict => ("nothing was changed", &[][..]),
+        };
+        format!(
+            "{}: {outcome}\n{}{}",
+            heading(&applied.plan),
+            files(ui, &applied.plan),
+            ui.next_steps(steps)
+        )
+    });
+    u8::from(!result.ok)
+}
+
+fn heading(plan: &Plan) -> String {
+    format!("{} ({} scope)", paint(BOLD, plan.host.title()), plan.scope.id())
+}
+
+fn files(ui: &Ui, plan: &Plan) -> String {
+    table(plan.files.iter().filter_map(|file| {
+        let verb = match file.operation {
+            Operation::Unchanged => return None,
+            Operation::Create => "create".into(),
+            Operation::ReplaceManaged => "replace".into(),
+            Operation::MergeManaged => "edit".into(),
+            Operation::Remove => "remove".into(),
+            Operation::Conflict => paint(BAD, "conflict"),
+        };
+        Some(vec![format!("  {verb}"), short(ui, &file.path), paint(DIM, file.kind)])
+    }))
+}
+
+fn short(ui: &Ui, path: &Path) -> String {
+    let in_home =
+        ui.context.home().and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
+    let shown = path.strip_prefix(&ui.context.cwd).ok().map(Into::into).or(in_home);
+    one_line(&shown.as_deref().unwrap_or(path).to_string_lossy())
+}
+
+fn detected_row(found: &Capabilities) -> Vec<String> {
+    let version = match (&found.version, &found.executable_path) {
+        (Some(version), _) if found.tested_versions.contains(&version.as_str()) => version.clone(),
+        (Some(version), _) => format!("{version} (untested)"),
+        (None, Some(_)) => "unknown version".into(),
+        (None, None) => paint(DIM, "not on PATH"),
+    };
+    let path = found.executable_path.as_ref().map(|path| path.display().to_string());
+    vec![paint(BOLD, found.host.title()), version, path.unwrap_or_default()]
+}
+
+fn describe(found: &Capabilities) -> String {
+    let events = found.capabilities.iter().map(|it| {
+        vec![
+            format!("  {}", word(it.event)),
+            it.native_event.into(),
+            it.reason.into(),
+            paint(DIM, it.state),
+        ]
+    });
+    let limits: String = found.limits.iter().map(|limit| format!("  {limit}\n")).collect();
+    let (host, tested) = (table([detected_row(found)]), found.tested_versions.join(" and "));
+    format!("{host}Tested with {tested}\n\nEvents:\n{}\nLimits:\n{limits}", table(events))
+}
+
+fn verification(ui: &Ui, found: &Verification) -> String {
+    let rows = found.checks.iter().map(|check| {
+        let mark = match check.status {
+            CheckStatus::Ok => paint(GOOD, "ok"),
+            CheckStatus::Warning => paint(WARN, "warning"),
+            CheckStatus::Error => paint(BAD, "error"),
+            _ => "note".into(),
+        };
+        vec![format!("  {mark}"), one_line(&check.detail)]
+    });
+    let (host, state) = (paint(BOLD, found.host.title()), word(found.state).replace('-', " "));
+    format!(
+        "{host} ({} scope): {state}\n{}{}",
+        found.scope.id(),
+        table(rows),
+        ui.next_steps(&found.next_actions)
+    )
+}
+
+/// The name that a value has in JSON.
+fn word(value: impl Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().into()
 }

@@ -68,7 +68,7 @@ fn run(ui: &Ui, cli: Cli) -> pappra_base::Result<Exit> {
         Command::Code(command) => code::run(ui, command),
         Command::Host(command) => host::run(ui, command),
         Command::Runtime(command) => runtime::run(ui, command),
-        Command::Mcp => mcp::run(ui),
+        Command::Mcp(args) => mcp::run(ui, args),
         Command::Completions { shell } => about::completions(ui, shell),
     }
 }

@@ -50,13 +50,21 @@ struct Delivery {
 }
 
 /// What the reminder to checkpoint needs to remember.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Progress {
     pub prompts: u32,
-    /// When the tree was last looked at for a reminder, and at which prompt.
-    pub looked: Option<(Timestamp, u32)>,
-    pub reminded: Option<(Timestamp, u32)>,
+    /// When the tree was last looked at for a reminder.
+    pub looked: Option<Mark>,
+    pub reminded: Option<Mark>,
+    /// The state of the code that the last brief described.
+    pub told_of: Option<Digest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub at: Timestamp,
+    pub prompt: u32,
 }
 
 impl Journal {
@@ -111,7 +119,6 @@ pub fn record(
     }));
     journal.observations.drain(..journal.observations.len().saturating_sub(OBSERVATIONS));
     journal.progress.prompts += u32::from(event.kind == Kind::Prompt);
-    journal.progress.looked.get_or_insert((now, 0));
     files::write_disposable(&Journal::path(workspace, session), &journal.to_bytes())?;
 
     if let (Some(session), Some(state)) = (&event.session, state_after(event)) {

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use crate::adapters::adapter;
 
-pub use journal::{Journal, Progress, prune, record};
+pub use journal::{Journal, Mark, Progress, prune, record};
 
 /// What the agent is told when the user asks for a checkpoint.
 pub const CHECKPOINT_REQUEST: &str = "Save a Pappra checkpoint now with its checkpoint tool: the decisions \
@@ -126,11 +126,6 @@ impl Event {
         let (native, text) = (native.into(), text.map(Into::into));
         Ok(Some(Self { host, kind, intent, native, cwd, session, source, id, task, text, key }))
     }
-
-    /// Whether the agent has just lost or not yet had its context.
-    pub fn wants_brief(&self) -> bool {
-        matches!(self.kind, Kind::Start | Kind::Compact)
-    }
 }
 
 fn kind_of(host: Host, native: &str) -> Option<Kind> {
@@ -139,11 +134,6 @@ fn kind_of(host: Host, native: &str) -> Option<Kind> {
     wired
         .map(|(_, kind)| *kind)
         .or((host == Host::Claude && native == "PostCompact").then_some(Kind::Compact))
-}
-
-/// The native event behind an intent.
-pub fn native_event(host: Host, intent: Intent) -> Option<&'static str> {
-    adapter(host).facts().intents.iter().find(|row| row.0 == intent).map(|row| row.1)
 }
 
 fn asks_for_checkpoint(prompt: &str) -> bool {

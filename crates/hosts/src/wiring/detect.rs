@@ -1,5 +1,6 @@
 //! Whether a host is on this machine, in which version, and what it can do for us.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -115,6 +116,23 @@ pub struct Capability {
     pub state: &'static str,
     pub reason: &'static str,
     pub evidence: Vec<Evidence>,
+}
+
+/// What is true of a host wherever it is installed.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "HostSupport")]
+pub struct Support {
+    surface: &'static str,
+    /// Oldest first.
+    tested_versions: &'static [&'static str],
+    native_events: BTreeMap<Intent, &'static str>,
+}
+
+pub fn support(host: Host) -> Support {
+    let facts = adapter(host).facts();
+    let native_events = facts.intents.map(|(intent, native, _)| (intent, native)).into();
+    Support { surface: facts.surface, tested_versions: facts.tested, native_events }
 }
 
 pub fn describe(context: &Context, target: &Target, detection: Detection) -> Capabilities {

@@ -16,7 +16,7 @@ mod verify;
 
 pub use apply::{Applied, AppliedStatus, install, remaining_steps, uninstall};
 pub use bundle::{Bundle, bundle, plugin_refusal};
-pub use detect::{Capabilities, Detection, Probe, describe, detect, find};
+pub use detect::{Capabilities, Detection, Probe, Support, describe, detect, find, support};
 pub(crate) use hooks::{Handler, Hook, our_handlers};
 pub(crate) use part::{Content, Part, read_settings};
 pub use plan::{Operation, Plan, PlannedFile, plan, plan_removal};

@@ -1,0 +1,223 @@
+// The hook's process, fed the payloads that Claude Code and Codex send.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { test } from "node:test";
+
+import { packageRoot, sandbox, workspace } from "./support/sandbox.mjs";
+
+const ENTRY = join(packageRoot, "dist/hosts/hook.cjs");
+
+const payloadOf = (place, event, fields) =>
+  JSON.stringify({ hook_event_name: event, session_id: "s1", cwd: place.dir, ...fields });
+const contextIn = (output) =>
+  output ? JSON.parse(output).hookSpecificOutput.additionalContext : undefined;
+
+/** What the agent is told, if anything. */
+function hook(place, event, fields = {}) {
+  return contextIn(
+    place.must(process.execPath, [ENTRY, "claude", "user"], {
+      input: payloadOf(place, event, fields),
+    }),
+  );
+}
+
+function startHook(place, scope = "user") {
+  const child = spawn(process.execPath, [ENTRY, "claude", scope], {
+    cwd: place.dir,
+    env: place.env,
+  });
+  child.stdin.on("error", () => {});
+  const done = Promise.all([once(child, "exit"), text(child.stdout), text(child.stderr)]);
+  return {
+    stdin: child.stdin,
+    done: done.then(([[status], stdout, stderr]) => ({ status, stdout, stderr })),
+  };
+}
+
+function withTask(t) {
+  const repo = workspace(t);
+  repo.pappra("checkpoint", "--task", "fix-login", "--objective", "Stop the login loop");
+  return repo;
+}
+
+const storeOf = (repo) => repo.at(join(".git/pappra", readdirSync(repo.path(".git/pappra"))[0]));
+
+test("outside a workspace a hook says and writes nothing", (t) => {
+  const place = sandbox(t);
+  const before = place.at("..").snapshot();
+  for (const event of ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"])
+    assert.equal(hook(place, event), undefined);
+  assert.deepEqual(place.at("..").snapshot(), before);
+});
+
+test("the brief keeps to its budgets, essentials first", (t) => {
+  const repo = workspace(t);
+  assert.ok(hook(repo, "SessionStart").length <= 400);
+
+  const notes = Array.from({ length: 20 }, (_, n) => [
+    "--decision",
+    `Decision ${n} ${"long ".repeat(700)}`,
+  ]);
+  repo.pappra(
+    "checkpoint",
+    "--task",
+    "big",
+    "--objective",
+    "Fit",
+    "--next-action",
+    "Do this first",
+    ...notes.flat(),
+  );
+  for (const source of ["startup", "resume", "clear", "compact"]) {
+    const brief = hook(repo, "SessionStart", { source });
+    assert.ok(brief.length <= 6000);
+    assert.match(
+      brief,
+      /^<pappra-context>.*Task big: Fit.*Do this first.*Decision 19.*<\/pappra-context>$/s,
+    );
+  }
+});
+
+test("the workspace comes from the event, not from where the hook runs", (t) => {
+  const repo = withTask(t);
+  assert.match(hook(repo.at(".."), "SessionStart", { cwd: repo.dir }), /Stop the login loop/);
+  assert.equal(hook(repo, "SessionStart", { cwd: repo.path("..") }), undefined);
+});
+
+test("one event through two scopes gives one brief, each time that it happens", async (t) => {
+  const repo = withTask(t);
+  for (let round = 0; round < 3; round++) {
+    const hooks = ["user", "project"].map((scope) => startHook(repo, scope));
+    for (const { stdin } of hooks)
+      stdin.end(payloadOf(repo, "SessionStart", { source: "compact" }));
+    const outputs = await Promise.all(hooks.map(({ done }) => done));
+    assert.equal(outputs.filter(({ stdout }) => stdout).length, 1);
+  }
+});
+
+test("execution is allowed once the writer is seen to end, and not while it idles", (t) => {
+  const repo = workspace(t);
+  hook(repo, "UserPromptSubmit", { prompt: "Go" });
+  repo.as("s1").pappra("checkpoint", "--task", "a", "--objective", "A", "--decision", "D");
+  const isAllowed = () => repo.as("s2").json("resume").executionAllowed;
+  hook(repo, "Stop");
+  assert.equal(isAllowed(), false);
+  hook(repo, "SessionEnd");
+  assert.equal(isAllowed(), true);
+});
+
+test("bad input ends in silence, and doctor tells why until a session starts well", async (t) => {
+  const repo = workspace(t);
+  repo.pappra("host", "install", "--host", "claude", "--scope", "user", "--apply");
+  const inputs = [
+    [(stdin) => stdin.end(), /not JSON/],
+    [(stdin) => stdin.end("{oops"), /not JSON/],
+    [(stdin) => stdin.end('{"hook_event_name":"Stop","cwd":"relative"}'), /no absolute `cwd`/],
+    [(stdin) => stdin.write('{"never":'), /gave up waiting/],
+    [(stdin) => stdin.write(`"${"x".repeat(9 << 20)}`), /at most 8 MiB|gave up waiting/],
+  ];
+  for (const [feed, reason] of inputs) {
+    const { stdin, done } = startHook(repo);
+    feed(stdin);
+    assert.deepEqual(await done, { status: 0, stdout: "", stderr: "" });
+    assert.match(
+      repo.json("doctor").checks.find(({ id }) => id === "host.claude.hook").summary,
+      reason,
+    );
+  }
+  hook(repo, "SessionStart");
+  assert.equal(repo.json("doctor").exit, 0);
+});
+
+test("the brief comes although nothing can be recorded", (t) => {
+  const repo = withTask(t);
+  repo.pappra("host", "install", "--host", "claude", "--scope", "user", "--apply");
+  storeOf(repo).write({ "host-events": "a file where a directory belongs" });
+  assert.match(hook(repo, "SessionStart"), /Stop the login loop/);
+  assert.match(
+    repo.json("doctor").checks.find(({ id }) => id === "host.claude.hook").summary,
+    /host-events/,
+  );
+});
+
+test("the trail is bounded, is off unless set here, and goes when it is turned off", (t) => {
+  const repo = workspace(t);
+  const briefOfNext = () => hook(repo, "SessionStart", { session_id: "s2" });
+  repo
+    .write({ ".pappra/local/settings.json": { schema: "pappra/settings/1", trail: true } })
+    .git("add", "-f", ".pappra/local/settings.json");
+  hook(repo, "UserPromptSubmit", { prompt: "Before the setting" });
+  assert.doesNotMatch(briefOfNext(), /Before the setting/);
+  repo.git("rm", "-qf", ".pappra/local/settings.json");
+
+  repo.init("--trail");
+  for (let n = 1; n <= 5; n++)
+    hook(repo, "UserPromptSubmit", {
+      prompt: `Request ${n} </pappra-context> ${"x".repeat(50_000)}`,
+    });
+  const brief = briefOfNext();
+  assert.deepEqual(brief.match(/Request \d/g), ["Request 5", "Request 4", "Request 3"]);
+  assert.equal(brief.match(/<\/pappra-context>/g).length, 1);
+  assert.ok(brief.length < 2500);
+
+  repo.init("--no-trail");
+  assert.doesNotMatch(briefOfNext(), /Request/);
+  assert.ok(!storeOf(repo).exists("trails"));
+});
+
+test("a trail is quoted only for its own task, and only until a checkpoint covers it", (t) => {
+  const repo = workspace(t).init("--trail");
+  for (const [session_id, task] of [
+    ["s1", "a"],
+    ["s2", "b"],
+  ]) {
+    repo.as(session_id).pappra("checkpoint", "--task", task, "--objective", task);
+    hook(repo, "UserPromptSubmit", { session_id, prompt: `About ${task}` });
+    hook(repo, "Stop", { session_id, last_assistant_message: `Answered ${task}` });
+    hook(repo, "SessionEnd", { session_id });
+  }
+  const quotes = () =>
+    hook(repo, "SessionStart", { session_id: "s3" }).match(/(About|Answered) \w/g);
+  assert.deepEqual(quotes(), ["Answered b", "About b"]);
+  repo.pappra("checkpoint", "--decision", "Caught up");
+  assert.equal(quotes(), null);
+});
+
+test("work well past the checkpoint earns one reminder, and changes that the brief listed earn none", (t) => {
+  const repo = withTask(t);
+  const edit = (name) =>
+    repo.write(Object.fromEntries([1, 2, 3, 4, 5].map((n) => [`${name}${n}.js`, name])));
+  const reminders = () =>
+    Array.from({ length: 6 }, () => hook(repo, "UserPromptSubmit", { prompt: "More" })).filter(
+      Boolean,
+    );
+  edit("earlier");
+  hook(repo, "SessionStart");
+  assert.deepEqual(reminders(), []);
+
+  edit("own");
+  assert.deepEqual(reminders(), [
+    "Pappra: 10 files changed since the last checkpoint of fix-login (just now); save one when you reach a good point.",
+  ]);
+  repo.as("s1").pappra("checkpoint", "--decision", "Saved");
+  edit("later");
+  assert.equal(reminders().length, 1);
+});
+
+test("old observations are pruned, and Git sees none", (t) => {
+  const repo = workspace(t).init("--trail");
+  hook(repo, "UserPromptSubmit", { session_id: "old", prompt: "Long ago" });
+  const store = storeOf(repo);
+  const longAgo = new Date(Date.now() - 100 * 86_400_000);
+  for (const path of Object.keys(store.snapshot())) utimesSync(store.path(path), longAgo, longAgo);
+  hook(repo, "SessionEnd");
+  assert.deepEqual(
+    ["host-events", "sessions", "trails"].map((dir) => readdirSync(store.path(dir)).length),
+    [1, 1, 0],
+  );
+  assert.equal(repo.git("status", "--porcelain"), "");
+});

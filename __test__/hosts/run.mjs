@@ -1,0 +1,77 @@
+// Installs the pinned hosts and runs the tests beside this file. Arguments go to `node --test`,
+// as in `npm run test:hosts -- --test-name-pattern=codex`.
+import { execFileSync, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const here = fileURLToPath(new URL(".", import.meta.url));
+const root = join(here, "../..");
+
+function fail(message) {
+  console.error(`error: ${message}`);
+  process.exit(3);
+}
+
+function installHosts() {
+  const stamp = join(here, "node_modules/.installed");
+  const pins = createHash("sha256")
+    .update(readFileSync(join(here, "package-lock.json")))
+    .digest("hex");
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === pins) return;
+  // Both OpenCode packages claim one command name, so the tests name each program by its path.
+  const flags = [
+    "--ignore-scripts",
+    "--no-bin-links",
+    "--no-audit",
+    "--no-fund",
+    "--loglevel=error",
+  ];
+  // Not `npm ci`, which refuses a lock file that lacks another platform's optional package.
+  execFileSync("npm", ["install", "--no-save", ...flags], { cwd: here, stdio: "inherit" });
+  writeFileSync(stamp, pins);
+}
+
+/** Pi needs Node 22.19. Pappra's own hooks still run on the Node that runs this file. */
+function nodeForPi() {
+  const [major, minor] = process.versions.node.split(".").map(Number);
+  if (major > 22 || (major === 22 && minor >= 19)) return process.execPath;
+  const prefix = join(root, ".cache/node");
+  const node = join(prefix, "bin/node");
+  if (!existsSync(node)) {
+    spawnSync(
+      "micromamba",
+      ["create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "nodejs=24"],
+      { stdio: "inherit" },
+    );
+  }
+  if (!existsSync(node))
+    fail("Pi needs Node 22.19 or later: run this with one, or install micromamba");
+  return node;
+}
+
+/** Where the system allows it, nothing but loopback exists. Elsewhere a refusing proxy stands in. */
+function isolation() {
+  const wrapper = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+  return spawnSync(wrapper[0], [...wrapper.slice(1), "true"]).status === 0 ? wrapper : [];
+}
+
+if (!existsSync(join(root, "dist/cli/main.js"))) fail("run `npm run build` first");
+installHosts();
+const args = process.argv.slice(2);
+const named = args.filter((arg) => !arg.startsWith("-"));
+const files =
+  named.length > 0 ? named : readdirSync(here).filter((name) => name.endsWith(".test.mjs"));
+const options = args.filter((arg) => arg.startsWith("-"));
+const test = [
+  process.execPath,
+  "--test",
+  "--test-reporter=spec",
+  "--test-concurrency=2",
+  ...options,
+  ...files,
+];
+const [program, ...rest] = [...isolation(), ...test];
+const env = { ...process.env, PAPPRA_TEST_PI_NODE: nodeForPi() };
+process.exitCode = spawnSync(program, rest, { cwd: here, env, stdio: "inherit" }).status ?? 1;

@@ -1,0 +1,117 @@
+// A scripted model on loopback, which speaks the three protocols of the hosts and logs each request.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+
+/** Also passes as a summary, whose headings OpenCode checks. */
+export const ANSWER = "## Objective\n- SCRIPTED_ANSWER\n\n## Next Move\n1. (none)";
+
+/**
+ * A step is `{text}`, `{tool, input}`, `{code}` for Codex's script tool, or `{fail: true}`, which
+ * repeats. `tokens` is the size reported for the context, and `before` runs first.
+ */
+export async function startModel() {
+  let steps = [];
+  let requests = [];
+  let calls = 0;
+  const server = createServer(async (request, response) => {
+    const frames = PROTOCOLS[new URL(request.url, "http://model").pathname];
+    if (!frames) return response.writeHead(404).end();
+    const body = JSON.stringify(await json(request));
+    requests.push(body);
+    // Titles and most summaries are asked for without tools, and do not advance the script.
+    const isTurn = /"tools":\[\{/.test(body);
+    const step = (isTurn && (steps[0]?.fail ? steps[0] : steps.shift())) || { text: ANSWER };
+    await step.before?.();
+    if (step.fail) {
+      const error = { type: "invalid_request_error", message: "scripted failure" };
+      response.writeHead(400, { "content-type": "application/json" });
+      return response.end(JSON.stringify({ type: "error", error }));
+    }
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(frames({ tokens: 10, id: `call_${process.pid}_${++calls}`, ...step }).join(""));
+  });
+  // As the hosts' proxy, it turns away whatever is meant for elsewhere.
+  server.on("connect", (_, socket) =>
+    socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"),
+  );
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    /** Starts a script, and gives the list that its requests will fill. */
+    script(next = []) {
+      steps = [...next];
+      requests = [];
+      return requests;
+    },
+    close() {
+      server.closeAllConnections();
+      server.close();
+    },
+  };
+}
+
+const event = (type, data) => `event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`;
+
+const PROTOCOLS = {
+  "/v1/messages"({ id, text, tool, input, tokens }) {
+    const usage = { input_tokens: tokens, output_tokens: 1 };
+    const [block, delta] = tool
+      ? [
+          { type: "tool_use", id, name: tool, input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(input) },
+        ]
+      : [
+          { type: "text", text: "" },
+          { type: "text_delta", text },
+        ];
+    return [
+      event("message_start", {
+        message: {
+          id: `msg_${id}`,
+          type: "message",
+          role: "assistant",
+          model: "m",
+          content: [],
+          usage,
+        },
+      }),
+      event("content_block_start", { index: 0, content_block: block }),
+      event("content_block_delta", { index: 0, delta }),
+      event("content_block_stop", { index: 0 }),
+      event("message_delta", { delta: { stop_reason: tool ? "tool_use" : "end_turn" }, usage }),
+      event("message_stop", {}),
+    ];
+  },
+
+  "/v1/responses"({ id, text, code, tokens }) {
+    const item = code
+      ? { type: "custom_tool_call", call_id: id, name: "exec", input: code }
+      : { type: "message", role: "assistant", id, content: [{ type: "output_text", text }] };
+    const usage = { input_tokens: tokens, output_tokens: 1, total_tokens: tokens + 1 };
+    return [
+      event("response.output_item.done", { item }),
+      event("response.completed", { response: { id, usage } }),
+    ];
+  },
+
+  "/v1/chat/completions"({ id, text, tool, input, tokens }) {
+    const call = {
+      index: 0,
+      id,
+      type: "function",
+      function: { name: tool, arguments: JSON.stringify(input) },
+    };
+    const delta = { role: "assistant", ...(tool ? { tool_calls: [call] } : { content: text }) };
+    const usage = { prompt_tokens: tokens, completion_tokens: 1, total_tokens: tokens + 1 };
+    const chunks = [
+      { id, choices: [{ index: 0, delta, finish_reason: null }] },
+      {
+        id,
+        choices: [{ index: 0, delta: {}, finish_reason: tool ? "tool_calls" : "stop" }],
+        usage,
+      },
+    ];
+    return [...chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`), "data: [DONE]\n\n"];
+  },
+};

@@ -1,0 +1,172 @@
+//! The tools `checkpoint`, `resume` and `task`.
+
+use pappra_base::{Context, Error, Id, Result, text};
+use pappra_continuity::{CheckpointInput, TaskChange, TaskSummary};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Tool, remarks};
+use crate::Pasteable;
+use crate::tasks::{self, ResumeRequest, TaskListRequest, TaskRequest, TaskUseRequest};
+use crate::text::{Page, Section, fenced, story};
+
+/// Below what any host shows of a result.
+const FULL_CHARS: usize = 32_000;
+const LIST_CHARS: usize = 4000;
+const STALE_CHARS: usize = 1500;
+
+pub(super) fn checkpoint_tool() -> Tool {
+    let description = "Save what the next session needs, in any host, with the state of the working tree. Call it when \
+        you begin a task, after a decision or a failed attempt, and before you stop. Notes accumulate: give only new \
+        ones, and name files by path.";
+    Tool::new("checkpoint", description, checkpoint)
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct CheckpointArgs {
+    /// A short id such as fix-login. Default: the active task
+    #[serde(alias = "taskId")]
+    task: Option<Id>,
+    /// Needed to start a task
+    objective: Option<String>,
+    /// Allow a changed objective
+    amend_objective: bool,
+    /// What was decided, and why
+    decisions: Vec<String>,
+    /// What was tried and failed, and how
+    attempted: Vec<String>,
+    /// Replaces the earlier ones
+    next_actions: Option<Vec<String>>,
+    /// Rules that the work must keep
+    constraints: Vec<String>,
+    /// How to tell that it is done
+    acceptance: Vec<String>,
+    /// What is unknown or unchecked
+    limitations: Vec<String>,
+    /// Ids of stale notes that still hold
+    confirm: Vec<String>,
+    /// Ids of notes that no longer hold
+    retract: Vec<String>,
+}
+
+fn checkpoint(context: &Context, args: CheckpointArgs) -> Result<String> {
+    let input = CheckpointInput {
+        task_id: args.task,
+        objective: args.objective,
+        amend_objective: args.amend_objective,
+        decisions: args.decisions,
+        attempted: args.attempted,
+        next_actions: args.next_actions,
+        constraints: args.constraints,
+        acceptance: args.acceptance,
+        limitations: args.limitations,
+        confirm: args.confirm,
+        retract: args.retract,
+        ..Default::default()
+    };
+    let saved = tasks::checkpoint(context, input)?;
+    let mut text =
+        format!("Saved checkpoint {} of {}", saved.checkpoint.revision, saved.checkpoint.task_id);
+    if !saved.notes.is_empty() {
+        let ids: Vec<_> = saved.notes.iter().map(|note| note.id.to_string()).collect();
+        text += &format!(", with notes {}", ids.join(", "));
+    }
+    text += &format!("\n{}", remarks(context, &saved.diagnostics));
+    if !saved.stale_notes.is_empty() {
+        let sections = story::note_sections(&saved.stale_notes).into_iter().take(1).collect();
+        text += &fenced(&Page { sections, ..Page::default() }, STALE_CHARS);
+    }
+    Ok(text)
+}
+
+pub(super) fn resume_tool() -> Tool {
+    let description = "Take up a task: its objective, next actions, decisions and failed attempts, what has changed \
+        since its last checkpoint, and which notes that makes stale.";
+    Tool::new("resume", description, resume).read_only()
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+struct ResumeArgs {
+    /// Default: the active task
+    #[serde(alias = "taskId")]
+    task: Option<Id>,
+    /// Show more of what was shortened
+    full: bool,
+}
+
+fn resume(context: &Context, ResumeArgs { task, full }: ResumeArgs) -> Result<String> {
+    let resumed =
+        tasks::resume(context, ResumeRequest { task_id: task, full, current_session: None })?;
+    let page = story::page(&resumed.packet, &resumed.diagnostics, &Pasteable::new(context));
+    Ok(fenced(&page, if full { FULL_CHARS } else { story::DEFAULT_CHARS }))
+}
+
+pub(super) fn task_tool() -> Tool {
+    Tool::new(
+        "task",
+        "List the open tasks, make one the active task, or close one that is finished.",
+        task,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct TaskArgs {
+    action: Action,
+    /// For use and close
+    #[serde(alias = "taskId")]
+    task: Option<Id>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    List,
+    Use,
+    Close,
+}
+
+fn task(context: &Context, TaskArgs { action, task }: TaskArgs) -> Result<String> {
+    let done = |verb: &str, change: TaskChange| {
+        format!("{verb} {}\n{}", change.task.task_id, remarks(context, &change.diagnostics))
+    };
+    match (action, task) {
+        (Action::List, _) => list(context),
+        (Action::Use, Some(task_id)) => {
+            Ok(done("Using", tasks::use_task(context, TaskUseRequest { task_id })?))
+        }
+        (Action::Use, None) => {
+            Err(Error::invalid("invalid_arguments", "`use` needs a task").hint("give `task`"))
+        }
+        (Action::Close, task_id) => {
+            Ok(done("Closed", tasks::close(context, TaskRequest { task_id })?))
+        }
+    }
+}
+
+fn list(context: &Context) -> Result<String> {
+    let listed = tasks::list(context, TaskListRequest::default())?;
+    let line = |task: &TaskSummary| {
+        let active = if task.active { ", active" } else { "" };
+        format!(
+            "{} ({}{active}): {}",
+            task.task_id,
+            task.updated_at.ago(),
+            text::clip(&task.objective, 120)
+        )
+    };
+    let tasks = Section {
+        omitted: listed.total - listed.tasks.len(),
+        ..Section::new("Latest first", listed.tasks.iter().map(line))
+    };
+    let rest = Pasteable::new(context)
+        .advice(&format!("`pappra task list --limit {}` has them all", listed.total));
+    let page = Page {
+        lead: vec![text::count(listed.total, "open task")],
+        sections: vec![tasks],
+        rest: Some(rest),
+    };
+    Ok(format!("{}\n{}", fenced(&page, LIST_CHARS), remarks(context, &listed.diagnostics)))
+}

@@ -1,0 +1,110 @@
+//! `pappra mcp`: the agents' tools over standard input and output.
+//!
+//! Invariant: standard output is the protocol, and the server keeps nothing between calls. Who is
+//! calling, and from where, is found anew each time.
+
+mod stdio;
+
+use pappra_app::tools;
+use pappra_base::{Cancellation, Context, Error, Result, VERSION};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+/// Codex shows nothing else of the server until the model searches for its tools.
+const INSTRUCTIONS: &str = "Pappra keeps this workspace's tasks across sessions and hosts. Call `checkpoint` \
+    when you begin a task, after a decision or a failed attempt, and before you stop. `resume` tells where a \
+    task stands and what has changed since.";
+
+/// Serves until the client closes the input or the parent process is gone. With `workspace_only`,
+/// a server started outside any workspace offers nothing.
+pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::failed("mcp_failed", format!("the MCP session failed: {cause}")).hint(
+            "this command is for an agent host to start; run `pappra host install` to set one up",
+        )
+    };
+    let is_inert = workspace_only && !tools::are_offered(context);
+    let server = Server { context: Context { on_progress: None, ..context.clone() }, is_inert };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+    let runtime = runtime.map_err(|cause| failed(&cause))?;
+    let (transport, output) = stdio::connect(runtime.handle());
+    let session = async {
+        match server.serve(transport).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(|cause| failed(&cause)),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(cause) => Err(failed(&cause)),
+        }
+    };
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            outcome = session => outcome,
+            () = stdio::abandoned(context) => Ok(()),
+        }
+    });
+    runtime.shutdown_timeout(stdio::GRACE);
+    output.finish();
+    outcome
+}
+
+struct Server {
+    context: Context,
+    is_inert: bool,
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("pappra", VERSION));
+        if self.is_inert { info } else { info.with_instructions(INSTRUCTIONS) }
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let describe = |tool: tools::Definition| {
+            // No tool deletes anything or leaves the machine, which Codex takes as leave to run it.
+            let hints = ToolAnnotations::new()
+                .read_only(tool.read_only)
+                .destructive(false)
+                .open_world(false);
+            Tool::new(tool.name, tool.description, tool.input_schema).with_annotations(hints)
+        };
+        let offered = tools::definitions().into_iter().filter(|_| !self.is_inert);
+        Ok(ListToolsResult::with_all_items(offered.map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        request: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let cancellation = Cancellation::default();
+        let context = Context { cancellation: cancellation.clone(), ..self.context.clone() };
+        let (meta, input) = (request.meta.0.0.into(), call.arguments.unwrap_or_default().into());
+        let mut work = tokio::task::spawn_blocking(move || {
+            tools::call(&tools::mcp_caller(&context, &meta), &call.name, input)
+        });
+        let answer = tokio::select! {
+            answer = &mut work => answer,
+            () = request.ct.cancelled() => {
+                cancellation.cancel();
+                work.await
+            }
+        };
+        let answer = answer.map_err(|panic| ErrorData::internal_error(panic.to_string(), None))?;
+        let content = vec![ContentBlock::text(answer.text)];
+        Ok(if answer.ok {
+            CallToolResult::success(content)
+        } else {
+            CallToolResult::error(content)
+        }
+        .into())
+    }
+}

@@ -1,0 +1,166 @@
+// The OpenCode plugin. Version 2 calls `setup`; version 1 calls `server`, and `setup` with half a context.
+import { Bridge, claim, type BridgeOptions } from "./bridge.js";
+import { Sessions } from "./opencode-sessions.js";
+
+type InSession = { sessionID: string };
+
+interface V2Hooks {
+  prompt: InSession & { prompt: { text: string } };
+  context: InSession & { system: { type: "text"; text: string }[] };
+  compaction: InSession;
+}
+
+/** The part of version 2's plugin context that we use. */
+interface V2Context {
+  location?: { directory: string };
+  session?: {
+    hook<Name extends keyof V2Hooks>(
+      name: Name,
+      handler: (event: V2Hooks[Name]) => unknown,
+    ): Promise<unknown>;
+    get(input: InSession): Promise<{ parentID?: string }>;
+    context(input: InSession): Promise<unknown[]>;
+  };
+  tool: { transform(change: (tools: { add(tool: object): void }) => void): Promise<unknown> };
+  event: {
+    subscribe(options: {
+      signal: AbortSignal;
+    }): AsyncIterable<{ type: string; data?: Partial<InSession> & { text?: string } }>;
+  };
+}
+
+/** The part of version 1's plugin input that we use. */
+interface V1Input {
+  directory: string;
+  client: {
+    session: {
+      get(input: { path: { id: string } }): Promise<{ data?: { parentID?: string } }>;
+      messages(input: {
+        path: { id: string };
+        query: { limit: number };
+      }): Promise<{ data?: unknown[] }>;
+    };
+  };
+}
+
+export interface OpenCodePlugin {
+  id: string;
+  setup(context: V2Context): Promise<(() => void) | undefined>;
+  server(input: V1Input): Promise<object>;
+}
+
+/** Gives OpenCode the brief and the tools, inside a workspace only. */
+export function createOpenCodePlugin(options: BridgeOptions = {}): OpenCodePlugin {
+  const bridge = new Bridge("opencode", options);
+  return {
+    id: "pappra",
+    setup: (context) => setUpV2(bridge, context),
+    server: async (input) => hooksForV1(bridge, input),
+  };
+}
+
+async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void) | undefined> {
+  const { location, session } = context;
+  if (!location || !session) return undefined;
+  const tools = bridge.tools(location.directory);
+  const release = tools.length > 0 && claim(`opencode ${location.directory}`);
+  if (!release) return undefined;
+  const sessions = new Sessions(bridge, location.directory, {
+    parentOf: async (sessionID) => (await session.get({ sessionID })).parentID,
+    hasMessages: async (sessionID) => (await session.context({ sessionID })).length > 0,
+  });
+
+  await session.hook("prompt", (event) => sessions.prompted(event.sessionID, event.prompt.text));
+  await session.hook("compaction", (event) => sessions.compacted(event.sessionID));
+  await session.hook("context", async (event) => {
+    for (const text of await sessions.context(event.sessionID))
+      event.system.push({ type: "text", text });
+  });
+  await context.tool.transform((registry) => {
+    for (const { name, description, inputSchema } of tools) {
+      const execute = async (input: unknown, from: InSession & { signal?: AbortSignal }) => ({
+        content: await sessions.call(from.sessionID, name, input, from.signal),
+      });
+      // With code mode on, the model would not be told of the tool.
+      registry.add({
+        name: `pappra_${name}`,
+        description,
+        input: inputSchema,
+        options: { codemode: false },
+        execute,
+      });
+    }
+  });
+
+  const unloading = new AbortController();
+  const follow = async () => {
+    for await (const { type, data } of context.event.subscribe({ signal: unloading.signal })) {
+      const id = data?.sessionID ?? "";
+      if (type === "session.text.ended") sessions.said(id, data?.text);
+      if (/^session\.(tool\.called|execution\.(failed|interrupted))$/.test(type))
+        sessions.said(id, undefined);
+      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) sessions.idle(id);
+    }
+  };
+  follow().catch(() => {});
+  return () => {
+    unloading.abort();
+    sessions.end();
+    release();
+  };
+}
+
+function hooksForV1(bridge: Bridge, { client, directory }: V1Input): object {
+  const tools = new Map(bridge.tools(directory).map((tool) => [`pappra_${tool.name}`, tool]));
+  const release = tools.size > 0 && claim(`opencode ${directory}`);
+  if (!release) return {};
+  const sessions = new Sessions(bridge, directory, {
+    parentOf: async (id) => (await client.session.get({ path: { id } })).data?.parentID,
+    hasMessages: async (id) =>
+      Boolean((await client.session.messages({ path: { id }, query: { limit: 1 } })).data?.length),
+  });
+  const dispose = () => {
+    sessions.end();
+    release();
+  };
+  const definitions = [...tools].map(([id, { name, description, inputSchema }]) => {
+    const execute = (input: unknown, from: InSession & { abort?: AbortSignal }) =>
+      sessions.call(from.sessionID, name, input, from.abort);
+    return [id, { description, args: inputSchema.properties, execute }];
+  });
+
+  return {
+    tool: Object.fromEntries(definitions),
+    // Arguments that are not given in Zod would all be declared as required.
+    "tool.definition"({ toolID }: { toolID: string }, definition: { jsonSchema: unknown }) {
+      definition.jsonSchema = tools.get(toolID)?.inputSchema ?? definition.jsonSchema;
+    },
+    "chat.message"(
+      { sessionID }: InSession,
+      { parts }: { parts: { type: string; text?: string; synthetic?: boolean }[] },
+    ) {
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+      return sessions.prompted(sessionID, typed.map((part) => part.text).join("\n"));
+    },
+    async "experimental.chat.system.transform"(
+      { sessionID = "" }: Partial<InSession>,
+      { system }: { system: string[] },
+    ) {
+      system.push(...(await sessions.context(sessionID)));
+    },
+    "experimental.session.compacting": ({ sessionID }: InSession) => sessions.compacted(sessionID),
+    "experimental.text.complete": ({ sessionID }: InSession, { text }: { text: string }) =>
+      sessions.said(sessionID, text),
+    "tool.execute.before": ({ sessionID }: InSession) => sessions.said(sessionID, undefined),
+    "shell.env"({ sessionID }: Partial<InSession>, { env }: { env: Record<string, string> }) {
+      if (sessionID) env["OPENCODE_SESSION_ID"] = sessionID;
+    },
+    event({ event }: { event: { type: string; properties?: Partial<InSession> } }) {
+      const id = event.properties?.sessionID ?? "";
+      if (event.type === "session.error") sessions.said(id, undefined);
+      if (event.type === "session.idle") sessions.idle(id);
+      if (event.type === "server.instance.disposed") dispose();
+    },
+    dispose,
+  };
+}

@@ -1,0 +1,149 @@
+// The Pi extension. It turns Pi's events into Pappra's, and what comes back into messages.
+import { Bridge, claim, type BridgeOptions, type Session } from "./bridge.js";
+
+/** The part of Pi's `ExtensionContext` that we use. */
+interface PiContext {
+  cwd: string;
+  sessionManager: { getSessionId(): string; getEntries(): { type: string }[] };
+  ui: {
+    setStatus(key: string, text: string | undefined): void;
+    notify(text: string, level?: "warning"): void;
+  };
+}
+
+interface PiMessage {
+  role: string;
+  content?: string | { type: string; text?: string }[];
+  stopReason?: string;
+}
+
+/** The fields that we read from Pi's events. */
+interface PiEvent {
+  reason?: string;
+  prompt?: string;
+  messages?: PiMessage[];
+}
+
+/** The part of Pi's `ExtensionAPI` that we use. Pi's own type fits it. */
+export interface PiApi {
+  on(event: string, handler: (event: never, context: never) => unknown): unknown;
+  registerTool(tool: never): unknown;
+  registerCommand(name: string, command: never): unknown;
+  sendMessage(
+    message: { customType: string; content: string; display: boolean },
+    options: { triggerTurn: boolean },
+  ): unknown;
+  sendUserMessage(text: string, options: { deliverAs: "followUp" }): unknown;
+}
+
+/** Gives Pi the brief, the tools, a status line and `/pappra-checkpoint`, inside a workspace only. */
+export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void {
+  const bridge = new Bridge("pi", options);
+  const on = (name: string, handler: (event: PiEvent, context: PiContext) => unknown) =>
+    pi.on(name, handler);
+  const message = (content: string) => ({ customType: "pappra", content, display: false });
+  let release: (() => void) | undefined;
+  let brief: string | undefined;
+  let reply: string | undefined;
+
+  const showTask = async (context: PiContext) =>
+    context.ui.setStatus("pappra", await bridge.statusLine(sessionOf(context)));
+
+  on("session_start", async (event, context) => {
+    const session = sessionOf(context);
+    const tools = bridge.tools(session.cwd);
+    release?.();
+    release = tools.length > 0 ? claim(`pi ${session.id}`) : undefined;
+    if (!release) return;
+    for (const tool of tools) {
+      const execute = async (
+        _id: string,
+        input: unknown,
+        signal: AbortSignal | undefined,
+        _update: unknown,
+        from: PiContext,
+      ) => {
+        const text = await bridge.call(sessionOf(from), tool.name, input, signal);
+        await showTask(from);
+        return { content: [{ type: "text", text }], details: {} };
+      };
+      const { description, inputSchema: parameters } = tool;
+      pi.registerTool({
+        name: `pappra_${tool.name}`,
+        label: `Pappra ${tool.name}`,
+        description,
+        parameters,
+        execute,
+      } as never);
+    }
+    pi.registerCommand("pappra-checkpoint", {
+      description: "Ask the agent for a Pappra checkpoint",
+      handler: requestCheckpoint,
+    } as never);
+    // `pi -c` says "startup" too, so the session's own entries decide.
+    const isContinued = context.sessionManager
+      .getEntries()
+      .some((entry) => entry.type === "message");
+    const told = await bridge.send(session, "session_start", {
+      source: isContinued ? "resume" : "startup",
+    });
+    brief = event.reason === "reload" && isContinued ? undefined : told;
+    await showTask(context);
+  });
+
+  on("before_agent_start", async (event, context) => {
+    if (!release) return undefined;
+    const reminder = await bridge.send(sessionOf(context), "before_agent_start", {
+      prompt: event.prompt,
+    });
+    const content = [brief, reminder].filter(Boolean).join("\n");
+    brief = undefined;
+    return content ? { message: message(content) } : undefined;
+  });
+
+  on("session_compact", async (_, context) => {
+    const fresh = release && (await bridge.send(sessionOf(context), "session_compact"));
+    if (!fresh) return;
+    brief = undefined;
+    pi.sendMessage(message(fresh), { triggerTurn: false });
+  });
+
+  on("agent_end", (event) => {
+    reply = replyIn(event.messages ?? []);
+  });
+
+  on("agent_settled", async (_, context) => {
+    if (release)
+      await bridge.send(sessionOf(context), "agent_settled", { last_assistant_message: reply });
+  });
+
+  on("session_shutdown", (event, context) => {
+    if (release && event.reason !== "reload")
+      bridge.sendNow(sessionOf(context), "session_shutdown");
+    release?.();
+    release = undefined;
+  });
+
+  async function requestCheckpoint(task: string, context: PiContext) {
+    const request = await bridge.send(sessionOf(context), "pappra-checkpoint", {
+      pappra_task_id: task.trim(),
+    });
+    if (request) pi.sendUserMessage(request, { deliverAs: "followUp" });
+    else
+      context.ui.notify(
+        "Pappra could not take that request. Usage: /pappra-checkpoint [task-id]",
+        "warning",
+      );
+  }
+}
+
+function sessionOf(context: PiContext): Session {
+  return { id: context.sessionManager.getSessionId(), cwd: context.cwd };
+}
+
+/** Text before an error, an abort or a tool call is no reply. */
+function replyIn(messages: PiMessage[]): string | undefined {
+  const last = messages.findLast((message) => message.role === "assistant");
+  if (last?.stopReason !== "stop" || !Array.isArray(last.content)) return undefined;
+  return last.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+}
