@@ -401,8 +401,25 @@ impl Builder {
         member
     }
 
+    /// Adds the arguments to the call site that was the last when there were `count` sites.
+    pub fn site_arguments(&mut self, count: usize, callee: ExprId, arguments: &[ExprId]) {
+        let list = self.list(arguments);
+        let mut sites = self.facts.sites[..count].iter_mut().rev().take(8);
+        if let Some(site) = sites.find(|site| site.expr == callee) {
+            site.arguments = list;
+        }
+    }
+
     pub fn site(&mut self, expr: ExprId, at: u32, role: Role) {
-        self.facts.sites.push(Site { expr, owner: self.scope, line: at, column: 0, role });
+        let arguments = List::default();
+        self.facts.sites.push(Site {
+            expr,
+            owner: self.scope,
+            line: at,
+            column: 0,
+            role,
+            arguments,
+        });
     }
 
     pub fn finish(self, source: &str) -> Facts {

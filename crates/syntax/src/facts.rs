@@ -276,6 +276,8 @@ pub struct Site {
     /// In characters, from 1.
     pub column: u32,
     pub role: Role,
+    /// The arguments of a call, where their types may choose among functions of one name.
+    pub arguments: List,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -287,6 +289,11 @@ pub enum Role {
 }
 
 impl Facts {
+    /// Those of an empty file.
+    pub fn empty() -> Self {
+        crate::builder::Builder::new("").finish("")
+    }
+
     pub fn name(&self, name: Name) -> &str {
         let start = name.index().checked_sub(1).map_or(0, |before| self.name_ends[before]);
         &self.text[start as usize..self.name_ends[name.index()] as usize]

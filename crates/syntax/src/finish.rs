@@ -34,10 +34,15 @@ fn mark_repeats(facts: &mut Facts) {
     }
 }
 
-fn place(facts: &mut Facts, source: &[u8]) {
+/// The offset of each line. A line ends in LF, CRLF or CR.
+pub fn line_starts(source: &[u8]) -> impl Iterator<Item = u32> {
     let is_break = |&at: &usize| source[at] == b'\n' || source.get(at + 1) != Some(&b'\n');
     let breaks = memchr::memchr2_iter(b'\n', b'\r', source).filter(is_break);
-    let starts: Vec<u32> = std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect();
+    std::iter::once(0).chain(breaks.map(|at| at as u32 + 1))
+}
+
+fn place(facts: &mut Facts, source: &[u8]) {
+    let starts: Vec<_> = line_starts(source).collect();
     let line_of = |offset: u32| starts.partition_point(|&start| start <= offset) as u32;
     for def in &mut facts.defs {
         def.line = line_of(def.line);
@@ -79,8 +84,8 @@ impl<'a> Copier<'a> {
         self.name(Name::default());
         self.expr(ExprId::UNKNOWN);
         for site in &self.from.sites {
-            let expr = self.expr(site.expr);
-            self.to.sites.push(Site { expr, ..*site });
+            let (expr, arguments) = (self.expr(site.expr), self.list(site.arguments));
+            self.to.sites.push(Site { expr, arguments, ..*site });
         }
         for def in &self.from.defs {
             let (name, value, list) =

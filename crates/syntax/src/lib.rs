@@ -17,4 +17,5 @@ pub use facts::{
     Def, DefId, Expr, ExprId, Facts, Flags, Kind, List, Name, Role, Site, Space, WHOLE_MODULE,
     WILDCARD,
 };
+pub use finish::line_starts;
 pub use language::Language;

@@ -234,7 +234,9 @@ impl Walker<'_> {
             Some(name) if is_name(&name) => self.step(of, name, self.space(role), role),
             other => self.value(other),
         };
+        let sites = self.out.facts.sites.len();
         let values: Vec<_> = arguments.into_iter().map(|it| self.value(it)).collect();
+        self.out.site_arguments(sites, callee, &values);
         self.value(node.field("block"));
         self.out.call(callee, &values)
     }

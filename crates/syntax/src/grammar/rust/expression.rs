@@ -191,6 +191,7 @@ impl Walker<'_> {
             }
             _ => self.named(function, role),
         };
+        let sites = self.out.facts.sites.len();
         let wraps = matches!(self.text.of(function), "Some" | "Ok");
         let mut arguments = Vec::new();
         for argument in nodes {
@@ -203,6 +204,7 @@ impl Walker<'_> {
             };
             arguments.push(self.expecting(argument, expected));
         }
+        self.out.site_arguments(sites, callee, &arguments);
         self.learn_item(function, &arguments);
         self.out.call(callee, &arguments)
     }

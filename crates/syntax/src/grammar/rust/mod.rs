@@ -170,7 +170,7 @@ impl<'a> Walker<'a> {
                 let this = self.this();
                 self.out.flag(id, Flags::RECEIVER, true);
                 self.out.bind("self", this);
-                parameters.push(UNKNOWN);
+                parameters.push(self.annotation(parameter.field("type")));
             } else if pattern.is_some() {
                 let declared = self.annotation(parameter.field("type"));
                 self.pattern(pattern, declared);

@@ -1,0 +1,305 @@
+//! The external `codegraph` program as provider, for `graph: codegraph`.
+//!
+//! It answers from its index without saying whether that is stale, so we note the working tree's
+//! digest whenever we have it updated, and compare.
+
+use std::io::{Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use pappra_base::limits::MIB;
+use pappra_base::{Digest, Error, IoContext, Result, Status, cache, files, text};
+use pappra_workspace::config::RepositoryAccess;
+use serde_json::Value;
+
+use crate::checkout::Checkout;
+use crate::health::{Health, HealthState};
+use crate::prepare::PrepareAction;
+use crate::query::{Draft, Item, Provider, Query, QueryKind};
+
+pub const INSTALL_HINT: &str = "install `@colbymchenry/codegraph`, or set `code.graph` to `none` in .pappra/workspace.json to use the built-in engine";
+const INDEX_DIR: &str = ".codegraph";
+const MAX_OUTPUT_BYTES: u64 = 256 * MIB;
+
+pub struct CodeGraph<'c> {
+    checkout: &'c Checkout<'c>,
+    program: Option<PathBuf>,
+}
+
+/// What we saw when the index was last updated.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Registration {
+    sources: [u8; 32],
+    version: String,
+    languages: Vec<String>,
+    files: usize,
+}
+
+impl<'c> CodeGraph<'c> {
+    pub fn open(checkout: &'c Checkout<'c>) -> Self {
+        Self { checkout, program: checkout.context.find_program("codegraph") }
+    }
+
+    pub fn index_dir(&self) -> PathBuf {
+        self.checkout.tree.root.join(INDEX_DIR)
+    }
+
+    fn registration_path(&self) -> Option<PathBuf> {
+        Some(
+            self.checkout
+                .workspace
+                .cache_dir()?
+                .join(format!("codegraph-{}.v1", self.checkout.repository.id)),
+        )
+    }
+
+    /// Of the tree without the program's own files.
+    fn sources(&self) -> [u8; 32] {
+        let files =
+            self.checkout.tree.files().iter().filter(|file| !file.path.starts_with(INDEX_DIR));
+        let listing: Vec<u8> = files
+            .flat_map(|file| [file.path.as_bytes(), b"\0", file.id.as_bytes()].concat())
+            .collect();
+        *Digest::of(listing).bytes()
+    }
+
+    pub fn health(&self) -> Health {
+        let registration =
+            self.registration_path().and_then(|path| cache::load::<Registration>(&path));
+        let database = self.index_dir().join("codegraph.db").metadata().ok();
+        let (state, reason) = match &registration {
+            _ if self.program.is_none() => {
+                (HealthState::Unsupported, Some("`codegraph` is not on PATH"))
+            }
+            _ if database.is_none() => (HealthState::Missing, Some("CodeGraph has no index here")),
+            None => {
+                (HealthState::Stale, Some("it is not known what CodeGraph's index was built from"))
+            }
+            Some(seen) if seen.sources != self.sources() => {
+                (HealthState::Stale, Some("files have changed since CodeGraph's index was updated"))
+            }
+            Some(_) => (HealthState::Ready, None),
+        };
+        let (version, languages, files) = registration
+            .map_or(("unknown".into(), Vec::new(), 0), |it| (it.version, it.languages, it.files));
+        let mut health = Health::new(state, &version, languages, "as CodeGraph reports it");
+        health.reasons.extend(reason.map(Into::into));
+        (health.source_files, health.index_bytes) =
+            (files, database.map_or(0, |found| found.len()));
+        health
+    }
+
+    fn program(&self) -> Result<&Path> {
+        let missing = || {
+            Error::new(Status::Unsupported, "codegraph_missing", "`codegraph` is not on PATH")
+                .hint(INSTALL_HINT)
+        };
+        self.program.as_deref().ok_or_else(missing)
+    }
+
+    /// Its index lies inside the repository.
+    pub fn check_usable(&self) -> Result<()> {
+        self.program()?;
+        if self.checkout.repository.access != RepositoryAccess::Write {
+            let message = format!(
+                "repository `{}` is read-only, and CodeGraph writes its index there",
+                self.checkout.repository.id
+            );
+            return Err(Error::conflict("repository_read_only", message)
+                .hint("give it `write` access in .pappra/workspace.json"));
+        }
+        if self.index_dir().is_symlink() {
+            return Err(Error::invalid(
+                "index_is_symlink",
+                format!("{} is a symlink", self.index_dir().display()),
+            )
+            .hint("remove it"));
+        }
+        Ok(())
+    }
+
+    pub fn command_line(action: PrepareAction) -> Vec<String> {
+        let line = match action {
+            PrepareAction::None => "",
+            PrepareAction::Init => "codegraph init --yes .",
+            PrepareAction::Sync => "codegraph sync --quiet .",
+            PrepareAction::Rebuild => "codegraph index --quiet .",
+        };
+        line.split_whitespace().map(Into::into).collect()
+    }
+
+    pub fn run(&self, action: PrepareAction) -> Result<()> {
+        self.checkout.context.progress("updating CodeGraph's index");
+        let line = Self::command_line(action);
+        self.output(&line.iter().skip(1).map(String::as_str).collect::<Vec<_>>())?;
+        let status: Value =
+            serde_json::from_str(&self.output(&["status", "--json", "."])?).unwrap_or_default();
+        let registration = Registration {
+            sources: self.sources(),
+            version: string(&status["version"]),
+            languages: array(&status["languages"]).iter().map(string).collect(),
+            files: status["fileCount"].as_u64().unwrap_or_default() as usize,
+        };
+        self.registration_path().inspect(|path| cache::store(path, &registration));
+        Ok(())
+    }
+
+    fn output(&self, arguments: &[&str]) -> Result<String> {
+        let (program, context) = (self.program()?, self.checkout.context);
+        // Files rather than pipes, so that waiting can watch the deadline.
+        let capture = || {
+            tempfile::tempfile()
+                .and_then(|file| Ok((file.try_clone()?, file)))
+                .at("capture the output of", program)
+        };
+        let ((stdout, mut printed), (stderr, mut complaints)) = (capture()?, capture()?);
+        let mut command = context.command(program);
+        let quiet = [
+            ("DO_NOT_TRACK", "1"),
+            ("CODEGRAPH_TELEMETRY", "0"),
+            ("CODEGRAPH_NO_DAEMON", "1"),
+            ("NO_COLOR", "1"),
+        ];
+        command
+            .args(arguments)
+            .current_dir(&self.checkout.tree.root)
+            .envs(quiet)
+            .stdout(stdout)
+            .stderr(stderr);
+        let mut child = command.spawn().at("run", program)?;
+        let status = loop {
+            if let Some(status) = child.try_wait().at("wait for", program)? {
+                break status;
+            }
+            context.check().inspect_err(|_| _ = child.kill().and_then(|()| child.wait()))?;
+            std::thread::sleep(Duration::from_millis(3));
+        };
+        let read = |file: &mut std::fs::File| {
+            file.seek(SeekFrom::Start(0)).at("read the output of", program)?;
+            Ok(text::decode(&files::read_stream(file, "CodeGraph's output", MAX_OUTPUT_BYTES)?)
+                .into_owned())
+        };
+        if status.success() {
+            return read(&mut printed);
+        }
+        let said = text::one_line(&(read(&mut complaints)? + &read(&mut printed)?));
+        let message = format!("`codegraph {}` failed: {}", arguments[0], text::clip(&said, 400));
+        Err(Error::failed("codegraph_failed", message)
+            .hint(format!("run {}", self.checkout.command("prepare --apply --rebuild"))))
+    }
+
+    /// CodeGraph takes only names, and has no outline, map or text search.
+    pub fn can_answer(&self, query: &Query) -> bool {
+        let path = query.text.split(':').next().unwrap_or_default();
+        match query.kind {
+            QueryKind::Explore => true,
+            QueryKind::Outline | QueryKind::Map | QueryKind::Text => false,
+            _ => !query.text.is_empty() && self.checkout.tree.file(path).is_none(),
+        }
+    }
+
+    pub fn answer(&self, query: &Query) -> Result<Draft> {
+        let mut draft = Draft { provider: Provider::Codegraph, ..Draft::default() };
+        let command = match query.kind {
+            QueryKind::Explore => {
+                let prose = self.output(&["explore", "--", &query.text])?;
+                let lines: Vec<_> = prose.lines().collect();
+                let piece = |lines: &[&str]| Item {
+                    snippet: text::clip(&lines.join("\n"), 4096).into(),
+                    ..Item::new(".", "explanation")
+                };
+                draft.items = lines.chunks(30).map(piece).collect();
+                draft.total = draft.items.len();
+                return Ok(draft);
+            }
+            QueryKind::Symbol => ["query", "--limit=10000"],
+            QueryKind::Callees => ["callees", "--limit=10000"],
+            QueryKind::Impact => ["impact", "--depth=10"],
+            _ => ["callers", "--limit=10000"],
+        };
+        // It reports an unknown name in prose.
+        let found: Value = serde_json::from_str(&self.output(&[
+            command[0],
+            command[1],
+            "--json",
+            "--",
+            &query.text,
+        ])?)
+        .unwrap_or_default();
+        let is_named = |node: &&Value| {
+            let qualified = string(&node["qualifiedName"]).replace("::", ".");
+            node["kind"] != "import"
+                && (node["name"] == *query.text || qualified == query.text.replace("::", "."))
+        };
+        if query.kind == QueryKind::Symbol {
+            let nodes = array(&found).iter().map(|hit| &hit["node"]);
+            draft.items = nodes.clone().filter(is_named).map(node_item).collect();
+            if draft.items.is_empty() {
+                draft.suggestions = Some(
+                    nodes
+                        .filter(|it| it["kind"] != "import")
+                        .take(5)
+                        .map(|it| string(&it["name"]))
+                        .collect(),
+                );
+            }
+        } else if found.is_null() {
+            draft.suggestions = Some(Vec::new());
+        }
+        for definition in array(&found["definitions"]) {
+            draft.definitions.push(node_item(&definition["definition"]));
+            let affected = array(&definition["affected"])
+                .iter()
+                .filter(|node| node["id"] != definition["definition"]["id"]);
+            draft.items.extend(affected.map(node_item));
+            if query.kind != QueryKind::Impact {
+                draft.items.extend(
+                    array(&definition["edges"])
+                        .iter()
+                        .filter_map(|edge| edge_item(query.kind, definition, edge)),
+                );
+            }
+        }
+        draft.total = draft.items.len();
+        Ok(draft)
+    }
+}
+
+fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
+}
+
+fn array(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn number(value: &Value) -> Option<u32> {
+    value.as_u64()?.try_into().ok()
+}
+
+fn node_item(node: &Value) -> Item {
+    let name = string(&node["name"]);
+    Item {
+        line: number(&node["startLine"]),
+        snippet: text::clip(&format!("{name}{}", string(&node["signature"])), 4096).into(),
+        name: Some(name),
+        qualified_name: node["qualifiedName"].as_str().map(Into::into),
+        ..Item::new(&string(&node["filePath"]), &string(&node["kind"]))
+    }
+}
+
+fn edge_item(kind: QueryKind, found: &Value, edge: &Value) -> Option<Item> {
+    let is_call = edge["kind"] == "calls" || edge["kind"] == "instantiates";
+    let node =
+        |list: &str, end: &str| array(&found[list]).iter().find(|node| node["id"] == edge[end]);
+    let (user, used) = match kind {
+        QueryKind::Callees => (&found["definition"], node("callees", "target")?),
+        _ => (node("callers", "source")?, &found["definition"]),
+    };
+    (is_call || kind == QueryKind::References).then(|| Item {
+        line: number(&edge["line"]).or(number(&user["startLine"])),
+        name: Some(string(&used["name"])),
+        enclosing: (user["kind"] != "file").then(|| string(&user["name"])),
+        ..Item::new(&string(&user["filePath"]), if is_call { "call" } else { "reference" })
+    })
+}

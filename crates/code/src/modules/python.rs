@@ -1,0 +1,62 @@
+//! Python: `sys.path` is unknown, so any directory that holds a top-level package may be on it.
+
+use super::{Location, ancestors, join, nearness, parent, paths_named};
+use crate::project::{FileId, Project};
+
+pub fn locate(project: &Project, from: FileId, specifier: &str) -> Location {
+    let dotted = specifier.trim_start_matches('.');
+    let (level, path) = (specifier.len() - dotted.len(), project.path(from));
+    let relative = dotted.replace('.', "/");
+    if level > 0 {
+        let found =
+            ancestors(path).nth(level - 1).and_then(|dir| submodule(project, dir, &relative));
+        return found.unwrap_or(Location::Unknown);
+    }
+    let near = ancestors(path).filter(|dir| !is_package(project, dir) || dir.is_empty());
+    let mut directory = None;
+    for root in near {
+        match submodule(project, root, &relative) {
+            Some(Location::File(file)) => return Location::File(file),
+            other => directory = directory.or(other),
+        }
+    }
+    // A root elsewhere lends only its packages: a stray `json.py` there shadows nothing.
+    let top = relative.split('/').next().unwrap_or_default();
+    let far = roots(project)
+        .iter()
+        .filter(|root| *root == "src" || is_package(project, &join(root, top)));
+    let found =
+        far.filter_map(|root| Some((nearness(root, path), submodule(project, root, &relative)?)));
+    found
+        .max_by_key(|found| found.0)
+        .map(|found| found.1)
+        .or(directory)
+        .unwrap_or(Location::Outside)
+}
+
+pub fn submodule(project: &Project, dir: &str, relative: &str) -> Option<Location> {
+    let stem = join(dir, relative);
+    let endings = ["/__init__.py", ".py", "/__init__.pyi", ".pyi"];
+    let file = endings
+        .iter()
+        .find_map(|ending| project.find(format!("{stem}{ending}").trim_start_matches('/')));
+    let has_python = || project.below(&stem).any(|file| project.path(file).ends_with(".py"));
+    file.map(Location::File).or_else(|| has_python().then(|| Location::Directory(stem.clone())))
+}
+
+fn is_package(project: &Project, dir: &str) -> bool {
+    project.find(&join(dir, "__init__.py")).is_some()
+}
+
+fn roots<'p>(project: &'p Project) -> &'p [String] {
+    project.manifests.python_roots.get_or_init(|| {
+        let holders = paths_named(project, "__init__.py").map(|marker| parent(parent(marker)));
+        let mut roots: Vec<_> = holders.chain(["src"]).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        roots.retain(|root| {
+            !is_package(project, root) && !ancestors(root).any(|dir| is_package(project, dir))
+        });
+        roots.into_iter().map(Into::into).collect()
+    })
+}

@@ -1,0 +1,224 @@
+//! Finds the definitions that a query names.
+
+use pappra_base::{Error, Result, Status};
+use pappra_syntax::{DefId, Flags};
+use rayon::prelude::*;
+
+use super::describe::{Describer, is_data, is_local, is_test_code};
+use super::{Draft, Query};
+use crate::index::filter::Key;
+use crate::modules::file_name;
+use crate::project::{FileId, Project, Symbol};
+
+const MAX_SUGGESTIONS: usize = 5;
+
+pub fn definitions(project: &Project, query: &Query) -> Result<Draft> {
+    with_targets(project, query, |targets, mut draft| {
+        (draft.total, draft.items) = (targets.len(), std::mem::take(&mut draft.definitions));
+        Ok(draft)
+    })
+}
+
+/// Hands what the query names to `answer`, with a draft that lists it.
+pub fn with_targets(
+    project: &Project,
+    query: &Query,
+    answer: impl FnOnce(Vec<Symbol>, Draft) -> Result<Draft>,
+) -> Result<Draft> {
+    let targets = find(project, &query.text);
+    if targets.is_empty() {
+        return Ok(Draft::not_found(suggestions(project, &query.text)));
+    }
+    let draft = listing(project, &targets, query);
+    answer(targets, draft)
+}
+
+pub fn listing(project: &Project, targets: &[Symbol], query: &Query) -> Draft {
+    let mut describer = Describer::new(project);
+    Draft {
+        definitions: targets.iter().take(query.limit).map(|&it| describer.symbol(it)).collect(),
+        languages: targets.iter().map(|it| project.language(it.file)).collect(),
+        ..Draft::default()
+    }
+}
+
+pub fn in_file<'p>(project: &'p Project, file: FileId) -> impl Iterator<Item = Symbol> + 'p {
+    let facts = project.facts(file);
+    facts.def_ids().filter(|&def| facts.is_symbol(def)).map(move |def| Symbol { file, def })
+}
+
+/// `name`, `Class.name`, `module::name`, `path:name` or `path:line`. Best first.
+fn find(project: &Project, text: &str) -> Vec<Symbol> {
+    let (file, name) = split_path(project, text);
+    if let (Some(file), Some(line)) =
+        (file, name.split(':').next().and_then(|line| line.parse().ok()))
+    {
+        return Vec::from_iter(at_line(project, file, line));
+    }
+    let whole = name.trim_end_matches("()");
+    let parts = parts(whole);
+    let Some((&last, qualifiers)) = parts.split_last() else { return Vec::new() };
+    let names = [whole, last];
+    let may_define =
+        |&file: &FileId| names.iter().any(|name| project.may_have(file, Key::defines(name)));
+    let files: Vec<_> =
+        file.map_or_else(|| project.files().filter(may_define).collect(), |file| vec![file]);
+    project.preload(&files);
+    let is_named = |&it: &Symbol| {
+        project.name(it) == whole
+            || (project.name(it) == last && is_qualified_by(project, it, qualifiers))
+    };
+    let mut found: Vec<_> =
+        files.iter().flat_map(|&file| in_file(project, file)).filter(is_named).collect();
+    found.sort_by_cached_key(|&it| {
+        let def = project.def(it);
+        let is_exact = project.qualified_name(it) == whole;
+        let is_prototype = def.flags.has(Flags::PROTOTYPE);
+        (
+            is_test_code(project, it),
+            is_local(project, it),
+            is_data(def.kind),
+            is_prototype,
+            !is_exact,
+            project.path(it.file).matches('/').count(),
+        )
+    });
+    found
+}
+
+fn split_path<'t>(project: &Project, text: &'t str) -> (Option<FileId>, &'t str) {
+    let at_colon =
+        |(at, _)| Some((Some(project.find(&text[..at])?), text[at..].trim_start_matches(':')));
+    text.match_indices(':').find_map(at_colon).unwrap_or((None, text))
+}
+
+fn parts(name: &str) -> Vec<&str> {
+    name.split(['.', ':', '\\'])
+        .flat_map(|part| if part.starts_with('#') { vec![part] } else { part.split('#').collect() })
+        .filter(|part| !part.is_empty())
+        .collect()
+}
+
+/// The qualifiers must end what is around the symbol: its types, then its namespace or its path.
+fn is_qualified_by(project: &Project, symbol: Symbol, qualifiers: &[&str]) -> bool {
+    let facts = project.facts(symbol.file);
+    let around = facts.outward(symbol.def).skip(1).map(|def| facts.name(facts.def(def).name));
+    let mut inner = around.flat_map(|name| name.rsplit('.')).filter(|name| !name.is_empty());
+    let mut wanted = qualifiers.iter().rev().filter(|&&part| part != "crate").peekable();
+    while let Some(part) = wanted.peek() {
+        match inner.next() {
+            Some(name) if name == **part => wanted.next(),
+            Some(_) => return false,
+            None => break,
+        };
+    }
+    // Packages re-export, so directories may be left out.
+    let path = project.path(symbol.file);
+    let mut dirs = path.rsplit_once('.').map_or(path, |(stem, _)| stem).rsplit('/');
+    wanted.all(|part| dirs.any(|dir| dir.replace('-', "_") == *part))
+}
+
+/// The definition that is named on a line, or else the innermost one around it.
+fn at_line(project: &Project, file: FileId, line: u32) -> Option<Symbol> {
+    let facts = project.facts(file);
+    let repeated = facts
+        .def_ids()
+        .find(|&def| facts.def(def).line == line && facts.def(def).flags.has(Flags::REPEAT));
+    let original = repeated.and_then(|def| {
+        let mut alike =
+            project.unit(file).named(facts.def(def).parent, facts.name(facts.def(def).name));
+        alike.find(|&it| facts.is_symbol(it)).map(|def| Symbol { file, def })
+    });
+    let is_around =
+        |it: &Symbol| (project.def(*it).first_line..=project.def(*it).last_line).contains(&line);
+    let named = in_file(project, file).find(|&it| project.def(it).line == line);
+    named.or(original).or_else(|| in_file(project, file).filter(is_around).last())
+}
+
+fn suggestions(project: &Project, text: &str) -> Vec<String> {
+    let (file, name) = split_path(project, text);
+    if let (Some(file), Ok(line)) = (file, name.parse::<u32>()) {
+        let mut near: Vec<_> = in_file(project, file).map(|it| project.def(it).line).collect();
+        near.sort_by_key(|it| (it.abs_diff(line), *it));
+        near.dedup();
+        return near
+            .into_iter()
+            .take(MAX_SUGGESTIONS)
+            .map(|line| format!("{}:{line}", project.path(file)))
+            .collect();
+    }
+    if file.is_none()
+        && (text.contains('/')
+            || pappra_syntax::Language::of(text.split(':').next().unwrap_or(text)).is_some())
+    {
+        return similar_paths(project, text.split(':').next().unwrap_or(text));
+    }
+    let (wanted, is_qualified) =
+        (parts(name).last().unwrap_or(&name).to_lowercase(), parts(name).len() > 1);
+    let in_one = |file| {
+        let scored = in_file(project, file)
+            .filter_map(|it| Some((distance(&wanted, project.name(it))?, it)));
+        let shown = |it| {
+            if is_qualified { project.qualified_name(it) } else { project.name(it).to_owned() }
+        };
+        scored
+            .map(|(distance, it)| (distance, is_test_code(project, it), shown(it)))
+            .collect::<Vec<_>>()
+    };
+    let mut similar: Vec<_> = project.files().into_par_iter().flat_map_iter(in_one).collect();
+    similar.sort_by_cached_key(|it| (it.0, it.1, strsim::osa_distance(&it.2, name), it.2.clone()));
+    let mut seen = std::collections::HashSet::new();
+    similar
+        .into_iter()
+        .map(|it| it.2)
+        .filter(|name| seen.insert(name.clone()))
+        .take(MAX_SUGGESTIONS)
+        .collect()
+}
+
+/// `None` if a name is too unlike the wanted one, which is in lower case.
+fn distance(wanted: &str, name: &str) -> Option<usize> {
+    let (name, allowed) = (name.to_lowercase(), 1 + wanted.len() / 5);
+    let edits =
+        (name.len().abs_diff(wanted.len()) <= allowed).then(|| strsim::osa_distance(wanted, &name));
+    let contained =
+        (wanted.len() >= 3 && name.contains(wanted)).then(|| allowed + name.len() - wanted.len());
+    edits.filter(|&edits| edits <= allowed).or(contained)
+}
+
+fn similar_paths(project: &Project, path: &str) -> Vec<String> {
+    let wanted = file_name(path).to_lowercase();
+    let paths = project.files().map(|file| project.path(file));
+    let scored = paths.filter_map(|it| {
+        Some((distance(&wanted, file_name(it))?, strsim::osa_distance(it, path), it))
+    });
+    let mut similar: Vec<_> = scored.collect();
+    similar.sort_unstable();
+    similar.into_iter().take(MAX_SUGGESTIONS).map(|it| it.2.into()).collect()
+}
+
+pub fn outline(project: &Project, query: &Query) -> Result<Draft> {
+    let Some(file) = project.find(&query.text) else {
+        if project.tree.file(&query.text).is_some() {
+            return Err(Error::new(
+                Status::Unsupported,
+                "language_unsupported",
+                format!("{} is not a source file in a language that can be parsed", query.text),
+            )
+            .hint("search it with --kind text"));
+        }
+        return Ok(Draft::not_found(similar_paths(project, &query.text)));
+    };
+    let (facts, mut describer) = (project.facts(file), Describer::new(project));
+    let describe = |symbol: Symbol| {
+        let around: Vec<_> = facts
+            .outward(symbol.def)
+            .skip(1)
+            .filter(|&def| def != DefId::FILE && facts.is_symbol(def))
+            .collect();
+        let enclosing = around.first().map(|&def| project.qualified_name(symbol.with(def)));
+        super::Item { depth: Some(around.len() as u32), enclosing, ..describer.symbol(symbol) }
+    };
+    let items = in_file(project, file).take(query.limit).map(describe).collect();
+    Ok(Draft { items, total: in_file(project, file).count(), ..Draft::default() })
+}

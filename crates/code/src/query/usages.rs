@@ -1,0 +1,282 @@
+//! The sites that use a definition, and those inside it.
+
+use pappra_base::{Context, Result};
+use pappra_syntax::{Expr, Flags, Kind, Language, Role, Site, WHOLE_MODULE};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::describe::Describer;
+use super::symbols::with_targets;
+use super::{Draft, Item, Query, QueryKind};
+use crate::index::filter::Key;
+use crate::project::{FileId, Project, Symbol};
+use crate::resolve::{Meaning, Resolver};
+
+/// With more names than this, asking each file's filter costs more than decoding the file.
+const MAX_FILTERED_NAMES: usize = 400;
+
+pub struct Usage<'p> {
+    pub file: FileId,
+    pub site: &'p Site,
+    pub target: Option<Symbol>,
+    /// Why it is only possible.
+    pub doubt: Option<&'static str>,
+}
+
+pub fn incoming(context: &Context, project: &Project, query: &Query) -> Result<Draft> {
+    with_targets(project, query, |targets, draft| {
+        let only_calls = query.kind == QueryKind::Callers;
+        // Reading a property calls it.
+        let takes_reads =
+            !only_calls || targets.iter().any(|&it| project.def(it).kind == Kind::Property);
+        let wanted = |site: &Site| {
+            matches!(site.role, Role::Call(_))
+                || (takes_reads && !(only_calls && site.role == Role::Import))
+        };
+        let mut usages = Search::new(&mut Resolver::new(project), &targets).run(context, wanted)?;
+        let reads_property =
+            |it: &Usage| it.target.is_none_or(|target| project.def(target).kind == Kind::Property);
+        usages.retain(|it| {
+            !only_calls || matches!(it.site.role, Role::Call(_)) || reads_property(it)
+        });
+        Ok(fill(project, query, draft, usages))
+    })
+}
+
+pub fn outgoing(project: &Project, query: &Query) -> Result<Draft> {
+    with_targets(project, query, |mut targets, draft| {
+        let (mut resolver, mut usages) = (Resolver::new(project), Vec::new());
+        targets.sort_unstable();
+        for group in targets.chunk_by(|a, b| a.file == b.file) {
+            let (file, facts) = (group[0].file, project.facts(group[0].file));
+            let is_inside = |site: &&Site| {
+                let around = super::describe::enclosing(project, file, site).def;
+                facts.outward(around).any(|def| group.contains(&Symbol { file, def }))
+            };
+            for site in facts
+                .sites
+                .iter()
+                .filter(|site| matches!(site.role, Role::Call(_)))
+                .filter(is_inside)
+            {
+                let name = facts.last_name(site.expr).map_or("", |name| facts.name(name));
+                let (target, doubt) = match resolver.meaning(file, site) {
+                    Meaning::Resolved(symbols) => (
+                        symbols
+                            .iter()
+                            .find(|it| project.facts(it.file).is_symbol(it.def))
+                            .or(symbols.first())
+                            .copied(),
+                        None,
+                    ),
+                    Meaning::Ambiguous(symbols) => (symbols.first().copied(), Some("overload")),
+                    Meaning::Unknown if resolver.is_defined(name, project.language(file)) => {
+                        (None, Some("unknown-receiver"))
+                    }
+                    _ => continue,
+                };
+                usages.push(Usage { file, site, target, doubt });
+            }
+        }
+        Ok(fill(project, query, draft, usages))
+    })
+}
+
+fn fill(project: &Project, query: &Query, mut draft: Draft, usages: Vec<Usage>) -> Draft {
+    let (resolved, mut possible): (Vec<_>, Vec<_>) =
+        usages.into_iter().partition(|it| it.doubt.is_none());
+    possible.sort_by_key(|it| it.target.is_none());
+    (draft.total, draft.possible_total) = (resolved.len(), possible.len());
+    let mut describer = Describer::new(project);
+    draft.items = resolved.iter().take(query.limit).map(|it| it.describe(&mut describer)).collect();
+    draft.possible =
+        possible.iter().take(query.limit).map(|it| it.describe(&mut describer)).collect();
+    draft
+}
+
+impl Usage<'_> {
+    pub fn describe(&self, describer: &mut Describer) -> Item {
+        Item { reason: self.doubt, ..describer.site(self.file, self.site, self.target) }
+    }
+}
+
+/// Finds the sites that lead to some targets, under any name that they are known by.
+pub struct Search<'r, 'p> {
+    resolver: &'r mut Resolver<'p>,
+    /// Every declaration of a target, and the target that it stands for.
+    targets: FxHashMap<Symbol, Symbol>,
+    /// What the targets override, and the target that a call of it may reach.
+    bases: FxHashMap<Symbol, Symbol>,
+    /// The targets' own names, and whether a bare name and a member could mean one.
+    own_names: FxHashMap<(&'p str, Language), [bool; 2]>,
+    names: FxHashSet<&'p str>,
+    files: FxHashSet<FileId>,
+}
+
+impl<'r, 'p> Search<'r, 'p> {
+    pub fn new(resolver: &'r mut Resolver<'p>, targets: &[Symbol]) -> Self {
+        let project = resolver.project;
+        let mut search = Self {
+            resolver,
+            targets: Default::default(),
+            bases: Default::default(),
+            own_names: Default::default(),
+            names: Default::default(),
+            files: Default::default(),
+        };
+        for &target in targets {
+            let (def, name, language) =
+                (project.def(target), project.name(target), project.language(target.file));
+            let alike = project.unit(target.file).named(def.parent, name).map(|it| target.with(it));
+            // A property's getter and setter are one; so are a function and its overloads.
+            let is_same = |it: &Symbol| {
+                project.def(*it).flags.has(Flags::REPEAT) && project.def(*it).kind == def.kind
+            };
+            search.targets.extend(alike.filter(is_same).map(|it| (it, target)));
+            search.targets.insert(target, target);
+            search
+                .bases
+                .extend(search.resolver.overridden(target).into_iter().map(|base| (base, target)));
+            search.names.insert(name);
+            search.files.insert(target.file);
+            let is_member = project.def(project.parent(target)).kind.has_members();
+            let is_local = !is_member && super::describe::is_local(project, target);
+            let forms = search.own_names.entry((name, language)).or_default();
+            forms[0] |= !is_local && (!is_member || !language.is_fully_modelled());
+            forms[1] |= !is_local;
+            if def.kind == Kind::Constructor || name == "__init__" {
+                search.names.insert(project.name(project.parent(target)));
+            }
+        }
+        search
+    }
+
+    /// In the order of paths and lines.
+    pub fn run(
+        mut self,
+        context: &Context,
+        wanted: impl Fn(&Site) -> bool,
+    ) -> Result<Vec<Usage<'p>>> {
+        let project = self.resolver.project;
+        let mut usages = Vec::new();
+        for file in self.candidates(context)? {
+            context.check()?;
+            let (facts, language) = (project.facts(file), project.language(file));
+            let is_candidate: Vec<_> =
+                facts.names().map(|(_, name)| self.names.contains(name)).collect();
+            for site in facts.sites.iter().filter(|site| wanted(site)) {
+                let Some(name) =
+                    facts.last_name(site.expr).filter(|name| is_candidate[name.index()])
+                else {
+                    continue;
+                };
+                let among = |known: &FxHashMap<Symbol, Symbol>, symbols: &[Symbol]| {
+                    symbols.iter().find_map(|it| known.get(it)).copied()
+                };
+                let is_member = matches!(facts.expr(site.expr), Expr::Member(..));
+                let (target, doubt) = match self.resolver.meaning(file, site) {
+                    Meaning::Resolved(symbols) => {
+                        match (among(&self.targets, &symbols), among(&self.bases, &symbols)) {
+                            (Some(target), _) => (Some(target), None),
+                            (_, Some(target)) if self.resolver.may_dispatch(file, site, target) => {
+                                (Some(target), Some("dispatch"))
+                            }
+                            _ => continue,
+                        }
+                    }
+                    Meaning::Ambiguous(symbols) if among(&self.targets, &symbols).is_some() => {
+                        (among(&self.targets, &symbols), Some("overload"))
+                    }
+                    Meaning::Unknown
+                        if self
+                            .own_names
+                            .get(&(facts.name(name), language))
+                            .is_some_and(|forms| forms[usize::from(is_member)]) =>
+                    {
+                        (None, Some("unknown-receiver"))
+                    }
+                    _ => continue,
+                };
+                usages.push(Usage { file, site, target, doubt });
+            }
+        }
+        Ok(usages)
+    }
+
+    /// The files that use any of the names, which grow as aliases and subclasses turn up.
+    fn candidates(&mut self, context: &Context) -> Result<Vec<FileId>> {
+        let project = self.resolver.project;
+        let languages: FxHashSet<_> =
+            self.files.iter().map(|&file| project.language(file)).collect();
+        let has_constructors =
+            self.targets.keys().any(|&it| project.def(it).kind == Kind::Constructor);
+        let mut fresh: FxHashSet<_> = self.names.clone();
+        while !fresh.is_empty() {
+            let keys: Vec<_> = fresh.iter().map(|name| Key::mentions(name)).collect();
+            let may_use = |file| {
+                keys.len() > MAX_FILTERED_NAMES
+                    || keys.iter().any(|&key| project.may_have(file, key))
+            };
+            let is_first = fresh.len() == self.names.len();
+            let files = project.files().filter(|&file| languages.contains(&project.language(file)));
+            let files: Vec<_> = files
+                .filter(|&file| may_use(file) || (is_first && self.files.contains(&file)))
+                .collect();
+            project.preload(&files);
+            let mut aliases = FxHashSet::default();
+            for &file in &files {
+                context.check()?;
+                self.find_aliases(file, &fresh, has_constructors, &mut aliases);
+            }
+            self.files.extend(files);
+            self.names.extend(&aliases);
+            fresh = aliases;
+        }
+        let mut files: Vec<_> = self.files.iter().copied().collect();
+        files.sort_unstable();
+        Ok(files)
+    }
+
+    fn find_aliases(
+        &mut self,
+        file: FileId,
+        fresh: &FxHashSet<&str>,
+        has_constructors: bool,
+        aliases: &mut FxHashSet<&'p str>,
+    ) {
+        let (project, facts) = (self.resolver.project, self.resolver.project.facts(file));
+        let is_fresh = |expr| match facts.expr(expr) {
+            // A default import may be of `module.exports`, and so may a whole module.
+            Expr::Module(_) => fresh.contains(WHOLE_MODULE),
+            Expr::Instance(class, _) => {
+                facts.last_name(class).is_some_and(|name| fresh.contains(facts.name(name)))
+            }
+            _ => facts.last_name(expr).is_some_and(|name| fresh.contains(facts.name(name))),
+        };
+        for symbol in facts.def_ids().map(|def| Symbol { file, def }) {
+            let def = project.def(symbol);
+            let is_alias = def.kind == Kind::Import && is_fresh(def.value);
+            let is_heir = has_constructors
+                && def.kind == Kind::Class
+                && facts.list(def.list).iter().any(|&base| is_fresh(base));
+            if !(is_alias || is_heir) || self.names.contains(project.name(symbol)) {
+                continue;
+            }
+            let mut meant = if is_alias {
+                self.resolver.imported(symbol)
+            } else {
+                [symbol].into_iter().collect()
+            };
+            if let Some(&class) =
+                meant.first().filter(|&&it| has_constructors && project.def(it).kind.is_class())
+            {
+                meant.extend(self.resolver.constructors(class, None));
+            }
+            if meant.iter().any(|it| self.targets.contains_key(it)) {
+                aliases.insert(project.name(symbol));
+                aliases.extend(Some("default").filter(|name| {
+                    project.name(symbol) == WHOLE_MODULE && !self.names.contains(name)
+                }));
+            }
+        }
+    }
+}

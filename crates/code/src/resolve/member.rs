@@ -1,0 +1,329 @@
+//! The members of a value.
+
+use pappra_syntax::{Flags, Kind, Language, Space};
+
+use super::lineage::Layer;
+use super::ty::{Bindings, Receiver, Symbols, Ty};
+use super::{Found, Resolver, Want, has_overloading};
+use crate::project::{FileId, Symbol};
+
+const MAX_DEREFS: usize = 5;
+
+impl<'p> Resolver<'p> {
+    pub(super) fn member(&mut self, of: &Ty<'p>, want: Want<'p>) -> Found<'p> {
+        match of {
+            Ty::Unknown => Found::default(),
+            Ty::Union(options) => options
+                .iter()
+                .fold(Found::default(), |found, it| found.merge(self.member(it, want))),
+            Ty::Module(module) => self.exported(*module, want),
+            Ty::Package(package) => self.in_package(package, want),
+            Ty::Outside(name) => self.outside_member(name, want),
+            Ty::Tuple(parts) if want.name.starts_with(|c: char| c.is_ascii_digit()) => {
+                Found::other(
+                    want.name
+                        .parse()
+                        .ok()
+                        .and_then(|index: usize| parts.get(index))
+                        .cloned()
+                        .unwrap_or_default(),
+                )
+            }
+            _ => {
+                let found = self.own_member(of, of, want);
+                match self.project.language(want.from) {
+                    _ if !found.is_empty() => found,
+                    Language::Rust => self.rust_fallback(of, want),
+                    Language::CSharp => found.merge(self.extension_method(of, want)),
+                    _ => found,
+                }
+            }
+        }
+    }
+
+    /// Looks in `of` on behalf of `receiver`, which may be its class or a type that it bounds.
+    fn own_member(&mut self, of: &Ty<'p>, receiver: &Ty<'p>, want: Want<'p>) -> Found<'p> {
+        let project = self.project;
+        match of {
+            Ty::Class(instance) => {
+                let found = self.own_member(instance, receiver, want);
+                match **instance {
+                    // What Ruby's `class A::B` and C++'s `enum` define lies outside the class's body.
+                    Ty::Instance(class, _) if project.language(class.file) == Language::Ruby => {
+                        found.or_else(|| self.in_namespace(&self.path_of(class), want))
+                    }
+                    _ => found,
+                }
+            }
+            Ty::Instance(class, arguments) => {
+                let (lineage, given) = (self.lineage(*class), self.bind(*class, arguments));
+                let found = self.in_layers(&lineage.layers, &given, receiver, want);
+                let is_foreign =
+                    project.is_prelude(class.file) || !lineage.foreign_bases.is_empty();
+                let shapes =
+                    lineage.shapes.iter().map(|shape| shape.substitute(&given, &Ty::Unknown));
+                let found = shapes.fold(found, |found, shape| {
+                    found.or_else(|| self.deeper(|it| it.own_member(&shape, receiver, want)))
+                });
+                // Through `self`, a subclass may supply what no base has.
+                found.or_else(|| Found {
+                    is_foreign: is_foreign && !matches!(receiver, Ty::This(_)),
+                    ..Found::default()
+                })
+            }
+            Ty::This(class) => self.own_member(&Ty::instance(*class), receiver, want),
+            Ty::Super(owner) => {
+                let (Ty::This(class) | Ty::Instance(class, _)) = self.this(*owner) else {
+                    return Found::default();
+                };
+                let lineage = self.lineage(class);
+                let found = self.in_layers(
+                    &lineage.layers[lineage.own..],
+                    &Vec::new(),
+                    &Ty::This(class),
+                    want,
+                );
+                found.or_else(|| Found {
+                    is_foreign: !lineage.foreign_bases.is_empty(),
+                    ..Found::default()
+                })
+            }
+            Ty::Parameter(_) | Ty::Tuple(_) => {
+                let widened = self.widen(of, want.from);
+                let found = widened.options().iter().fold(Found::default(), |found, option| {
+                    found.or_else(|| self.deeper(|it| it.own_member(option, receiver, want)))
+                });
+                Found {
+                    is_foreign: found.is_foreign && project.language(want.from) == Language::Rust,
+                    ..found
+                }
+            }
+            Ty::Union(options) => options.iter().fold(Found::default(), |found, it| {
+                found.merge(self.own_member(it, receiver, want))
+            }),
+            Ty::Foreign(name) => {
+                self.extension_member(name, of, receiver, want).or_else(Found::foreign)
+            }
+            Ty::Method(function) if project.language(want.from) == Language::TypeScript => {
+                let instance = Ty::instance(function.overloads[0]);
+                let layers = self.extensions(
+                    project.name(function.overloads[0]),
+                    Language::TypeScript,
+                    &instance,
+                );
+                self.in_layers(&layers, &Vec::new(), &instance.class_of(), want)
+                    .or_else(Found::foreign)
+            }
+            Ty::Function(_) => Found::foreign(),
+            _ => Found::default(),
+        }
+    }
+
+    /// A type parameter as its bounds, and a tuple as a list.
+    pub(super) fn widen(&mut self, ty: &Ty<'p>, from: FileId) -> Ty<'p> {
+        match (ty, self.project.language(from)) {
+            (Ty::Parameter(parameter), _) => {
+                let bounds: Vec<_> = self.all(parameter.file, self.project.def(*parameter).list);
+                Ty::union(bounds).map(|bound| {
+                    if matches!(bound, Ty::Parameter(other) if other >= parameter) {
+                        Ty::Unknown
+                    } else {
+                        bound.clone()
+                    }
+                })
+            }
+            (Ty::Tuple(parts), language @ (Language::Python | Language::TypeScript)) => {
+                let list = if language == Language::Python { "list" } else { "Array" };
+                self.builtin(language, list, [Ty::union(parts.iter().cloned())].into())
+            }
+            _ => Ty::Unknown,
+        }
+    }
+
+    /// What this repository adds to another package's type.
+    pub(super) fn extension_member(
+        &mut self,
+        name: &'p str,
+        of: &Ty<'p>,
+        receiver: &Ty<'p>,
+        want: Want<'p>,
+    ) -> Found<'p> {
+        let layers = self.extensions(name, self.project.language(want.from), of);
+        let lineage = self.with_bases(layers);
+        let receiver = if let Ty::Outside(name) = receiver {
+            &Ty::Class(Ty::Foreign(name).into())
+        } else {
+            receiver
+        };
+        self.in_layers(&lineage.layers, &Vec::new(), receiver, want)
+    }
+
+    fn rust_fallback(&mut self, of: &Ty<'p>, want: Want<'p>) -> Found<'p> {
+        let universal = self.builtin(Language::Rust, "Universal", [].into());
+        // Cloning a pointer gives the pointer, and a derived method has no definition to find.
+        let found = self.own_member(&universal, of, Want { space: Space::Callable, ..want });
+        if !found.is_empty() && want.name == "clone" {
+            return found;
+        }
+        let mut target = of.clone();
+        for _ in 0..MAX_DEREFS {
+            let deref = self.own_member(
+                &target,
+                &target,
+                Want { name: "deref", space: Space::Callable, ..want },
+            );
+            let next =
+                self.type_of(deref).map(|method| self.call(method, want.from, Default::default()));
+            if !next.is_known() {
+                break;
+            }
+            target = next;
+            let inner = if matches!(target, Ty::Tuple(_)) {
+                self.member(&target, want)
+            } else {
+                self.own_member(&target, &target, want)
+            };
+            if !inner.is_empty() {
+                return inner;
+            }
+        }
+        if want.space == Space::Field {
+            return Found::default();
+        }
+        let instance = if let Ty::Class(instance) = of { instance } else { of };
+        let layers = self.blanket_extensions(instance);
+        let layers = self.with_bases(layers).layers;
+        let is_opaque = target.options().iter().all(|it| match it {
+            // A pointer to something unknown.
+            Ty::Instance(class, _) => self.lineage(*class).layers.iter().any(|it| {
+                self.project.unit(it.symbol.file).named(it.symbol.def, "deref").next().is_some()
+            }),
+            other => matches!(other, Ty::Parameter(_)),
+        });
+        self.in_layers(&layers, &Vec::new(), of, want)
+            .or_else(|| Found { is_foreign: !is_opaque, ..found })
+    }
+
+    /// The first layer that has the member decides, together with those that may overload it.
+    pub(super) fn in_layers(
+        &mut self,
+        layers: &[Layer<'p>],
+        given: &Bindings<'p>,
+        receiver: &Ty<'p>,
+        want: Want<'p>,
+    ) -> Found<'p> {
+        let (project, language) = (self.project, self.project.language(want.from));
+        let via_class = matches!(receiver, Ty::Class(_));
+        let is_weak = |it: &Symbol| {
+            let def = project.def(*it);
+            def.kind == Kind::Field
+                && !def.flags.has(Flags::DECLARED)
+                && !matches!(language, Language::Rust | Language::Go)
+        };
+        let mut chosen: Option<(&Layer, Symbols)> = None;
+        for layer in layers {
+            let symbols = self.in_layer(layer.symbol, via_class, want);
+            match (&mut chosen, symbols.first()) {
+                (_, None) => continue,
+                (_, Some(&first)) if project.def(first).kind == Kind::Import => {
+                    return self.follow(first, want.space);
+                }
+                (None, _) => chosen = Some((layer, symbols)),
+                // Assigning to an inherited field makes no new one.
+                (Some((_, before)), _) if before.iter().all(is_weak) => {
+                    if language == Language::TypeScript
+                        || symbols.iter().any(|it| project.def(*it).kind == Kind::Property)
+                    {
+                        chosen = Some((layer, symbols));
+                    } else if project.def(symbols[0]).kind == Kind::Field {
+                        before.extend(symbols);
+                    }
+                }
+                (Some((_, before)), _) if project.def(layer.symbol).kind == Kind::Extension => {
+                    before.extend(symbols)
+                }
+                _ => {}
+            }
+            let is_open = |(layer, symbols): &(&Layer, Symbols)| {
+                let owner = project.def(layer.symbol);
+                let implements = owner.kind == Kind::Extension
+                    && !project.facts(layer.symbol.file).list(owner.list).is_empty();
+                symbols.iter().all(is_weak)
+                    || language == Language::Cpp
+                    || language == Language::Go
+                    || implements
+            };
+            if !chosen.as_ref().is_some_and(is_open) {
+                break;
+            }
+        }
+        let Some((layer, mut symbols)) = chosen else { return Found::default() };
+        if matches!(language, Language::Cpp | Language::Go) {
+            // Only the same class's out-of-line bodies belong to it, not those of its bases.
+            symbols.retain(|it| project.name(project.parent(*it)) == project.name(layer.symbol));
+        }
+        let composed =
+            layer.bindings.iter().map(|(it, ty)| (*it, ty.substitute(given, &Ty::Unknown)));
+        let instance =
+            if let Ty::Class(instance) = receiver { Ty::clone(instance) } else { receiver.clone() };
+        Found::symbols(
+            symbols,
+            Receiver {
+                instance,
+                via_class,
+                bindings: composed.chain(given.iter().cloned()).collect(),
+            },
+        )
+    }
+
+    fn in_layer(&self, layer: Symbol, via_class: bool, want: Want<'p>) -> Symbols {
+        let (project, language) = (self.project, self.project.language(layer.file));
+        let named = project.unit(layer.file).named(layer.def, want.name).map(|it| layer.with(it));
+        let mut symbols: Symbols =
+            named.filter(|&it| want.space.admits(project.def(it).kind)).collect();
+        if has_overloading(language) {
+            symbols.retain(|it| {
+                want.arguments.is_none_or(|count| self.accepts(*it, count.into(), false))
+            });
+        }
+        let mut prefer = |test: &dyn Fn(Symbol) -> bool| {
+            if symbols.iter().any(|&it| test(it)) {
+                symbols.retain(|it| test(*it));
+            }
+        };
+        // `self.run = self.run.bind(self)` leaves it a method.
+        prefer(&|it| {
+            project.def(it).kind != Kind::Field
+                || !matches!(language, Language::Python | Language::TypeScript)
+        });
+        if matches!(language, Language::TypeScript | Language::Ruby) {
+            prefer(&|it| project.def(it).flags.has(Flags::STATIC) == via_class);
+        }
+        symbols
+    }
+
+    /// Those of the nearest class in the lineage that has any.
+    pub fn constructors(&mut self, class: Symbol, count: Option<u8>) -> Symbols {
+        let (project, lineage) = (self.project, self.lineage(class));
+        let language = project.language(class.file);
+        let in_layer = |layer: &Layer| -> Symbols {
+            let unit = project.unit(layer.symbol.file);
+            let found: Vec<_> = match language {
+                Language::Python => unit.named(layer.symbol.def, "__init__").collect(),
+                Language::Rust | Language::Go => Vec::new(),
+                _ => unit.children(layer.symbol.def, |kind| kind == Kind::Constructor),
+            };
+            found.into_iter().map(|it| layer.symbol.with(it)).collect()
+        };
+        if !has_overloading(language) {
+            return lineage
+                .layers
+                .iter()
+                .map(in_layer)
+                .find(|found| !found.is_empty())
+                .unwrap_or_default();
+        }
+        let own = lineage.layers[..lineage.own].iter().flat_map(in_layer);
+        own.filter(|&it| count.is_none_or(|count| self.accepts(it, count.into(), false))).collect()
+    }
+}
