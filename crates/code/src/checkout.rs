@@ -13,6 +13,7 @@ pub struct Checkout<'a> {
     pub workspace: &'a Workspace,
     pub repository: Repository,
     pub tree: WorkingTree,
+    graph: GraphProvider,
 }
 
 impl<'a> Checkout<'a> {
@@ -21,6 +22,7 @@ impl<'a> Checkout<'a> {
         context: &'a Context,
         workspace: &'a Workspace,
         repository_id: Option<&str>,
+        graph: Option<GraphProvider>,
         work: impl FnOnce(Self) -> Result<T> + Send,
     ) -> Result<T> {
         let repository = workspace.repository(repository_id)?;
@@ -36,12 +38,18 @@ impl<'a> Checkout<'a> {
             })?;
         pool.install(|| {
             let tree = workspace.scan(context, &repository)?;
-            work(Self { context, workspace, repository, tree })
+            work(Self {
+                context,
+                workspace,
+                repository,
+                tree,
+                graph: graph.unwrap_or(workspace.config.code.graph),
+            })
         })
     }
 
     pub fn uses_codegraph(&self) -> bool {
-        self.workspace.config.code.graph == GraphProvider::Codegraph
+        self.graph == GraphProvider::Codegraph
     }
 
     pub fn prepares_on_demand(&self) -> bool {

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use pappra_base::{
-    Context, Diagnostic, Digest, Evidence, Id, Result, Timestamp, Uuid, VERSION, text,
+    Check, Context, Diagnostic, Digest, Error, Evidence, Id, Result, Timestamp, Uuid, VERSION, text,
 };
 use pappra_tree::{ContentId, GitDirs};
 use pappra_workspace::Workspace;
+use pappra_workspace::config::{GraphProvider, PrepareMode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,8 @@ const MAX_LISTED: usize = 50;
 pub struct StatusRequest {
     /// Needed only where the workspace has several.
     pub repository_id: Option<String>,
+    /// Overrides the workspace's `code.graph`.
+    pub graph: Option<GraphProvider>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -104,7 +107,6 @@ pub enum HealthState {
     Missing,
     Ready,
     Stale,
-    Failed,
     Unsupported,
 }
 
@@ -132,35 +134,67 @@ pub fn status(
     workspace: &Workspace,
     request: StatusRequest,
 ) -> Result<StatusResponse> {
-    Checkout::with(context, workspace, request.repository_id.as_deref(), |checkout| {
-        let (health, registration_path) = if checkout.uses_codegraph() {
-            let engine = CodeGraph::open(&checkout);
-            (engine.health(), engine.index_dir())
-        } else {
-            let index = Index::open(workspace, &checkout.repository);
-            (Health::of(&index, &Source::all(&checkout.tree)), index.dir())
-        };
-        let ok = health.state == HealthState::Ready;
-        let next_action = match health.state {
-            HealthState::Ready => None,
-            HealthState::Unsupported => Some(crate::codegraph::INSTALL_HINT.into()),
-            _ if checkout.prepares_on_demand() && !checkout.uses_codegraph() => Some(format!(
-                "the next query updates it, or run {}",
-                checkout.command("prepare --apply")
-            )),
-            _ => Some(format!("run {}", checkout.command("prepare --apply"))),
-        };
-        Ok(StatusResponse {
-            schema: "pappra/code-status-result/1",
-            ok,
-            identity: Identity::of(&checkout, &health),
-            registration_present: matches!(health.state, HealthState::Ready | HealthState::Stale),
-            health,
-            registration_path,
-            next_action,
-            diagnostics: Vec::new(),
-        })
-    })
+    Checkout::with(
+        context,
+        workspace,
+        request.repository_id.as_deref(),
+        request.graph,
+        |checkout| {
+            let (health, registration_path) = if checkout.uses_codegraph() {
+                let engine = CodeGraph::open(&checkout);
+                (engine.health(), engine.index_dir())
+            } else {
+                let index = Index::open(workspace, &checkout.repository);
+                (Health::of(&index, &Source::all(&checkout.tree)), index.dir())
+            };
+            let ok = health.state == HealthState::Ready;
+            let next_action = match health.state {
+                HealthState::Ready => None,
+                HealthState::Unsupported => Some(crate::codegraph::INSTALL_HINT.into()),
+                _ if checkout.prepares_on_demand() && !checkout.uses_codegraph() => Some(format!(
+                    "the next query updates it, or run {}",
+                    checkout.command("prepare --apply")
+                )),
+                _ => Some(format!("run {}", checkout.command("prepare --apply"))),
+            };
+            Ok(StatusResponse {
+                schema: "pappra/code-status-result/1",
+                ok,
+                identity: Identity::of(&checkout, &health),
+                registration_present: matches!(
+                    health.state,
+                    HealthState::Ready | HealthState::Stale
+                ),
+                health,
+                registration_path,
+                next_action,
+                diagnostics: Vec::new(),
+            })
+        },
+    )
+}
+
+/// The code's part of `doctor`. It scans nothing: an index that is behind is no fault.
+pub fn checks(context: &Context, workspace: &Workspace) -> Vec<Check> {
+    let (id, title) = ("code.index", "Code navigation");
+    if workspace.config.code.graph == GraphProvider::Codegraph {
+        let missing = Error::unavailable(
+            "codegraph_missing",
+            "`codegraph` is not on PATH, so the built-in engine answers",
+        );
+        return vec![match context.find_program("codegraph") {
+            Some(program) => Check::ok(id, title, format!("through {}", program.display())),
+            None => Check::warning(id, title, missing.hint(crate::codegraph::INSTALL_HINT)),
+        }];
+    }
+    let bytes =
+        workspace.repositories().iter().map(|it| Index::open(workspace, it).stored_bytes()).sum();
+    let summary = match (bytes, workspace.config.code.prepare) {
+        (0, PrepareMode::OnDemand) => "built in; the first query builds the index".into(),
+        (0, PrepareMode::Manual) => "built in; no index has been prepared".into(),
+        _ => format!("built in, with an index of {}", text::size(bytes)),
+    };
+    vec![Check::ok(id, title, summary)]
 }
 
 impl Identity {

@@ -13,7 +13,7 @@ mod project;
 mod query;
 mod resolve;
 
-pub use health::{Health, HealthState, Identity, StatusRequest, StatusResponse, status};
+pub use health::{Health, HealthState, Identity, StatusRequest, StatusResponse, checks, status};
 pub use prepare::{PrepareAction, PrepareRequest, PrepareResponse, PrepareStatus, prepare};
 pub use query::{
     Answer, Coverage, Item, Provider, QueryKind, QueryRequest, QueryResponse, Target, query,

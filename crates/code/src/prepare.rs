@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pappra_base::{Context, Diagnostic, Digest, Id, Result};
 use pappra_workspace::Workspace;
+use pappra_workspace::config::GraphProvider;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,8 @@ use crate::index::{Index, Source};
 pub struct PrepareRequest {
     /// Needed only where the workspace has several.
     pub repository_id: Option<String>,
+    /// Overrides the workspace's `code.graph`.
+    pub graph: Option<GraphProvider>,
     /// Without it, only the plan is returned.
     #[serde(default)]
     pub apply: bool,
@@ -80,34 +83,40 @@ pub fn prepare(
     workspace: &Workspace,
     request: PrepareRequest,
 ) -> Result<PrepareResponse> {
-    Checkout::with(context, workspace, request.repository_id.as_deref(), |checkout| {
-        let (plan, health) = if checkout.uses_codegraph() {
-            external(&checkout, &request)?
-        } else {
-            built_in(&checkout, &request)?
-        };
-        let status = match health.state {
-            _ if !request.apply => PrepareStatus::Planned,
-            HealthState::Ready => PrepareStatus::Ready,
-            _ => PrepareStatus::Partial,
-        };
-        let is_due = status == PrepareStatus::Partial || (!request.apply && plan.mutates);
-        let command = if request.rebuild && !request.apply {
-            "prepare --apply --rebuild"
-        } else {
-            "prepare --apply"
-        };
-        Ok(PrepareResponse {
-            schema: "pappra/code-prepare-result/1",
-            ok: status != PrepareStatus::Partial,
-            status,
-            registration_path: plan.index_path.clone(),
-            plan,
-            health,
-            next_action: is_due.then(|| format!("run {}", checkout.command(command))),
-            diagnostics: Vec::new(),
-        })
-    })
+    Checkout::with(
+        context,
+        workspace,
+        request.repository_id.as_deref(),
+        request.graph,
+        |checkout| {
+            let (plan, health) = if checkout.uses_codegraph() {
+                external(&checkout, &request)?
+            } else {
+                built_in(&checkout, &request)?
+            };
+            let status = match health.state {
+                _ if !request.apply => PrepareStatus::Planned,
+                HealthState::Ready => PrepareStatus::Ready,
+                _ => PrepareStatus::Partial,
+            };
+            let is_due = status == PrepareStatus::Partial || (!request.apply && plan.mutates);
+            let command = if request.rebuild && !request.apply {
+                "prepare --apply --rebuild"
+            } else {
+                "prepare --apply"
+            };
+            Ok(PrepareResponse {
+                schema: "pappra/code-prepare-result/1",
+                ok: status != PrepareStatus::Partial,
+                status,
+                registration_path: plan.index_path.clone(),
+                plan,
+                health,
+                next_action: is_due.then(|| format!("run {}", checkout.command(command))),
+                diagnostics: Vec::new(),
+            })
+        },
+    )
 }
 
 fn built_in(checkout: &Checkout, request: &PrepareRequest) -> Result<(Plan, Health)> {
@@ -147,7 +156,7 @@ impl Plan {
             _ if rebuild => PrepareAction::Rebuild,
             HealthState::Ready => PrepareAction::None,
             HealthState::Stale => PrepareAction::Sync,
-            HealthState::Failed | HealthState::Unsupported => PrepareAction::Rebuild,
+            HealthState::Unsupported => PrepareAction::Rebuild,
         };
         Self {
             schema: "pappra/code-prepare-plan/1",

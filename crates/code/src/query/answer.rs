@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pappra_base::{Diagnostic, Digest, Evidence, Status, text};
+use pappra_base::{Diagnostic, Digest, Error, Evidence, Status, text};
 use pappra_syntax::Language;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -133,6 +133,15 @@ pub struct Target {
     pub qualified_name: String,
     pub path: String,
     pub line: u32,
+}
+
+impl QueryResponse {
+    /// For a front end that shows only the failure.
+    pub fn failure(&self) -> Option<Error> {
+        let gaps: String = self.result.reasons.iter().map(|reason| format!("; {reason}")).collect();
+        let error = Error::new(self.status?, self.code?, self.message.clone()? + &gaps);
+        Some(Error { next_action: self.next_action.clone(), ..error })
+    }
 }
 
 impl Item {

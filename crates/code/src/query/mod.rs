@@ -12,6 +12,7 @@ mod usages;
 pub use answer::{Answer, Coverage, Draft, Item, Provider, QueryResponse, Target};
 use pappra_base::{Context, Error, RelPath, Result, limits};
 use pappra_workspace::Workspace;
+use pappra_workspace::config::GraphProvider;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +34,8 @@ const DEFAULT_BYTES: usize = 1 << 20;
 pub struct QueryRequest {
     /// Needed only where the workspace has several.
     pub repository_id: Option<String>,
+    /// Overrides the workspace's `code.graph`.
+    pub graph: Option<GraphProvider>,
     pub kind: QueryKind,
     /// May be left out for `map`, and for the `impact` of the uncommitted changes.
     pub query: Option<String>,
@@ -71,15 +74,21 @@ pub fn query(
     request: QueryRequest,
 ) -> Result<QueryResponse> {
     let mut query = Query::check(&request)?;
-    Checkout::with(context, workspace, request.repository_id.as_deref(), |checkout| {
-        query.rebase_path(&checkout);
-        let (draft, health) = if checkout.uses_codegraph() {
-            external(&checkout, &query)?
-        } else {
-            built_in(&checkout, &query)?
-        };
-        Ok(draft.finish(&checkout, query, health))
-    })
+    Checkout::with(
+        context,
+        workspace,
+        request.repository_id.as_deref(),
+        request.graph,
+        |checkout| {
+            query.rebase_path(&checkout);
+            let (draft, health) = if checkout.uses_codegraph() {
+                external(&checkout, &query)?
+            } else {
+                built_in(&checkout, &query)?
+            };
+            Ok(draft.finish(&checkout, query, health))
+        },
+    )
 }
 
 fn built_in(checkout: &Checkout, query: &Query) -> Result<(Draft, Health)> {

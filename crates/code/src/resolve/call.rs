@@ -93,21 +93,16 @@ impl<'p> Resolver<'p> {
     }
 
     pub(super) fn unify(&mut self, declared: &Ty<'p>, given: &Ty<'p>, bindings: &mut Bindings<'p>) {
-        let mut pairwise = |this: &mut Self, declared: &[Ty<'p>], given: &[Ty<'p>]| {
-            this.deeper(|this| {
-                declared.iter().zip(given).for_each(|(a, b)| this.unify(a, b, bindings))
-            });
-        };
         match (declared, given) {
             (_, Ty::Unknown) => {}
+            (Ty::Parameter(parameter), _) if bindings.iter().any(|bound| bound.0 == *parameter) => {
+            }
             (Ty::Parameter(parameter), _) => {
-                if bindings.iter().all(|bound| bound.0 != *parameter) {
-                    bindings.push((*parameter, given.clone()));
-                    let bounds = self.widen(declared, parameter.file);
-                    self.deeper(|this| {
-                        bounds.options().iter().for_each(|bound| this.unify(bound, given, bindings))
-                    });
-                }
+                bindings.push((*parameter, given.clone()));
+                let bounds = self.widen(declared, parameter.file);
+                self.deeper(|this| {
+                    bounds.options().iter().for_each(|bound| this.unify(bound, given, bindings))
+                });
             }
             _ if !declared.is_generic() => {}
             (Ty::Union(options), _) => {
@@ -118,7 +113,7 @@ impl<'p> Resolver<'p> {
             }
             (Ty::Instance(class, arguments), _) => {
                 if let Some(given) = self.upcast(given, *class) {
-                    pairwise(self, arguments, &given);
+                    self.unify_all(arguments, &given, bindings);
                 } else if self.project.language(class.file) == Language::TypeScript {
                     // An interface that describes a function is matched by any function.
                     if let Some(shape) = self.signatures(declared, class.file, |_| true).pop() {
@@ -133,7 +128,7 @@ impl<'p> Resolver<'p> {
                 }
             }
             (Ty::Class(declared), Ty::Class(given)) => self.unify(declared, given, bindings),
-            (Ty::Tuple(declared), Ty::Tuple(given)) => pairwise(self, declared, given),
+            (Ty::Tuple(declared), Ty::Tuple(given)) => self.unify_all(declared, given, bindings),
             (Ty::Function(parts), _) => {
                 let mut file = 0;
                 declared.any_parameter(&mut |it| {
@@ -146,6 +141,12 @@ impl<'p> Resolver<'p> {
             }
             _ => {}
         }
+    }
+
+    fn unify_all(&mut self, declared: &[Ty<'p>], given: &[Ty<'p>], bindings: &mut Bindings<'p>) {
+        self.deeper(|this| {
+            declared.iter().zip(given).for_each(|(a, b)| this.unify(a, b, bindings))
+        });
     }
 
     fn unify_functions(

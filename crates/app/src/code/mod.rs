@@ -1,0 +1,37 @@
+//! The `code` operations.
+
+mod text;
+
+use pappra_base::{Check, Context, Result};
+pub use pappra_code::{
+    Health, HealthState, PrepareAction, PrepareRequest, PrepareResponse, PrepareStatus, QueryKind,
+    QueryRequest, QueryResponse, StatusRequest, StatusResponse,
+};
+use pappra_workspace::Workspace;
+
+pub use self::text::{Line, lines};
+use crate::Operation;
+
+pub(crate) fn operations() -> Vec<Operation> {
+    vec![
+        Operation::new("code.status", status),
+        Operation::new("code.prepare", prepare),
+        Operation::new("code.query", query),
+    ]
+}
+
+pub(crate) fn checks(context: &Context, workspace: &Workspace) -> Result<Vec<Check>> {
+    Ok(pappra_code::checks(context, workspace))
+}
+
+pub fn status(context: &Context, request: StatusRequest) -> Result<StatusResponse> {
+    pappra_code::status(context, &Workspace::open(context)?, request)
+}
+
+pub fn prepare(context: &Context, request: PrepareRequest) -> Result<PrepareResponse> {
+    pappra_code::prepare(context, &Workspace::open(context)?, request)
+}
+
+pub fn query(context: &Context, request: QueryRequest) -> Result<QueryResponse> {
+    pappra_code::query(context, &Workspace::open(context)?, request)
+}
