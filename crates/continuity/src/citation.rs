@@ -113,13 +113,19 @@ impl<'a> Citations<'a> {
         let repository = &self.present.get(&now.repository)?.repository;
         let renamed =
             changes.of(&repository.id).find(|change| change.from.as_ref() == Some(&now.path));
+        let symbols = changes.symbols_in(&repository.id, &now.path).unwrap_or_default();
+        let is_gone = symbols.iter().any(|symbol| {
+            Some(&symbol.name) == now.symbol.as_ref() && symbol.change == ChangeKind::Deleted
+        });
         let change = match (now.digest, renamed) {
+            _ if is_gone => ChangeKind::Deleted,
+            (None, Some(_)) if now.symbol.is_some() => ChangeKind::Changed,
             (Some(_), _) => ChangeKind::Changed,
             (None, Some(_)) => ChangeKind::Renamed,
             (None, None) => ChangeKind::Deleted,
         };
         let renamed_to = renamed
-            .filter(|_| now.digest.is_none())
+            .filter(|_| change == ChangeKind::Renamed)
             .map(|change| repository.shown_path(&change.path));
         Some(StaleCitation {
             path: repository.shown_path(&now.path),
@@ -131,36 +137,62 @@ impl<'a> Citations<'a> {
 
     /// Citations that the note does not hold yet, as they were at the last checkpoint.
     pub fn discover(&self, live: &LiveNote, changes: &Changes) -> Vec<Citation> {
+        let mut cites = self.discover_paths(live, changes);
+        cites.extend(discover_symbols(live, changes));
+        cites
+    }
+
+    /// Only a note from beta.10 has any: its paths were not looked up when it was written.
+    pub fn discover_paths(&self, live: &LiveNote, changes: &Changes) -> Vec<Citation> {
         if live.note.cites.is_some() {
             return Vec::new();
         }
-        let earlier_path =
-            |change: &'_ Change| change.from.clone().unwrap_or_else(|| change.path.clone());
         let mut cites = self.in_text(&live.note.text);
         cites.retain(|cite| changes.of(&cite.repository).all(|change| change.path != cite.path));
         for mention in cite::paths(&live.note.text) {
-            let named = self
-                .present
-                .trees()
-                .flat_map(|(repository, _)| {
-                    changes.of(&repository.id).map(move |change| (repository, change))
-                })
-                .filter(|(repository, change)| {
-                    format!("/{}", repository.shown_path(&earlier_path(change)))
-                        .ends_with(&format!("/{mention}"))
-                });
-            cites.extend(only(named).and_then(|(repository, change)| {
-                let digest = Some(change.before?.id);
-                Some(Citation {
-                    repository: repository.id.clone(),
-                    path: earlier_path(change),
-                    symbol: None,
-                    digest,
-                })
-            }));
+            let all = self.present.trees().flat_map(|(repository, _)| {
+                changes.of(&repository.id).map(move |change| (repository, change))
+            });
+            let named = all.filter(|(repository, change)| {
+                format!("/{}", repository.shown_path(change.earlier_path()))
+                    .ends_with(&format!("/{mention}"))
+            });
+            cites.extend(
+                only(named)
+                    .and_then(|(repository, change)| as_it_was(&repository.id, change, None)),
+            );
         }
         cites
     }
+}
+
+/// Finding a symbol by name needs an index, but telling whether a note names one that changed does not.
+fn discover_symbols(live: &LiveNote, changes: &Changes) -> Vec<Citation> {
+    let mut outdated = changes.outdated_symbols().peekable();
+    let names = if outdated.peek().is_some() { cite::symbols(&live.note.text) } else { Vec::new() };
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let is_new =
+        |symbol: &str| live.cites().iter().all(|cite| cite.symbol.as_deref() != Some(symbol));
+    outdated
+        .filter(|(.., symbol)| {
+            names.iter().any(|name| cite::names_symbol(name, &symbol.name)) && is_new(&symbol.name)
+        })
+        .filter_map(|(repository, change, symbol)| {
+            as_it_was(repository, change, Some(symbol.name.clone()))
+        })
+        .take(limits::CITATIONS_PER_NOTE)
+        .collect()
+}
+
+fn as_it_was(repository: &Id, change: &Change, symbol: Option<String>) -> Option<Citation> {
+    Some(Citation {
+        repository: repository.clone(),
+        path: change.earlier_path().into(),
+        symbol,
+        digest: Some(change.before?.id),
+    })
 }
 
 fn digest_of(tree: &WorkingTree, path: &str) -> Option<ContentId> {

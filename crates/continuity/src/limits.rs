@@ -17,6 +17,8 @@ pub const CAPTURED_FILES: usize = 2000;
 /// In a packet, unless it is asked for in full.
 pub const LISTED_NOTES: usize = 64;
 pub const LISTED_FILES: usize = 200;
+/// For each file.
+pub const LISTED_SYMBOLS: usize = 20;
 pub const LISTED_COMMITS: usize = 10;
 pub const COUNTED_COMMITS: usize = 1000;
 

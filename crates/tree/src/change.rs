@@ -4,7 +4,7 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{ContentId, Entry, ObjectFormat, Version};
 
@@ -20,7 +20,7 @@ pub struct Change {
     pub after: Option<Version>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ChangeKind {
     Changed,
@@ -30,6 +30,10 @@ pub enum ChangeKind {
 }
 
 impl Change {
+    pub fn earlier_path(&self) -> &str {
+        self.from.as_ref().unwrap_or(&self.path)
+    }
+
     pub fn kind(&self) -> ChangeKind {
         match (&self.from, self.before, self.after) {
             (Some(_), ..) => ChangeKind::Renamed,

@@ -8,6 +8,7 @@ use super::Section;
 
 /// Past this many, as after a pull or a rebase, where the changes are says more than which.
 const SUMMED_UP_FROM: usize = 40;
+const NAMED_SYMBOLS: usize = 5;
 
 /// One line for each repository.
 pub fn summaries(packet: &ResumePacket) -> impl Iterator<Item = String> {
@@ -104,7 +105,9 @@ pub fn files(packet: &ResumePacket) -> Section {
         }
         let listed = &drift.files
             [..if is_summed_up && !packet.full { SUMMED_UP_FROM / 4 } else { drift.files.len() }];
-        section.items.extend(listed.iter().map(file_line));
+        section.items.extend(
+            listed.iter().map(|file| format!("{}{}", file_line(file), symbols(file, packet.full))),
+        );
         section.omitted += total - listed.len();
     }
     section
@@ -120,6 +123,24 @@ fn file_line(FileDrift { path, change, from, content_changed, .. }: &FileDrift) 
         (ChangeKind::Deleted, _) => format!("deleted  {path}"),
         _ => format!("changed  {path}{}", if *content_changed { "" } else { " (mode only)" }),
     }
+}
+
+fn symbols(file: &FileDrift, full: bool) -> String {
+    let all =
+        file.symbols.as_deref().filter(|_| file.change != ChangeKind::Deleted).unwrap_or_default();
+    let mut names: Vec<_> = (all.iter().take(if full { usize::MAX } else { NAMED_SYMBOLS }))
+        .map(|symbol| match symbol.change {
+            ChangeKind::Added => format!("{} (new)", symbol.name),
+            ChangeKind::Deleted => format!("{} (gone)", symbol.name),
+            _ => symbol.name.clone(),
+        })
+        .collect();
+    if names.is_empty() {
+        return String::new();
+    }
+    let more = file.symbol_count.unwrap_or(0).saturating_sub(names.len());
+    names.extend((more > 0).then(|| format!("and {more} more")));
+    format!(": {}", names.join(", "))
 }
 
 pub fn commits(packet: &ResumePacket) -> Section {

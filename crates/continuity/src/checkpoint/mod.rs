@@ -192,16 +192,23 @@ impl Continuity<'_> {
             ..NoteEdits::default()
         };
 
-        let unexamined = || task.notes.iter().filter(|live| live.note.cites.is_none());
-        if let Some(checkpoint) = task.checkpoint.as_ref().filter(|_| unexamined().next().is_some())
-        {
-            let changes = self.changes(checkpoint, present);
-            edits.discovered = unexamined()
-                .map(|live| Cited {
-                    id: live.note.id.clone(),
-                    cites: citations.discover(live, &changes),
-                })
-                .collect();
+        let changes = task
+            .checkpoint
+            .as_ref()
+            .map(|checkpoint| self.changes(checkpoint, present))
+            .unwrap_or_default();
+        for live in &task.notes {
+            let is_kept = live.keeper.is_some()
+                && live.keeper == self.caller.session
+                && !edits.flagged.contains(&live.note.id);
+            let cites = if is_kept {
+                citations.discover_paths(live, &changes)
+            } else {
+                citations.discover(live, &changes)
+            };
+            if !cites.is_empty() || live.note.cites.is_none() {
+                edits.discovered.push(Cited { id: live.note.id.clone(), cites });
+            }
         }
         let discovered = edits.discovered.iter().flat_map(|found| &found.cites);
         let mut seen = Vec::new();

@@ -1,6 +1,7 @@
 //! What has happened to the code since a checkpoint.
 
 mod report;
+mod symbols;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -20,11 +21,32 @@ const LISTED_DIRECTORIES: usize = 8;
 
 /// Every change since a checkpoint, by the repository's present id.
 #[derive(Default)]
-pub struct Changes(BTreeMap<Id, Result<Vec<Change>>>);
+pub struct Changes {
+    files: BTreeMap<Id, Result<Vec<Change>>>,
+    /// By the file's present path. Absent where the definitions were not compared.
+    symbols: BTreeMap<Id, BTreeMap<String, Vec<SymbolDrift>>>,
+}
 
 impl Changes {
     pub fn of(&self, repository: &Id) -> impl Iterator<Item = &Change> + use<'_> {
-        self.0.get(repository).and_then(|changes| changes.as_ref().ok()).into_iter().flatten()
+        self.files.get(repository).and_then(|changes| changes.as_ref().ok()).into_iter().flatten()
+    }
+
+    pub fn symbols_in(&self, repository: &Id, path: &str) -> Option<&[SymbolDrift]> {
+        self.symbols.get(repository)?.get(path).map(Vec::as_slice)
+    }
+
+    /// Each definition that has changed or gone, with the change to its file.
+    pub fn outdated_symbols(&self) -> impl Iterator<Item = (&Id, &Change, &SymbolDrift)> {
+        let files = self.symbols.keys().flat_map(|id| self.of(id).map(move |change| (id, change)));
+        files
+            .flat_map(|(id, change)| {
+                self.symbols_in(id, &change.path)
+                    .into_iter()
+                    .flatten()
+                    .map(move |symbol| (id, change, symbol))
+            })
+            .filter(|(.., symbol)| symbol.change != ChangeKind::Added)
     }
 }
 
@@ -38,7 +60,13 @@ impl Continuity<'_> {
                 tree.and_then(|tree| self.changes_in(checkpoint, stored, tree)),
             ))
         };
-        Changes(checkpoint.snapshot.repositories.iter().filter_map(compare).collect())
+        let files: BTreeMap<_, _> =
+            checkpoint.snapshot.repositories.iter().filter_map(compare).collect();
+        let symbols = present.trees().filter_map(|(repository, tree)| {
+            let changes = files.get(&repository.id)?.as_ref().ok()?;
+            Some((repository.id.clone(), self.symbol_changes(&repository.id, tree, changes)))
+        });
+        Changes { symbols: symbols.collect(), files }
     }
 
     fn changes_in(
@@ -112,7 +140,7 @@ impl Continuity<'_> {
         let repositories = checkpoint.snapshot.repositories.iter().map(|stored| {
             let observed = present.get(&stored.repo_id);
             let mut drift = self.identity_drift(checkpoint, stored, observed);
-            match observed.map(|observed| (observed, &changes.0[&observed.repository.id])) {
+            match observed.map(|observed| (observed, &changes.files[&observed.repository.id])) {
                 None => drift.detail = Some("it is no longer part of this workspace".into()),
                 Some((Observed { repository, .. }, Err(problem))) => {
                     drift.status = if repository.root.is_ok() {
@@ -122,7 +150,7 @@ impl Continuity<'_> {
                     };
                     drift.detail = Some(problem.message.clone());
                 }
-                Some((observed, Ok(changes))) => {
+                Some((observed, Ok(_))) => {
                     self.add_changes(&mut drift, stored, observed, changes, full)
                 }
             }
@@ -208,10 +236,11 @@ impl Continuity<'_> {
         drift: &mut RepositoryDrift,
         stored: &RepositoryState,
         observed: &Observed,
-        changes: &[Change],
+        all: &Changes,
         full: bool,
     ) {
         let repository = &observed.repository;
+        let changes: Vec<_> = all.of(&repository.id).collect();
         drift.status =
             if changes.is_empty() { DriftStatus::Unchanged } else { DriftStatus::Changed };
         // beta.10 may have stored a relative root.
@@ -244,6 +273,14 @@ impl Continuity<'_> {
                 path: repository.shown_path(&change.path),
                 change: change.kind(),
                 from: change.from.as_ref().map(|from| repository.shown_path(from)),
+                symbols: all.symbols_in(&repository.id, &change.path).map(|symbols| {
+                    symbols
+                        .iter()
+                        .take(if full { usize::MAX } else { limits::LISTED_SYMBOLS })
+                        .cloned()
+                        .collect()
+                }),
+                symbol_count: all.symbols_in(&repository.id, &change.path).map(<[_]>::len),
                 content_changed: change.before.map(|version| version.id)
                     != change.after.map(|version| version.id),
             },

@@ -3,7 +3,7 @@
 use pappra_base::{Digest, Id};
 use pappra_tree::{ChangeKind, Commit, ContentId};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::revision::{CaptureStatus, Withheld};
 
@@ -98,6 +98,17 @@ pub struct FileDrift {
     pub change: ChangeKind,
     pub from: Option<String>,
     pub content_changed: bool,
+    /// The definitions that differ. `null` where they were not compared: in a new file, one
+    /// in no known language, one whose earlier content is gone, or past the limits.
+    pub symbols: Option<Vec<SymbolDrift>>,
+    pub symbol_count: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SymbolDrift {
+    /// Qualified, as in `Session.renew`.
+    pub name: String,
+    pub change: ChangeKind,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
