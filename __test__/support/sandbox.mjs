@@ -1,9 +1,10 @@
 // A scratch home and repository in which to run the built package as a user would.
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const packageRoot = fileURLToPath(new URL("../..", import.meta.url));
@@ -39,7 +40,7 @@ export class Place {
   }
 
   path(path = ".") {
-    return join(this.dir, path);
+    return resolve(this.dir, path);
   }
 
   write(files) {
@@ -132,6 +133,20 @@ export class Place {
     };
   }
 
+  /** Stores a session's state as a hook would. */
+  observe(id, state) {
+    const { workspaceId } = JSON.parse(this.read(".pappra/workspace.json"));
+    const name = createHash("sha256").update(id).digest("hex").slice(0, 32);
+    const session = {
+      schema: "pappra/session/1",
+      id,
+      host: "claude",
+      state,
+      observedAt: new Date(),
+    };
+    this.write({ [`.git/pappra/${workspaceId}/sessions/${name}.json`]: session });
+  }
+
   /** Configures a workspace here, without the slow copy of the runtime. */
   init(...flags) {
     assert.equal(this.json("init", "--yes", "--apply", "--no-runtime", ...flags).ok, true);
@@ -166,4 +181,13 @@ export function sandbox(t) {
 /** A Git repository with `files` and a workspace, all committed. */
 export function workspace(t, files = { "README.md": "# App\n" }) {
   return sandbox(t).repo("app", files).init().commit("Add Pappra");
+}
+
+/** The changed files that a resume lists, such as "deleted a.js". */
+export function driftOf(place) {
+  return place
+    .json("resume")
+    .codeDrift.repositories.flatMap(({ files }) =>
+      files.map(({ change, path }) => `${change} ${path}`),
+    );
 }

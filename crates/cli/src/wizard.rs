@@ -27,6 +27,9 @@ pub fn run(ui: &Ui, mut request: InitRequest) -> Result<Exit> {
         "Plan",
         if changes.is_empty() { "Nothing to change" } else { changes.trim_end() },
     ))?;
+    for diagnostic in &preview.diagnostics {
+        answered(log::warning(one_line(&diagnostic.message)))?;
+    }
     if !request.apply && !answered(confirm("Apply it?").initial_value(true).interact())? {
         answered(outro_cancel("Nothing was written"))?;
         return Ok(Status::Cancelled.exit_code());
@@ -103,8 +106,8 @@ fn ask_repositories(choices: &mut Choices, root: &std::path::Path) -> io::Result
         let exists = move |path: &String| {
             if root.join(path).is_dir() { Ok(()) } else { Err("That is not a directory") }
         };
-        let prompt = input("Another repository that the work involves?")
-            .placeholder("a path such as ../api, or Enter for none");
+        let prompt =
+            input("Another repository that the work involves, such as ../api?").placeholder("none");
         match prompt.required(false).validate(exists).interact::<String>()? {
             path if path.is_empty() => return Ok(()),
             path => choices.repositories.push(RepositoryChoice {

@@ -1,0 +1,129 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { driftOf, sandbox, workspace } from "./support/sandbox.mjs";
+
+const start = (place, id) =>
+  place.pappra("checkpoint", "--task", id, "--objective", `Finish ${id}`);
+const landsOn = (place) => {
+  const saved = place.json("checkpoint", "--decision", "d");
+  return saved.checkpoint?.taskId ?? saved.code;
+};
+
+test("two sessions in one checkout keep their own tasks", (t) => {
+  const app = workspace(t);
+  const [one, two] = [app.as("one"), app.as("two")];
+  start(one, "a");
+  start(two, "b");
+  app.git("switch", "-qc", "feature");
+  assert.deepEqual([one, two, app.as("three"), app].map(landsOn), [
+    "a",
+    "b",
+    "task_ambiguous",
+    "task_ambiguous",
+  ]);
+  assert.match(app.json("checkpoint").message, /b \(Finish b\), a \(Finish a\)/);
+
+  app.as("three").pappra("resume", "a");
+  assert.equal(landsOn(app.as("three")), "a");
+  two.pappra("task", "close");
+  assert.deepEqual([two, app].map(landsOn), ["task_ambiguous", "a"]);
+});
+
+test("a task stops being a candidate when its session ends, or one is chosen", (t) => {
+  const app = workspace(t);
+  start(app.as("one"), "a");
+  start(app.as("two"), "b");
+  app.observe("one", "ended");
+  assert.equal(landsOn(app), "b");
+  app.pappra("task", "use", "a");
+  assert.deepEqual([app, app.as("two")].map(landsOn), ["a", "b"]);
+});
+
+test("each branch has a default, which a new branch inherits", (t) => {
+  const app = workspace(t);
+  start(app, "a");
+  app.git("switch", "-qc", "other");
+  start(app, "b");
+  app.git("switch", "-q", "main");
+  app.git("switch", "-qc", "third");
+  assert.equal(landsOn(app), "a");
+  app.git("switch", "-q", "other");
+  assert.equal(landsOn(app), "b");
+});
+
+test("a new worktree is shown the candidates", (t) => {
+  const app = workspace(t);
+  start(app, "a");
+  app.git("worktree", "add", "-q", "../tree");
+  const tree = app.at("../tree");
+  assert.equal(tree.json().packet.taskId, "a");
+  start(app, "b");
+  assert.deepEqual(
+    tree.json().candidates.map(({ taskId }) => taskId),
+    ["b", "a"],
+  );
+  assert.equal(landsOn(tree), "task_ambiguous");
+});
+
+test("a task is dormant once its branch is merged or gone", (t) => {
+  const app = workspace(t);
+  app.git("switch", "-qc", "feature");
+  start(app.write({ "new.js": "" }), "a");
+  const dormant = () => app.json("resume", "a").dormant;
+  app.git("switch", "-q", "main");
+  assert.equal(dormant(), null);
+  app.git("switch", "-q", "feature");
+  app.commit().git("switch", "-q", "main");
+  assert.equal(dormant(), null);
+  app.git("merge", "-q", "feature");
+  assert.equal(dormant(), "its branch feature is merged");
+  app.git("branch", "-qd", "feature");
+  assert.equal(dormant(), "its branch feature is gone");
+});
+
+test("prune previews, and deletes only closed tasks and what only they need", (t) => {
+  const app = workspace(t);
+  start(app.write({ "old.txt": "only in old" }), "old");
+  app.remove("old.txt");
+  start(app.write({ "kept.txt": "kept" }), "kept");
+  assert.equal(app.json("task", "prune", "old", "--apply").code, "task_open");
+  app.pappra("task", "close", "old");
+  assert.deepEqual(
+    [app.json("task", "list").hiddenClosed, app.json("task", "prune", "--apply").tasks],
+    [1, []],
+  );
+
+  const preview = app.json("task", "prune", "--older-than", "0");
+  assert.deepEqual(
+    [preview.tasks, preview.blobs, app.json("task", "list", "--all").total],
+    [["old"], 4, 2],
+  );
+  app.pappra("task", "prune", "old", "--apply");
+  assert.deepEqual(
+    app.json("task", "list", "--all").tasks.map(({ taskId }) => taskId),
+    ["kept"],
+  );
+  assert.deepEqual(driftOf(app.write({ "kept.txt": "edited" })), ["changed kept.txt"]);
+  assert.equal(app.json("resume").codeDrift.repositories[0].patchStatus, "unchanged");
+});
+
+test("the command line explains itself", (t) => {
+  const outside = sandbox(t);
+  assert.match(outside.pappra(), /no Pappra workspace here[^]* init`/);
+  assert.equal(outside.json("resume").code, "workspace_missing");
+  assert.equal(outside.json("--version").name, "@phyzess/pappra");
+  assert.ok(outside.json("--help").commands.includes("checkpoint"));
+  for (const args of [
+    ["--nope"],
+    ["-v", "-h"],
+    ["-v", "doctor"],
+    ["resume", "--apply"],
+    ["task"],
+  ]) {
+    const { exit, code } = outside.json(...args);
+    assert.deepEqual([exit, code], [2, "invalid_arguments"], args.join(" "));
+  }
+  for (const shell of ["bash", "zsh", "fish", "powershell"])
+    assert.match(outside.pappra("completions", shell), /next-action/);
+});

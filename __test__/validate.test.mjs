@@ -1,0 +1,77 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { workspace } from "./support/sandbox.mjs";
+
+/** A workspace with a task, and a shell script for each command. */
+function withCommands(t, scripts) {
+  const app = workspace(t, { "a.txt": "good" });
+  const validation = Object.entries(scripts).map(([id, script]) => ({
+    id,
+    repositoryId: "app",
+    executable: "sh",
+    args: ["-c", script],
+  }));
+  app.write({
+    ".pappra/workspace.json": { ...JSON.parse(app.read(".pappra/workspace.json")), validation },
+  });
+  app.pappra("checkpoint", "--task", "t", "--objective", "o");
+  return app;
+}
+
+function isRunning(pid) {
+  try {
+    process.kill(pid, 0);
+    // An orphan stays a zombie where nothing reaps it, as in a container.
+    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
+test("a result is tied to the code that it ran on", (t) => {
+  const app = withCommands(t, { test: 'echo checking; [ "$(cat a.txt)" = good ]', lint: "exit 0" });
+  const passed = app.json("validate", "test");
+  assert.deepEqual([passed.exit, passed.results[0].output], [0, "checking"]);
+  assert.match(
+    app.commit().pappra("resume"),
+    /Validation: test passed on this very code; 1 command not run/,
+  );
+
+  app.write({ "a.txt": "bad" });
+  assert.match(app.pappra("resume"), /test is stale/);
+  const failed = app.json("validate");
+  assert.deepEqual(
+    [failed.ok, failed.exit, failed.results.map(({ result }) => result)],
+    [false, 1, ["failed", "passed"]],
+  );
+  assert.match(app.pappra("resume"), /test failed on this very code/);
+  assert.match(
+    app.write({ "a.txt": "good" }).pappra("resume"),
+    /test passed on this very code; lint is stale/,
+  );
+  assert.equal(app.json("validate", "other").exit, 2);
+});
+
+test("a run during which the code changed proves nothing", (t) => {
+  const app = withCommands(t, { fix: "echo fixed > a.txt" });
+  assert.equal(app.json("validate").diagnostics[0].code, "tree_changed");
+  assert.equal(app.json("resume").validations[0].freshness, "stale");
+});
+
+test("nothing outlives a timeout or Ctrl-C", async (t) => {
+  const app = withCommands(t, { slow: "sleep 60 & echo $! > ../pid; echo started; wait" });
+  assert.equal(app.json("validate", "--timeout", "1").results[0].result, "unknown");
+  await sleep(100);
+  assert.equal(isRunning(Number(app.read("../pid"))), false);
+
+  const { child, output, done } = app.start("validate");
+  while (!output.stderr.includes("\nstarted")) await once(child.stderr, "data");
+  child.kill("SIGINT");
+  assert.equal((await done).status, 130);
+  await sleep(100);
+  assert.equal(isRunning(Number(app.read("../pid"))), false);
+});
