@@ -44,6 +44,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
   const message = (content: string) => ({ customType: "pappra", content, display: false });
   let release: (() => void) | undefined;
   let brief: string | undefined;
+  let briefOnItsWay: string | undefined;
   let reply: string | undefined;
 
   const showTask = async (context: PiContext) =>
@@ -105,7 +106,17 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
     const fresh = release && (await bridge.send(sessionOf(context), "session_compact"));
     if (!fresh) return;
     brief = undefined;
+    briefOnItsWay = fresh;
     pi.sendMessage(message(fresh), { triggerTurn: false });
+  });
+
+  // Within a run Pi holds that message back until the end, so each request gets a copy meanwhile.
+  on("context", ({ messages = [] }) => {
+    if (messages.some(({ content }) => content && content === briefOnItsWay)) briefOnItsWay = undefined;
+    if (!briefOnItsWay) return undefined;
+    const copy = { role: "custom", ...message(briefOnItsWay), timestamp: Date.now() };
+    const afterSummary = messages.findIndex(({ role }) => role === "compactionSummary") + 1;
+    return { messages: messages.toSpliced(afterSummary || messages.length, 0, copy) };
   });
 
   on("agent_end", (event) => {
@@ -121,7 +132,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
     if (release && event.reason !== "reload")
       bridge.sendNow(sessionOf(context), "session_shutdown");
     release?.();
-    release = undefined;
+    release = briefOnItsWay = undefined;
   });
 
   async function requestCheckpoint(task: string, context: PiContext) {
