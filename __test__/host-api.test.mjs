@@ -50,6 +50,25 @@ test("verify tells seen running from needs reload, and an untested version is on
   assert.equal(verify().state, "needs-reload");
 });
 
+test("a teammate's committed wiring for a host that one lacks is no finding", (t) => {
+  const repo = workspace(t);
+  repo
+    .with({ PAPPRA_DATA_HOME: repo.path("../theirs") })
+    .pappra("host", "install", "--host", "codex", "--apply");
+  assert.deepEqual(
+    repo.json("doctor").checks.filter(({ id }) => id.startsWith("host.")),
+    [],
+  );
+});
+
+test("init wires the named hosts and ends with their trust steps, but not for --yes alone", (t) => {
+  const repo = workspace(t);
+  assert.ok(!repo.exists("../../home/.codex"));
+  const result = repo.json("init", "--yes", "--apply", "--hosts", "codex");
+  assert.match(result.nextActions.join("\n"), /enter \/hooks/);
+  assert.equal(repo.json("host", "verify", "--host", "codex").state, "needs-trust");
+});
+
 test("plugin mode is refused with the commands to register one", (t) => {
   const refused = workspace(t).json(
     "host",

@@ -88,6 +88,16 @@ test("the workspace comes from the event, not from where the hook runs", (t) => 
   assert.equal(hook(repo, "SessionStart", { cwd: repo.path("..") }), undefined);
 });
 
+test("a payload is understood in any encoding, and although the pipe stays open", async (t) => {
+  const repo = withTask(t);
+  const payload = `\uFEFF${payloadOf(repo, "SessionStart")}\r\n`;
+  for (const feed of [(stdin) => stdin.write(payload), (stdin) => stdin.end(payload, "utf16le")]) {
+    const { stdin, done } = startHook(repo);
+    feed(stdin);
+    assert.match(contextIn((await done).stdout), /Stop the login loop/);
+  }
+});
+
 test("one event through two scopes gives one brief, each time that it happens", async (t) => {
   const repo = withTask(t);
   for (let round = 0; round < 3; round++) {

@@ -116,6 +116,15 @@ test("Codex: verify follows the trust that Codex itself records, which outlasts 
     "unchanged",
   );
   assert.equal(briefsIn((await codex.ask("Go on")).requests[0]), 1);
+
+  const cwd = join(machine.dir, "worktree");
+  machine.commit();
+  machine.git("worktree", "add", "-q", cwd);
+  assertHolds((await codex.ask("Go on", [], { cwd })).requests[0], "fix-login");
+  assert.equal(
+    (await machine.pappra(["host", "verify", "--host", "codex"], { cwd })).state,
+    "seen-running",
+  );
 });
 
 test("Claude: a teammate without Pappra sees no failed hook or server", async (t) => {

@@ -112,7 +112,8 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
 
   // Within a run Pi holds that message back until the end, so each request gets a copy meanwhile.
   on("context", ({ messages = [] }) => {
-    if (messages.some(({ content }) => content && content === briefOnItsWay)) briefOnItsWay = undefined;
+    if (messages.some(({ content }) => content && content === briefOnItsWay))
+      briefOnItsWay = undefined;
     if (!briefOnItsWay) return undefined;
     const copy = { role: "custom", ...message(briefOnItsWay), timestamp: Date.now() };
     const afterSummary = messages.findIndex(({ role }) => role === "compactionSummary") + 1;

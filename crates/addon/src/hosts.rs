@@ -5,7 +5,7 @@
 #![expect(clippy::disallowed_methods, reason = "a hook's process is ours")]
 #![cfg_attr(test, allow(dead_code, reason = "only Node calls it"))]
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,6 @@ use napi_derive::napi;
 use pappra_app::hook::{self, HookRequest};
 use pappra_base::limits::MIB;
 use pappra_base::{Context, Error, Host, Package, Result, Status, json};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// A pasted prompt comes whole.
@@ -63,12 +62,28 @@ fn answer(context: &Context, host: Host, scope: Option<&String>) -> Result<Optio
     Ok(told.map(|text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })))
 }
 
-/// Stops at the value's end, so a host that leaves the pipe open costs no time.
+/// Stops at the object's end, so a host that leaves the pipe open costs no time.
 fn read_payload(host: Host) -> Result<Value> {
-    let input = std::io::BufReader::new(std::io::stdin().take(PAYLOAD_BYTES));
-    Value::deserialize(&mut serde_json::Deserializer::from_reader(input)).map_err(|cause| {
-        let message =
-            format!("{}'s hook input is not JSON of at most 8 MiB: {cause}", host.title());
-        Error::invalid("hook_input_invalid", message)
-    })
+    let source = format!("{}'s hook input", host.title());
+    let invalid =
+        |problem: &str| Error::invalid("hook_input_invalid", format!("{source} {problem}"));
+    let (mut bytes, mut chunk) = (Vec::new(), vec![0; 64 * 1024]);
+    while bytes.len() as u64 <= PAYLOAD_BYTES {
+        match std::io::stdin().read(&mut chunk) {
+            Ok(0) => return json::parse(&bytes, &source).map_err(|_| invalid("is not JSON")),
+            Ok(count) => bytes.extend(&chunk[..count]),
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            Err(cause) => return Err(invalid(&format!("cannot be read: {cause}"))),
+        }
+        if bytes.trim_ascii_end().ends_with(b"}")
+            && let Ok(payload) = json::parse(&bytes, &source)
+        {
+            return Ok(payload);
+        }
+    }
+    Err(invalid("may have at most 8 MiB"))
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pappra_base::{Context, Digest, Host, Result, real_path, text};
+use pappra_tree::Git;
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item};
 
@@ -61,7 +62,9 @@ impl Adapter for Codex {
     fn missing_trust(&self, context: &Context, target: &Target, _: bool) -> Vec<String> {
         let config = self.user_config(context).unwrap_or_default();
         // Codex files a worktree's trust under the main checkout.
-        let roots = [Some(target.project_root()), target.main_root.as_deref()];
+        let git = Git::open(context, target.project_root()).filter(|_| target.is_shared());
+        let main = git.as_ref().and_then(|git| git.dirs.common.parent());
+        let roots = [Some(target.project_root()), main];
         let mut steps = Vec::new();
         let is_trusted = |dir: &Path| {
             let level = lookup(&config, &["projects", &dir.to_string_lossy(), "trust_level"]);
@@ -75,7 +78,7 @@ impl Adapter for Codex {
         let file = target.host_root.join("hooks.json");
         let mut names = vec![file.clone()];
         names.extend(real_path(&target.host_root).map(|dir| dir.join("hooks.json")));
-        names.extend(roots[1].map(|main| main.join(".codex/hooks.json")));
+        names.extend(main.map(|main| main.join(".codex/hooks.json")));
         let settings = super::peek_json(&file);
         let handlers = our_handlers(&settings);
         let is_granted = |found: &crate::wiring::Handler| {

@@ -43,8 +43,6 @@ pub struct Target {
     pub host: Host,
     pub scope: Scope,
     pub workspace_root: Option<PathBuf>,
-    /// The same workspace in the repository's main worktree, if this is another.
-    pub main_root: Option<PathBuf>,
     /// The directory of the host's settings.
     pub host_root: PathBuf,
     pub(crate) layout: Layout,
@@ -83,8 +81,15 @@ impl Target {
                     .hint("run `pappra init` first, or add `--scope user`"));
             }
         };
+        if scope == Scope::Project
+            && adapter(host).user_root(context).is_ok_and(|it| resolved(&it) == host_root)
+        {
+            let message =
+                format!("{} holds the user's own settings, not a project's", host_root.display());
+            return Err(Error::invalid("host_scope_invalid", message).hint("add `--scope user`"));
+        }
         let (workspace_root, layout) = (workspace_root.map(Into::into), Layout::of(context)?);
-        Ok(Self { host, scope, workspace_root, main_root: None, host_root, layout, project_root })
+        Ok(Self { host, scope, workspace_root, host_root, layout, project_root })
     }
 
     /// The flags that name this target in a suggested command.

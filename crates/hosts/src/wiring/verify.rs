@@ -123,8 +123,14 @@ pub fn checks(context: &Context, workspace_root: Option<&Path>) -> Vec<Check> {
         let target = |scope| Target::new(context, host, scope, workspace_root, None).ok();
         let mut wired: Vec<_> =
             [Scope::User, Scope::Project].into_iter().filter_map(target).collect();
-        wired.retain(|target| is_installed(context, target));
         let detection = detect(context, host, Probe::Passive);
+        // A teammate may have committed the wiring of a host that this user does not have.
+        let concerns_user = |target: &Target| {
+            !target.is_shared()
+                || detection.executable.is_some()
+                || Receipt::of(target).changed_at.is_some()
+        };
+        wired.retain(|target| concerns_user(target) && is_installed(context, target));
         let Some(first) = wired.first() else {
             checks.extend(detection.executable.map(|_| unwired_check(host)));
             continue;
