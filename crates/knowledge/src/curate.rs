@@ -1,0 +1,448 @@
+//! Changes to records: register, review, archive, supersede and share. None touches a document.
+
+use pappra_base::limits::at_most;
+use pappra_base::{Diagnostic, Digest, Error, Result, Timestamp, files};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::Catalog;
+use crate::document::{
+    Document, DocumentKind, DocumentRequest, Lifecycle, Location, Maturity, Owner, Source,
+    Visibility,
+};
+use crate::review::Subject;
+use crate::shelf::{Loaded, Shelf};
+use crate::{Knowledge, limits};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[schemars(rename = "DocsListRequest")]
+pub struct ListRequest {
+    pub include_private: bool,
+    /// Superseded ones too.
+    pub include_archived: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DocsList {
+    schema: &'static str,
+    include_private: bool,
+    include_archived: bool,
+    catalog_digest: Digest,
+    pub documents: Vec<Document>,
+    #[serde(skip)]
+    pub paths: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct RegisterRequest {
+    /// The document, unless `location` gives it.
+    pub path: Option<String>,
+    pub location: Option<Location>,
+    /// By default, guessed from the path.
+    pub kind: Option<DocumentKind>,
+    /// By default, as the workspace's `taskVisibility` says. Only `share` changes it later.
+    pub visibility: Option<Visibility>,
+    pub owner: Option<Owner>,
+    pub task_id: Option<String>,
+    /// Paths of files and directories, or registered documents, that it rests on.
+    pub cites: Vec<String>,
+    /// The same, as records.
+    pub sources: Vec<Source>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(rename = "DocsReviewRequest")]
+pub struct ReviewRequest {
+    /// Ids or paths. One that is not registered yet is registered.
+    pub documents: Vec<String>,
+    /// Every active document instead.
+    pub all: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "DocsReviewed")]
+pub struct Reviewed {
+    pub documents: Vec<Document>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SupersedeRequest {
+    pub document: String,
+    pub by: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct DocumentChange {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schema: Option<&'static str>,
+    /// `registered`, `updated`, `written`, `archived`, `superseded`, `shared` or `unchanged`.
+    pub status: &'static str,
+    pub path: String,
+    pub document: Document,
+}
+
+impl Knowledge<'_> {
+    pub fn list(
+        &self,
+        ListRequest { include_private, include_archived }: ListRequest,
+    ) -> Result<DocsList> {
+        let catalog = self.catalog()?;
+        let chosen = catalog.select(|record| {
+            (include_archived || record.lifecycle == Lifecycle::Active)
+                && (include_private || record.visibility == Visibility::Shareable)
+        });
+        let (paths, documents) =
+            chosen.into_iter().map(|(path, record)| (path.clone(), record.clone())).unzip();
+        Ok(DocsList {
+            schema: "pappra/docs-list/1",
+            include_private,
+            include_archived,
+            catalog_digest: catalog.digest(include_private),
+            documents,
+            paths,
+            diagnostics: catalog.remarks(include_private),
+        })
+    }
+
+    /// Registering again updates what is given, and accepts no change that waits for a review.
+    pub fn register(&self, request: RegisterRequest) -> Result<DocumentChange> {
+        let given =
+            request.path.clone().or(request.location.as_ref().map(|location| self.shown(location)));
+        let path = self.existing(&given.ok_or_else(|| {
+            Error::invalid("invalid_arguments", "no document is named").hint("give its `path`")
+        })?)?;
+        at_most(
+            "`taskId`",
+            request.task_id.as_ref().map_or(0, |id| id.chars().count()),
+            256,
+            "characters",
+        )?;
+        let (loaded, shelf) = (self.load(&path)?, self.shelf()?);
+        self.change_catalog(|catalog| {
+            let is_new = !catalog.records.contains_key(&path);
+            let mut record = self.record_or_draft(catalog, &path, &loaded, request.visibility)?;
+            record.kind = request.kind.unwrap_or(record.kind);
+            record.owner = request.owner.unwrap_or(record.owner);
+            record.task_id = request.task_id.or(record.task_id);
+            let cited: Vec<_> = request
+                .cites
+                .iter()
+                .map(|given| self.source(catalog, &shelf, given))
+                .collect::<Result<_>>()?;
+            for source in cited.into_iter().chain(request.sources) {
+                if !record.sources.iter().any(|known| is_same_source(known, &source)) {
+                    record.sources.push(source);
+                }
+            }
+            at_most(&path, record.sources.len(), limits::DECLARED_SOURCES, "declared sources")?;
+            if let Some(id) = record
+                .references()
+                .find(|id| catalog.by_id(*id).is_none() || *id == record.document_id)
+            {
+                return Err(Error::invalid(
+                    "source_unknown",
+                    format!("{path} cannot rest on document {id}"),
+                )
+                .hint("name another registered document"));
+            }
+            catalog.refuse_private_references(&record)?;
+            self.extend_baseline(
+                &shelf,
+                &Subject { path: &path, record: &record, text: &loaded.text },
+            )?;
+            Ok(catalog.put(path.clone(), record, if is_new { "registered" } else { "updated" }))
+        })
+    }
+
+    pub(crate) fn record_or_draft(
+        &self,
+        catalog: &Catalog,
+        path: &str,
+        loaded: &Loaded,
+        visibility: Option<Visibility>,
+    ) -> Result<Document> {
+        match catalog.records.get(path) {
+            Some(record) if visibility.is_some_and(|wanted| wanted != record.visibility) => {
+                Err(Error::conflict(
+                    "visibility_differs",
+                    format!("{path} is already registered with another visibility"),
+                )
+                .hint(format!(
+                    "share it with `pappra docs share {}`, or forget it and add it again",
+                    record.document_id
+                )))
+            }
+            Some(record) => Ok(record.clone()),
+            None => {
+                let visibility = visibility.unwrap_or_else(|| {
+                    if is_local(path) { Visibility::Private } else { self.default_visibility() }
+                });
+                refuse_sharing_local(path, visibility)?;
+                Ok(catalog.drafts().draft(
+                    path,
+                    self.location_of(path)?,
+                    loaded.digest(),
+                    visibility,
+                ))
+            }
+        }
+    }
+
+    /// Starts to track what the document newly cites. What it cited before keeps its old state.
+    pub(crate) fn extend_baseline(&self, shelf: &Shelf, subject: &Subject) -> Result<()> {
+        let old = self.baseline(subject.record)?.unwrap_or_default();
+        let mut baseline = self.baselines(shelf, std::slice::from_ref(subject))?.remove(0);
+        for mut known in old.files {
+            if let Some(at) = baseline.files.iter().position(|file| file.path == known.path) {
+                let new = baseline.files.remove(at);
+                known.digest = known.digest.or(new.digest);
+                known.symbols = new.symbols.into_iter().chain(known.symbols).collect();
+            }
+            baseline.files.push(known);
+        }
+        baseline.files.sort_by(|a, b| a.path.cmp(&b.path));
+        baseline.dead_links = old.dead_links;
+        self.save_baseline(subject.record, &baseline)
+    }
+
+    fn source(&self, catalog: &Catalog, shelf: &Shelf, given: &str) -> Result<Source> {
+        if let Ok(path) = self.registered(catalog, given) {
+            return Ok(Source::Document {
+                document_id: catalog.records[&path].document_id,
+                digest: self.load(&path)?.digest(),
+            });
+        }
+        let meanings = self.meanings(given);
+        let found = meanings
+            .iter()
+            .find(|path| shelf.file(path).is_some() || !shelf.files_below(path).is_empty());
+        let (repository, path) =
+            found.and_then(|path| self.repository_of(path)).ok_or_else(|| {
+                Error::invalid(
+                    "source_unknown",
+                    format!("`{given}` is no file, directory or document of a repository here"),
+                )
+                .hint("check the path")
+            })?;
+        Ok(Source::Code {
+            repository_id: repository.id.clone(),
+            path: path.parse()?,
+            version: self.version_of(shelf, &repository.id),
+        })
+    }
+
+    fn version_of(&self, shelf: &Shelf, repository: &pappra_base::Id) -> String {
+        let repository = self.repositories.iter().find(|known| known.id == *repository);
+        repository
+            .and_then(|repository| shelf.tree_of(repository)?.head()?.commit)
+            .map_or("uncommitted".into(), |commit| commit.to_string())
+    }
+
+    /// Accepts each document, and all that it cites, as they are now.
+    pub fn review(&self, request: &ReviewRequest) -> Result<Reviewed> {
+        if request.all != request.documents.is_empty() {
+            return Err(Error::invalid(
+                "invalid_arguments",
+                "name the documents, or ask for all of them",
+            )
+            .hint("give ids or paths, or --all"));
+        }
+        let shelf = self.shelf()?;
+        self.change_catalog(|catalog| {
+            let active = catalog
+                .select(|record| request.all && record.lifecycle == Lifecycle::Active)
+                .into_iter()
+                .map(|(path, _)| Ok(path.clone()));
+            let named = request
+                .documents
+                .iter()
+                .map(|given| self.registered(catalog, given).or_else(|_| self.existing(given)));
+            let (mut reviewed, mut diagnostics) = (Vec::new(), Vec::new());
+            for path in active.chain(named).collect::<Result<Vec<_>>>()? {
+                match self.load(&path) {
+                    Ok(loaded) => reviewed.push((
+                        self.accepted(catalog, &shelf, &path, &loaded)?,
+                        path,
+                        loaded,
+                    )),
+                    Err(problem) if request.all => diagnostics.push(problem.into_warning(path)),
+                    Err(problem) => return Err(problem),
+                }
+            }
+            let subjects: Vec<_> = reviewed
+                .iter()
+                .map(|(record, path, loaded)| Subject { path, record, text: &loaded.text })
+                .collect();
+            for (mut baseline, Subject { path, record, text }) in
+                self.baselines(&shelf, &subjects)?.into_iter().zip(&subjects)
+            {
+                baseline.dead_links = self
+                    .dead_links(&shelf, path, text)
+                    .into_iter()
+                    .map(|link| link.target)
+                    .collect();
+                if !baseline.dead_links.is_empty() {
+                    let targets = Vec::from_iter(baseline.dead_links.iter().cloned()).join(", ");
+                    diagnostics.push(Diagnostic::warning(
+                        "link_dead",
+                        path,
+                        format!("{path} was accepted with dead links: {targets}"),
+                    ));
+                }
+                self.save_baseline(record, &baseline)?;
+            }
+            let documents = reviewed
+                .into_iter()
+                .map(|(record, path, _)| catalog.put(path, record, "updated").document);
+            Ok(Reviewed { documents: documents.collect(), diagnostics })
+        })
+    }
+
+    fn accepted(
+        &self,
+        catalog: &Catalog,
+        shelf: &Shelf,
+        path: &str,
+        loaded: &Loaded,
+    ) -> Result<Document> {
+        let mut record = self.record_or_draft(catalog, path, loaded, None)?;
+        record.sources.retain_mut(|source| match source {
+            Source::Document { document_id, digest } => catalog
+                .by_id(*document_id)
+                .and_then(|(path, _)| self.load(path).ok())
+                .map(|now| *digest = now.digest())
+                .is_some(),
+            Source::Code { repository_id, version, .. } => {
+                *version = self.version_of(shelf, repository_id);
+                true
+            }
+        });
+        // A source that is gone has been seen to be gone. One that merely cannot be reached from here stays.
+        record.sources.retain(|source| {
+            let Source::Code { repository_id, path, .. } = source else { return true };
+            let place = self.place_of(&Location::Source {
+                source_id: repository_id.clone(),
+                path: path.clone(),
+            });
+            place.map_or(true, |place| place.exists())
+        });
+        Ok(Document {
+            digest: loaded.digest(),
+            maturity: Maturity::Reviewed,
+            last_reviewed_at: Some(Timestamp::now()),
+            ..record
+        })
+    }
+
+    pub fn archive(&self, request: &DocumentRequest) -> Result<DocumentChange> {
+        let change = self.amend(&request.document, "archived", |_, _, record| {
+            record.lifecycle = record.lifecycle.max(Lifecycle::Archived);
+            Ok(())
+        })?;
+        Ok(DocumentChange { schema: Some("pappra/docs-archive/1"), ..change })
+    }
+
+    pub fn supersede(&self, request: &SupersedeRequest) -> Result<DocumentChange> {
+        self.amend(&request.document, "superseded", |catalog, _, record| {
+            let path = self.registered(catalog, &request.by)?;
+            let successor = &catalog.records[&path];
+            // Only an active document can follow, which also rules out a circle.
+            if successor.document_id == record.document_id
+                || successor.lifecycle != Lifecycle::Active
+            {
+                return Err(Error::conflict(
+                    "successor_invalid",
+                    format!("{path} cannot take its place"),
+                )
+                .hint("name another document that is active"));
+            }
+            (record.lifecycle, record.superseded_by) =
+                (Lifecycle::Superseded, Some(successor.document_id));
+            catalog.refuse_private_references(record)
+        })
+    }
+
+    /// Moves a private record to the catalog that is committed.
+    pub fn share(&self, request: &DocumentRequest) -> Result<DocumentChange> {
+        let mut left_behind = None;
+        let change = self.amend(&request.document, "shared", |catalog, path, record| {
+            let private = record.clone();
+            record.visibility = Visibility::Shareable;
+            refuse_sharing_local(path, record.visibility)?;
+            catalog.refuse_private_references(record)?;
+            if private.visibility == Visibility::Private {
+                self.save_baseline(record, &self.baseline(&private)?.unwrap_or_default())?;
+                left_behind = Some(self.baseline_path(&private)?);
+            }
+            Ok(())
+        })?;
+        left_behind.map_or(Ok(()), |path| files::remove(&path)).map(|()| change)
+    }
+
+    fn amend(
+        &self,
+        given: &str,
+        status: &'static str,
+        edit: impl FnOnce(&Catalog, &str, &mut Document) -> Result<()>,
+    ) -> Result<DocumentChange> {
+        self.change_catalog(|catalog| {
+            let path = self.registered(catalog, given)?;
+            let mut record = catalog.records[&path].clone();
+            edit(catalog, &path, &mut record)?;
+            Ok(catalog.put(path, record, status))
+        })
+    }
+}
+
+impl Catalog {
+    pub fn put(
+        &mut self,
+        path: String,
+        document: Document,
+        status: &'static str,
+    ) -> DocumentChange {
+        let is_same =
+            self.records.insert(path.clone(), document.clone()).is_some_and(|old| old == document);
+        DocumentChange {
+            schema: None,
+            status: if is_same { "unchanged" } else { status },
+            path,
+            document,
+        }
+    }
+}
+
+fn is_same_source(one: &Source, other: &Source) -> bool {
+    match (one, other) {
+        (Source::Document { document_id: a, .. }, Source::Document { document_id: b, .. }) => {
+            a == b
+        }
+        (
+            Source::Code { repository_id: a, path: in_a, .. },
+            Source::Code { repository_id: b, path: in_b, .. },
+        ) => (a, in_a) == (b, in_b),
+        _ => false,
+    }
+}
+
+fn is_local(path: &str) -> bool {
+    path.starts_with(".pappra/local/")
+}
+
+fn refuse_sharing_local(path: &str, visibility: Visibility) -> Result<()> {
+    if visibility == Visibility::Shareable && is_local(path) {
+        return Err(Error::conflict(
+            "document_private",
+            format!("{path} lies in a directory that is never committed"),
+        )
+        .hint("move it out, run `pappra docs scan --apply`, then share it"));
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! reStructuredText, as far as headings, labels and links go.
+
+use super::{Heading, Link, Outline};
+
+/// Reads from `start`, which is past any front matter.
+pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Heading> {
+    let mut offset = start;
+    let lines: Vec<(usize, &str)> = (text[start..].split_inclusive('\n'))
+        .map(|line| {
+            offset += line.len();
+            (offset - line.len(), line.trim_end())
+        })
+        .collect();
+    let (mut headings, mut styles) = (Vec::<Heading>::new(), Vec::new());
+    for (at, &(offset, line)) in lines.iter().enumerate() {
+        outline.anchors.extend(
+            line.strip_prefix(".. _").and_then(|label| label.strip_suffix(':')).map(Into::into),
+        );
+        let included = ["image", "figure", "include", "literalinclude"]
+            .iter()
+            .find_map(|name| line.strip_prefix(".. ")?.strip_prefix(name)?.strip_prefix(":: "));
+        outline.links.extend(included.filter(|path| !path.starts_with('<')).map(|path| Link {
+            target: path.trim().into(),
+            offset,
+            is_page: false,
+        }));
+
+        let Some((&(under_offset, under), mark)) =
+            lines.get(at + 1).and_then(|under| Some((under, adornment(under.1)?)))
+        else {
+            continue;
+        };
+        let taken = headings.last().map_or(0, |heading| heading.span.end);
+        let over = at
+            .checked_sub(1)
+            .map(|above| lines[above])
+            .filter(|(offset, over)| *over == under && *offset >= taken);
+        if line.is_empty()
+            || adornment(line).is_some()
+            || over.is_none() && line.starts_with(char::is_whitespace)
+        {
+            continue;
+        }
+        let style = (mark, over.is_some());
+        if !styles.contains(&style) {
+            styles.push(style);
+        }
+        let level = styles.iter().position(|known| *known == style).unwrap_or(0) + 1;
+        let span = over.map_or(offset, |(offset, _)| offset)..under_offset + under.len();
+        headings.push(Heading { text: line.trim().replace('`', ""), level, span });
+    }
+    outline.links.extend(inline_links(text));
+    headings
+}
+
+fn adornment(line: &str) -> Option<char> {
+    let mark = line.chars().next().filter(|mark| "=-~^\"'`#*+_".contains(*mark))?;
+    (line.len() >= 3 && line.chars().all(|c| c == mark)).then_some(mark)
+}
+
+/// `` :doc:`page` ``, `` :doc:`words <page>` `` and `` `words <target>`_ ``.
+fn inline_links(text: &str) -> impl Iterator<Item = Link> {
+    let target = |inside: &str| {
+        inside
+            .strip_suffix('>')
+            .and_then(|rest| rest.rsplit_once('<'))
+            .map_or(inside, |(_, target)| target)
+            .trim()
+            .to_owned()
+    };
+    let pages = text
+        .match_indices(":doc:`")
+        .filter(|(offset, _)| !text[..*offset].ends_with('`'))
+        .filter_map(move |(offset, role)| {
+            Some(Link {
+                target: target(text[offset + role.len()..].split_once('`')?.0),
+                offset,
+                is_page: true,
+            })
+        });
+    let others = text.match_indices(">`_").filter_map(move |(end, _)| {
+        let offset = text[..end].rfind('`')?;
+        // A target that ends in `_` names another link, not a file.
+        Some(Link { target: target(&text[offset + 1..=end]), offset, is_page: false })
+            .filter(|link| !link.target.ends_with(['_', '>']))
+    });
+    pages.chain(others)
+}

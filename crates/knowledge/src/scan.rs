@@ -1,0 +1,229 @@
+//! Registers the documents in the configured sources, and follows those that moved.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use pappra_base::{Diagnostic, Result};
+use pappra_workspace::config::TaskVisibility;
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Knowledge;
+use crate::catalog::Catalog;
+use crate::document::{Document, DocumentKind, Visibility};
+use crate::outline::Format;
+use crate::review::Subject;
+use crate::shelf::{Loaded, Shelf, first_problems};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(rename = "DocsScanRequest")]
+pub struct ScanRequest {
+    /// Without this, only says what would be registered.
+    pub apply: bool,
+    /// By default, as the workspace's `taskVisibility` says.
+    pub visibility: Option<Visibility>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DocsScan {
+    schema: &'static str,
+    /// `plan` or `apply`.
+    pub mode: &'static str,
+    workspace_root: PathBuf,
+    /// The documents that were not registered before.
+    pub candidates: Vec<ScanCandidate>,
+    pub moved: Vec<MovedDocument>,
+    registered: Registered,
+    /// How many were registered already, or could not be read.
+    pub skipped: usize,
+    pub next_actions: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// In a plan, how many the catalogs hold; once applied, the new records.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(rename = "ScanRegistered")]
+enum Registered {
+    Count(usize),
+    Records(Vec<Document>),
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ScanCandidate {
+    pub path: String,
+    pub kind: DocumentKind,
+    pub visibility: Visibility,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct MovedDocument {
+    pub from: String,
+    pub to: String,
+}
+
+impl Knowledge<'_> {
+    pub fn scan(&self, request: &ScanRequest) -> Result<DocsScan> {
+        let shelf = self.shelf()?;
+        if !request.apply {
+            return Ok(self.plan_scan(&self.catalog()?, &shelf, request)?.0);
+        }
+        self.change_catalog(|catalog| {
+            let (scan, texts) = self.plan_scan(catalog, &shelf, request)?;
+            for MovedDocument { from, to } in &scan.moved {
+                let location = self.location_of(to)?;
+                let moved = catalog
+                    .records
+                    .remove(from)
+                    .map(|record| (to.clone(), Document { location, ..record }));
+                catalog.records.extend(moved);
+            }
+            let mut drafts = catalog.drafts();
+            let draft = |(found, loaded): (&ScanCandidate, &Loaded)| {
+                Ok(drafts.draft(
+                    &found.path,
+                    self.location_of(&found.path)?,
+                    loaded.digest(),
+                    found.visibility,
+                ))
+            };
+            let records: Vec<_> =
+                scan.candidates.iter().zip(&texts).map(draft).collect::<Result<_>>()?;
+            let subjects = scan.candidates.iter().zip(&records).zip(&texts);
+            let subjects: Vec<_> = subjects
+                .map(|((found, record), loaded)| Subject {
+                    path: &found.path,
+                    record,
+                    text: &loaded.text,
+                })
+                .collect();
+            self.baselines(&shelf, &subjects)?
+                .par_iter()
+                .zip(&records)
+                .try_for_each(|(baseline, record)| self.save_baseline(record, baseline))?;
+            catalog.records.extend(
+                scan.candidates.iter().map(|found| found.path.clone()).zip(records.iter().cloned()),
+            );
+            Ok(DocsScan {
+                mode: "apply",
+                registered: Registered::Records(records),
+                next_actions: Vec::new(),
+                ..scan
+            })
+        })
+    }
+
+    pub(crate) fn default_visibility(&self) -> Visibility {
+        match self.workspace.config.knowledge.task_visibility {
+            TaskVisibility::Private => Visibility::Private,
+            TaskVisibility::Shared => Visibility::Shareable,
+        }
+    }
+
+    /// Also gives each candidate's text.
+    fn plan_scan(
+        &self,
+        catalog: &Catalog,
+        shelf: &Shelf,
+        request: &ScanRequest,
+    ) -> Result<(DocsScan, Vec<Loaded>)> {
+        let moved = self.moves(catalog, shelf);
+        let mut paths = self.documents_in_sources(shelf);
+        let found = paths.len();
+        paths.retain(|path, _| {
+            !catalog.records.contains_key(path) && moved.iter().all(|moved| moved.to != *path)
+        });
+
+        let visibility = request.visibility.unwrap_or_else(|| self.default_visibility());
+        let (mut candidates, mut texts, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+        for path in paths.into_keys() {
+            self.context.check()?;
+            match self.load(&path) {
+                Ok(loaded) => {
+                    texts.push(loaded);
+                    candidates.push(ScanCandidate {
+                        kind: DocumentKind::of_path(&path),
+                        path,
+                        visibility,
+                    });
+                }
+                Err(problem) => problems.push(problem.into_warning(path)),
+            }
+        }
+        let has_work = !candidates.is_empty() || !moved.is_empty();
+        let shared =
+            if request.visibility == Some(Visibility::Shareable) { " --shared" } else { "" };
+        let scan = DocsScan {
+            schema: "pappra/docs-scan/1",
+            mode: "plan",
+            workspace_root: self.workspace.root.clone(),
+            skipped: found - candidates.len(),
+            candidates,
+            moved,
+            registered: Registered::Count(catalog.records.len()),
+            next_actions: has_work
+                .then(|| format!("record this with `pappra docs scan{shared} --apply`"))
+                .into_iter()
+                .collect(),
+            diagnostics: [
+                catalog.diagnostics.clone(),
+                shelf.diagnostics.clone(),
+                first_problems(problems),
+            ]
+            .concat(),
+        };
+        Ok((scan, texts))
+    }
+
+    /// A missing document has moved to an unregistered one with its content, or else to the only new one with its name.
+    fn moves(&self, catalog: &Catalog, shelf: &Shelf) -> Vec<MovedDocument> {
+        let mut missing = catalog.select(|_| true);
+        missing.retain(|(path, record)| {
+            shelf.file(path).is_none()
+                && self.place_of(&record.location).is_ok_and(|place| !place.exists())
+        });
+        if missing.is_empty() {
+            return Vec::new();
+        }
+        let documents = shelf.files(|path| Format::of(path).is_some()).map(|(path, _)| path);
+        let unregistered =
+            documents.filter(|path| !catalog.records.contains_key(path) && !self.is_excluded(path));
+        let mut free: HashMap<String, _> = unregistered
+            .filter_map(|path| Some((self.load(&path).ok()?.digest(), path)))
+            .map(|(digest, path)| (path, digest))
+            .collect();
+        let name = |path: &str| path.rsplit('/').next().map(str::to_owned);
+        let in_sources = self.documents_in_sources(shelf);
+
+        let mut moves = Vec::new();
+        for by_content in [true, false] {
+            missing.retain(|(from, record)| {
+                let matches = free.iter().filter(|(path, digest)| {
+                    if by_content {
+                        **digest == record.digest
+                    } else {
+                        in_sources.contains_key(*path) && name(path) == name(from)
+                    }
+                });
+                let mut matches: Vec<_> = matches.map(|(path, _)| path.clone()).collect();
+                matches.sort_by_key(|path| (name(path) != name(from), path.clone()));
+                // Every directory has a README, so sharing that name shows nothing.
+                let is_telling = matches.len() == 1
+                    && !["readme.", "index."].iter().any(|common| {
+                        name(from).is_some_and(|name| name.to_lowercase().starts_with(common))
+                    });
+                let Some(to) = matches.into_iter().next().filter(|_| by_content || is_telling)
+                else {
+                    return true;
+                };
+                free.remove(&to);
+                moves.push(MovedDocument { from: (*from).clone(), to });
+                false
+            });
+        }
+        moves
+    }
+}

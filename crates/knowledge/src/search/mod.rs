@@ -1,0 +1,233 @@
+//! Ranked search over sections. A section scores for itself and for its page.
+
+mod index;
+mod snippet;
+mod terms;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use pappra_base::limits::at_most;
+use pappra_base::{Context, Diagnostic, Error, Result, Uuid};
+use pappra_tree::ObjectFormat;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::index::Index;
+use self::terms::{Analyser, Query};
+use crate::catalog::Catalog;
+use crate::check::{Checker, Freshness};
+use crate::outline::Outline;
+use crate::shelf::first_problems;
+use crate::{Knowledge, Lifecycle, limits};
+
+const DEFAULT_HITS: usize = 10;
+/// Each further section of one page counts this much less, so that one page does not fill the list.
+const REPEAT_FACTOR: f64 = 0.7;
+const RELATED_DOCUMENTS: usize = 3;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "DocsSearchRequest")]
+pub struct SearchRequest {
+    /// A question or some words; any of them may match.
+    pub query: String,
+    /// 10 unless given; at most 100.
+    #[serde(default)]
+    pub limit: Option<usize>,
+    /// Superseded documents too.
+    #[serde(default)]
+    pub include_archived: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct DocsSearch {
+    pub query: String,
+    /// Best first.
+    pub results: Vec<SectionHit>,
+    /// How many documents were searched.
+    pub searched: usize,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SectionHit {
+    pub path: String,
+    /// Where the section starts.
+    pub line: usize,
+    /// The section's, or else the document's title.
+    pub heading: Option<String>,
+    pub snippet: String,
+    pub score: f64,
+    /// `unknown` for a document that is not registered.
+    pub freshness: Freshness,
+    pub document_id: Option<Uuid>,
+    pub lifecycle: Lifecycle,
+}
+
+pub struct RelatedDocument {
+    pub path: String,
+    pub title: Option<String>,
+}
+
+struct Ranked {
+    path: String,
+    section: usize,
+    score: f64,
+}
+
+impl Knowledge<'_> {
+    pub fn search(&self, request: SearchRequest) -> Result<DocsSearch> {
+        at_most("the query", request.query.chars().count(), limits::QUERY_CHARS, "characters")?;
+        let limit = request.limit.unwrap_or(DEFAULT_HITS);
+        if !(1..=limits::HITS).contains(&limit) || request.query.trim().is_empty() {
+            return Err(Error::invalid(
+                "invalid_arguments",
+                format!("a search needs some words, and a limit from 1 to {}", limits::HITS),
+            )
+            .hint("ask a question"));
+        }
+        let mut analyser = Analyser::new();
+        let query = analyser.query(&request.query);
+        let (catalog, shelf) = (self.catalog()?, self.shelf()?);
+        let mut documents = self.documents_in_sources(&shelf);
+        for path in catalog.records.keys() {
+            if !documents.contains_key(path) {
+                // One that Git ignores, or a link, has to be read to be known.
+                let listed = shelf.file(path).filter(|file| file.is_readable()).map(|file| file.id);
+                documents.extend(
+                    listed
+                        .or_else(|| Some(ObjectFormat::Sha1.id_of(&self.load(path).ok()?.bytes)))
+                        .map(|id| (path.clone(), id)),
+                );
+            }
+        }
+        let is_wanted = |path: &str| request.include_archived || !catalog.is_retired(path);
+        let (ranked, problems) =
+            Index::with(self.context, self.workspace.cache_dir().as_deref(), |index| {
+                index.refresh(self, &documents)?;
+                Ok((rank(index, &query, limit, is_wanted)?, index.problems()?))
+            })?;
+
+        let checker = Checker::new(self, &catalog, &shelf);
+        let results = ranked
+            .into_iter()
+            .filter_map(|ranked| self.hit(ranked, &catalog, &checker, &query, &mut analyser))
+            .collect();
+        let mut diagnostics = [shelf.diagnostics.clone(), first_problems(problems)].concat();
+        if documents.is_empty() {
+            let remark = Diagnostic::info(
+                "no_documents",
+                "knowledge.sources",
+                "there are no documents in the configured sources",
+            );
+            diagnostics.push(remark.hint(
+                "list their directories under `knowledge.sources` in .pappra/workspace.json",
+            ));
+        }
+        Ok(DocsSearch { query: request.query, results, searched: documents.len(), diagnostics })
+    }
+
+    fn hit(
+        &self,
+        Ranked { path, section, score }: Ranked,
+        catalog: &Catalog,
+        checker: &Checker,
+        query: &Query,
+        analyser: &mut Analyser,
+    ) -> Option<SectionHit> {
+        let text = self.load(&path).ok()?.text;
+        let outline = Outline::of(&path, &text);
+        let section = outline.sections.get(section)?;
+        let record = catalog.records.get(&path);
+        Some(SectionHit {
+            line: section.line,
+            heading: section.heading.clone().or(outline.title),
+            snippet: snippet::best(&text[section.body_start..section.span.end], query, analyser),
+            score,
+            freshness: record
+                .map_or(Freshness::Unknown, |record| checker.check(&path, record).freshness),
+            document_id: record.map(|record| record.document_id),
+            lifecycle: record.map_or(Lifecycle::Active, |record| record.lifecycle),
+            path,
+        })
+    }
+
+    /// A few documents on a subject, from the index as it stands. It builds nothing and hardly waits, so a hook may ask.
+    pub fn related(&self, subject: &str) -> Result<Vec<RelatedDocument>> {
+        let dir = self.workspace.local().join("cache");
+        if !dir.join(index::FILE_NAME).exists() {
+            return Ok(Vec::new());
+        }
+        let query = Analyser::new().query(&pappra_base::text::clip(subject, 300));
+        let hurried = Context {
+            deadline: Some(Instant::now() + Duration::from_millis(50)),
+            ..self.context.clone()
+        };
+        let pages = Index::with(&hurried, Some(&dir), |index| {
+            let mut scores = Vec::from_iter(index.pages(&query)?);
+            scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+            let close_to_best = scores.iter().take_while(|(_, score)| *score >= scores[0].1 / 2.0);
+            close_to_best
+                .take(4 * RELATED_DOCUMENTS)
+                .map(|(id, _)| index.page(*id))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        let catalog = (!pages.is_empty()).then(|| self.catalog()).transpose()?;
+        let exists = |path: &str| {
+            self.location_of(path)
+                .and_then(|location| self.place_of(&location))
+                .is_ok_and(|place| place.exists())
+        };
+        let live = pages.into_iter().flatten().filter(|page| {
+            exists(&page.path) && catalog.iter().all(|catalog| !catalog.is_retired(&page.path))
+        });
+        Ok(live
+            .take(RELATED_DOCUMENTS)
+            .map(|page| RelatedDocument { path: page.path, title: page.title })
+            .collect())
+    }
+}
+
+fn rank(
+    index: &Index,
+    query: &Query,
+    limit: usize,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Ranked>> {
+    let pages = index.pages(query)?;
+    let mut sections = index.sections(query)?;
+    let best_first = |a: &(i64, usize, f64), b: &(i64, usize, f64)| {
+        b.2.total_cmp(&a.2).then((a.0, a.1).cmp(&(b.0, b.1)))
+    };
+    sections.sort_by(best_first);
+
+    let mut factors: HashMap<i64, f64> = HashMap::new();
+    for (page, _, score) in &mut sections {
+        let factor =
+            factors.entry(*page).and_modify(|factor| *factor *= REPEAT_FACTOR).or_insert(1.0);
+        *score = *factor * (*score + pages.get(page).unwrap_or(&0.0));
+    }
+    // A page may match by its path or declared title alone.
+    sections.extend(
+        pages
+            .iter()
+            .filter(|(page, _)| !factors.contains_key(page))
+            .map(|(page, score)| (*page, 0, *score)),
+    );
+    sections.sort_by(best_first);
+
+    let mut ranked = Vec::new();
+    for (page, section, score) in sections {
+        if ranked.len() == limit {
+            break;
+        }
+        ranked.extend(index.page(page)?.filter(|page| is_wanted(&page.path)).map(|page| Ranked {
+            path: page.path,
+            section,
+            score,
+        }));
+    }
+    Ok(ranked)
+}

@@ -1,0 +1,268 @@
+//! Where documents are: their paths, their files, and their text.
+//!
+//! A path here is the one that a reader at the workspace's root would use, or
+//! `<repository>:<path>` in an external repository.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use pappra_base::{Diagnostic, Digest, Error, RelPath, Result, files, real_path, text};
+use pappra_tree::{ContentId, File, ScanOptions, WorkingTree};
+use pappra_workspace::Repository;
+use pappra_workspace::config::RepositoryPath;
+
+use crate::document::Location;
+use crate::outline::Format;
+use crate::{Knowledge, limits};
+
+/// Every file of the workspace, as it is now.
+pub struct Shelf {
+    /// Each tree with what its paths start with.
+    trees: Vec<(String, WorkingTree)>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub struct Loaded {
+    /// Decoded, with `\n` for every line ending.
+    pub text: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Knowledge<'_> {
+    pub(crate) fn shelf(&self) -> Result<Shelf> {
+        let mut shelf = Shelf { trees: Vec::new(), diagnostics: Vec::new() };
+        for repository in &self.repositories {
+            match self.workspace.scan(self.context, repository) {
+                Ok(tree) => shelf.trees.push((repository.shown_path(""), tree)),
+                Err(problem) => self
+                    .context
+                    .check()
+                    .map(|()| shelf.diagnostics.push(problem.into_warning(&repository.id)))?,
+            }
+        }
+        // A root that only holds repositories can have documents of its own.
+        if shelf.trees.iter().all(|(prefix, _)| !prefix.is_empty()) {
+            let cache_dir = self.workspace.cache_dir();
+            let options = ScanOptions {
+                cache_dir: cache_dir.as_deref(),
+                excludes: &self.workspace.config.excludes,
+            };
+            shelf.trees.push((
+                String::new(),
+                WorkingTree::scan(self.context, &self.workspace.root, &options)?,
+            ));
+        }
+        shelf.trees.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+        Ok(shelf)
+    }
+
+    /// The documents in the configured sources, with their content ids.
+    pub(crate) fn documents_in_sources(&self, shelf: &Shelf) -> BTreeMap<String, ContentId> {
+        let knowledge = &self.workspace.config.knowledge;
+        let is_in_source = |path: &str| {
+            knowledge
+                .sources
+                .iter()
+                .chain([&knowledge.new_documents])
+                .any(|source| source.contains(path))
+        };
+        let documents = shelf.files(|name| Format::of(name).is_some());
+        documents
+            .filter(|(path, _)| {
+                is_in_source(path) && !self.is_excluded(path) && self.external(path).is_none()
+            })
+            .map(|(path, file)| (path, file.id))
+            .collect()
+    }
+
+    pub(crate) fn is_excluded(&self, path: &str) -> bool {
+        self.workspace.config.excludes.iter().any(|exclude| exclude.contains(path))
+    }
+
+    pub(crate) fn shown(&self, location: &Location) -> String {
+        match location {
+            Location::Workspace { path } => path.to_string(),
+            Location::Source { source_id, path } => {
+                match self.repositories.iter().find(|repository| repository.id == *source_id) {
+                    Some(repository) => repository.shown_path(path.as_str()),
+                    None => format!("{source_id}:{path}"),
+                }
+            }
+        }
+    }
+
+    pub(crate) fn location_of(&self, path: &str) -> Result<Location> {
+        match self.external(path) {
+            Some((repository, path)) => {
+                Ok(Location::Source { source_id: repository.id.clone(), path: path.parse()? })
+            }
+            None => Ok(Location::Workspace { path: path.parse()? }),
+        }
+    }
+
+    fn external<'p>(&self, path: &'p str) -> Option<(&Repository, &'p str)> {
+        let (id, path) = path.split_once(':')?;
+        let is_it = |repository: &&Repository| {
+            repository.id.as_str() == id && matches!(repository.path, RepositoryPath::External(_))
+        };
+        Some((self.repositories.iter().find(is_it)?, path))
+    }
+
+    /// The innermost repository that holds a path, and the path within it.
+    pub(crate) fn repository_of<'p>(&self, path: &'p str) -> Option<(&Repository, &'p str)> {
+        let holders = self.repositories.iter().filter_map(|repository| {
+            Some((repository, path.strip_prefix(&repository.shown_path(""))?))
+        });
+        holders.min_by_key(|(_, inner)| inner.len())
+    }
+
+    pub(crate) fn place_of(&self, location: &Location) -> Result<PathBuf> {
+        let shown = self.shown(location);
+        match self.repository_of(&shown) {
+            Some((repository, inner)) => {
+                inner.parse::<RelPath>()?.inside(&repository.root.clone()?)
+            }
+            None => shown.parse::<RelPath>()?.inside(&self.workspace.root),
+        }
+    }
+
+    /// What a path that a user typed may mean: relative to the directory of the call, or to the root.
+    pub(crate) fn meanings(&self, given: &str) -> Vec<String> {
+        let root = &self.workspace.root;
+        let bases = real_path(&self.context.cwd).into_iter().chain([root.clone()]);
+        let shown = |path: PathBuf| {
+            let in_repository =
+                |repository: &Repository| {
+                    Some(repository.shown_path(
+                        RelPath::between(repository.root.as_ref().ok()?, &path)?.as_str(),
+                    ))
+                };
+            self.repositories
+                .iter()
+                .find_map(in_repository)
+                .or_else(|| Some(RelPath::between(root, &path)?.to_string()))
+        };
+        bases.filter_map(|base| shown(base.join(given))).collect()
+    }
+
+    /// The document that a typed path names. It need not be registered.
+    pub(crate) fn existing(&self, given: &str) -> Result<String> {
+        let meanings = self.meanings(given);
+        let exists = |path: &&String| {
+            self.location_of(path)
+                .and_then(|location| self.place_of(&location))
+                .map_or(true, |place| place.is_file())
+        };
+        let path = meanings.iter().find(exists).ok_or_else(|| {
+            Error::not_found(
+                "document_not_found",
+                format!("`{}` is not a file in this workspace", text::clip(given, 200)),
+            )
+            .hint("check the path")
+        })?;
+        require_document(path).map(|()| path.clone())
+    }
+
+    pub(crate) fn load(&self, path: &str) -> Result<Loaded> {
+        let place = self.place_of(&self.location_of(path)?)?;
+        // A clone can hold a link called `notes.md` to a file that is no document.
+        if place.is_symlink() {
+            require_document(&real_path(&place)?.to_string_lossy())?;
+        }
+        let bytes = files::read(&place, limits::DOCUMENT_BYTES)?;
+        let bytes = bytes.ok_or_else(|| {
+            Error::not_found("document_missing", format!("{path} does not exist"))
+                .hint("if it has moved, run `pappra docs scan --apply`")
+        })?;
+        let text = text::decode(&bytes);
+        if text.contains('\0') {
+            return Err(Error::invalid("document_unreadable", format!("{path} is not text"))
+                .hint("save it as UTF-8, or exclude it"));
+        }
+        let text = if text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n")
+        } else {
+            text.into_owned()
+        };
+        Ok(Loaded { text, bytes })
+    }
+}
+
+pub fn require_document(path: &str) -> Result<()> {
+    let is_in_git = path.split('/').any(|part| part.eq_ignore_ascii_case(".git"));
+    if Format::of(path).is_none() || is_in_git {
+        return Err(Error::invalid("not_a_document", format!("{path} is not a document"))
+            .hint("name a Markdown, MDX, reStructuredText or text file"));
+    }
+    Ok(())
+}
+
+impl Loaded {
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.bytes)
+    }
+
+    /// Whether this is the recorded file, perhaps checked out with other line endings.
+    pub fn is(&self, recorded: Digest) -> bool {
+        self.digest() == recorded
+            || Digest::of(&self.text) == recorded
+            || Digest::of(self.text.replace('\n', "\r\n")) == recorded
+    }
+}
+
+impl Shelf {
+    /// The regular files on disk whose path within their tree is wanted.
+    pub fn files(
+        &self,
+        wanted: impl Fn(&str) -> bool + Copy,
+    ) -> impl Iterator<Item = (String, &File)> {
+        self.trees.iter().flat_map(move |(prefix, tree)| {
+            let files = tree
+                .files()
+                .iter()
+                .filter(move |file| file.mode.is_regular() && !file.sparse && wanted(&file.path));
+            files.map(move |file| ([prefix.as_str(), &file.path].concat(), file))
+        })
+    }
+
+    pub fn file(&self, path: &str) -> Option<&File> {
+        self.within(path).find_map(|(tree, inner)| tree.file(inner))
+    }
+
+    pub fn files_below(&self, dir: &str) -> &[File] {
+        self.within(dir)
+            .map(|(tree, inner)| tree.files_below(inner))
+            .find(|files| !files.is_empty())
+            .unwrap_or_default()
+    }
+
+    pub fn read(&self, path: &str, limit: u64) -> Option<Vec<u8>> {
+        self.within(path).find_map(|(tree, inner)| {
+            tree.read(tree.file(inner).filter(|file| file.is_readable())?, limit).ok()?
+        })
+    }
+
+    pub fn tree_of(&self, repository: &Repository) -> Option<&WorkingTree> {
+        self.trees
+            .iter()
+            .find(|(prefix, _)| *prefix == repository.shown_path(""))
+            .map(|(_, tree)| tree)
+    }
+
+    fn within<'p>(&self, path: &'p str) -> impl Iterator<Item = (&WorkingTree, &'p str)> {
+        self.trees.iter().filter_map(move |(prefix, tree)| Some((tree, path.strip_prefix(prefix)?)))
+    }
+}
+
+/// Keeps a long list of problems with single files short.
+pub fn first_problems(mut problems: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    if problems.len() > limits::LISTED_PROBLEMS {
+        let more = problems.split_off(limits::LISTED_PROBLEMS).len();
+        problems.push(Diagnostic::warning(
+            "documents_skipped",
+            "documents",
+            format!("{} could not be read either", text::count(more, "more file")),
+        ));
+    }
+    problems
+}
