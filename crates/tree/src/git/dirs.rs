@@ -1,11 +1,10 @@
 //! Finds a checkout's Git directories from its files alone, which works for every layout.
 
-use std::fs::File;
-use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use aho_corasick::AhoCorasick;
 use pappra_base::{files, limits, real_path};
+
+const SEARCHED_INDEX_BYTES: u64 = 256 * limits::MIB;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GitDirs {
@@ -72,23 +71,19 @@ impl GitDirs {
     /// Searches the index's bytes, which is far quicker than parsing it. That is sound
     /// for versions 2 and 3 when not split, since they spell every path out.
     pub(super) fn index_surely_lacks(&self, text: &str) -> bool {
-        let search = || {
-            let index = match File::open(self.own.join("index")) {
-                Err(cause) if cause.kind() == ErrorKind::NotFound => return Some(true),
-                other => other.ok()?,
-            };
-            let mut header = [0; 8];
-            (&index).read_exact(&mut header).ok()?;
-            let is_split =
-                files::names(&self.own).ok()?.iter().any(|name| name.starts_with("sharedindex."));
-            let finder = AhoCorasick::builder().ascii_case_insensitive(true).build([text]).ok()?;
-            Some(
-                matches!(header[7], 2 | 3)
-                    && !is_split
-                    && finder.stream_find_iter(index).next().is_none(),
-            )
+        let index = match files::read(&self.own.join("index"), SEARCHED_INDEX_BYTES) {
+            Ok(Some(index)) => index,
+            other => return other.is_ok(),
         };
-        search().unwrap_or(false)
+        let is_split = files::names(&self.own)
+            .map_or(true, |names| names.iter().any(|name| name.starts_with("sharedindex.")));
+        let (text, first) = (text.as_bytes(), text.bytes().next().unwrap_or_default());
+        let mut starts =
+            memchr::memchr2_iter(first.to_ascii_lowercase(), first.to_ascii_uppercase(), &index);
+        let is_at = |at: usize| {
+            index.get(at..at + text.len()).is_some_and(|found| found.eq_ignore_ascii_case(text))
+        };
+        matches!(index.get(7), Some(2 | 3)) && !is_split && !starts.any(is_at)
     }
 
     pub fn is_shallow(&self) -> bool {
