@@ -1,72 +1,56 @@
-import { call, type CallOptions, type Outcome } from "./call.js";
+import type { CallOptions } from "./call.js";
 import type { Requests } from "./generated/requests.js";
+import { Service } from "./service.js";
 
 export type { CheckpointInput } from "./generated/requests.js";
 export type { CheckpointResult, Note, ResumePacket, TaskSummary } from "./generated/responses.js";
 
 /** The tasks of the workspace around `root`. Where a task id is optional, the active task is meant. */
-export class CheckpointService {
-  readonly #root: string;
-  readonly #options: CallOptions;
-
-  /** `options` apply to every call, unless a call gives its own. */
-  constructor(root: string, options: CallOptions = {}) {
-    this.#root = root;
-    this.#options = options;
-  }
-
+export class CheckpointService extends Service {
   save(input: Requests["checkpoint"], options?: CallOptions) {
-    return this.#call("checkpoint", input, options);
+    return this.call("checkpoint", input, options);
   }
 
   /** Tells the task's story and what has changed since, and binds the session to the task. */
   resume(request: Requests["resume"] = {}, options?: CallOptions) {
-    return this.#call("resume", request, options);
+    return this.call("resume", request, options);
   }
 
   /** The active task, or the candidates. It binds no session. */
   status(options?: CallOptions) {
-    return this.#call("status", {}, options);
+    return this.call("status", {}, options);
   }
 
   /** Runs the workspace's configured commands. */
   validate(request: Requests["validate"] = {}, options?: CallOptions) {
-    return this.#call("validate", request, options);
+    return this.call("validate", request, options);
   }
 
   list(request: Requests["task.list"] = {}, options?: CallOptions) {
-    return this.#call("task.list", request, options);
+    return this.call("task.list", request, options);
   }
 
   show(request: Requests["task.show"] = {}, options?: CallOptions) {
-    return this.#call("task.show", request, options);
+    return this.call("task.show", request, options);
   }
 
   log(request: Requests["task.log"] = {}, options?: CallOptions) {
-    return this.#call("task.log", request, options);
+    return this.call("task.log", request, options);
   }
 
   use(request: Requests["task.use"], options?: CallOptions) {
-    return this.#call("task.use", request, options);
+    return this.call("task.use", request, options);
   }
 
   take(request: Requests["task.take"] = {}, options?: CallOptions) {
-    return this.#call("task.take", request, options);
+    return this.call("task.take", request, options);
   }
 
   close(request: Requests["task.close"] = {}, options?: CallOptions) {
-    return this.#call("task.close", request, options);
+    return this.call("task.close", request, options);
   }
 
   prune(request: Requests["task.prune"] = {}, options?: CallOptions) {
-    return this.#call("task.prune", request, options);
-  }
-
-  #call<Name extends keyof Requests>(
-    name: Name,
-    request: Requests[Name],
-    options?: CallOptions,
-  ): Promise<Outcome<Name>> {
-    return call(name, this.#root, request, { ...this.#options, ...options });
+    return this.call("task.prune", request, options);
   }
 }

@@ -34,15 +34,23 @@ export function emptyScript(place) {
   return path;
 }
 
-/** The peak resident memory of a Node script, in megabytes. */
-export function peakMemory(place, args) {
-  const probe = join(place.env.HOME, "memory.cjs");
-  const source = `process.on("exit", () => require("fs").writeSync(3, String(process.resourceUsage().maxRSS)));`;
-  writeFileSync(probe, source);
-  const { output } = place.spawn(process.execPath, ["--require", probe, ...args], {
-    stdio: ["ignore", "ignore", "ignore", "pipe"],
+/** The CPU time and peak resident memory of a Node script. */
+export function resourceUsage(place, args) {
+  const probe = join(place.env.HOME, "usage.cjs");
+  writeFileSync(
+    probe,
+    `process.on("exit", () => require("fs").writeSync(3, JSON.stringify(process.resourceUsage())));`,
+  );
+  const { status, output } = place.spawn(process.execPath, ["--require", probe, ...args], {
+    stdio: ["ignore", "ignore", "inherit", "pipe"],
   });
-  return Number(output[3]) / 1024;
+  assert.equal(status, 0);
+  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(output[3]);
+  return { megabytes: maxRSS / 1024, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
+}
+
+export function peakMemory(place, args) {
+  return resourceUsage(place, args).megabytes;
 }
 
 /** Prints one figure, and whether it meets its target. */

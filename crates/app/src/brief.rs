@@ -5,7 +5,7 @@ use pappra_continuity::{ResumePacket, TaskSummary};
 use pappra_workspace::Workspace;
 
 use crate::text::{Page, Section, fenced, story};
-use crate::{Pasteable, guarded, tasks};
+use crate::{Pasteable, docs, guarded, tasks};
 
 pub const BRIEF_CHARS: usize = 6000;
 /// When there is nothing to hand over.
@@ -36,8 +36,12 @@ pub fn brief(
         (Ok(status), None) => no_task(&status.candidates),
     };
     page.sections.extend(guarded(|| Ok(more(packet))).unwrap_or_default());
-    let has_news = packet.is_some_and(|packet| packet.dormant.is_none())
-        || page.sections.iter().any(|section| !section.items.is_empty());
+    let active = packet.filter(|packet| packet.dormant.is_none());
+    page.sections.extend(
+        active.and_then(|packet| guarded(|| docs::related(context, workspace, packet)).ok()),
+    );
+    let has_news =
+        active.is_some() || page.sections.iter().any(|section| !section.items.is_empty());
     let budget = if has_news { BRIEF_CHARS } else { EMPTY_BRIEF_CHARS };
     Brief { text: fenced(&page, budget), packet: status.ok().and_then(|status| status.packet) }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pappra_base::{Check, CheckStatus, Context, Error, Result, Severity, Timestamp};
 use pappra_continuity::Continuity;
 use pappra_hosts::{runtime, wiring};
+use pappra_knowledge::Knowledge;
 use pappra_workspace::{BoundRuntime, Workspace};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,6 +97,7 @@ pub fn doctor(context: &Context, request: DoctorRequest) -> Result<DoctorReport>
                 .concat())
             });
             contribute("tasks.store", &|| Ok(Continuity::new(context, workspace)?.checks()));
+            contribute("knowledge.catalog", &|| Ok(Knowledge::new(context, workspace).checks()));
             contribute("code.index", &|| crate::code::checks(context, workspace));
             contribute("runtime.references", &|| {
                 Ok(workspace.machine.runtime.iter().map(bound_runtime).collect())

@@ -5,6 +5,7 @@
 
 pub mod brief;
 pub mod code;
+pub mod docs;
 pub mod doctor;
 pub mod hook;
 pub mod hosts;
@@ -30,6 +31,7 @@ fn operations() -> Vec<Operation> {
         runtime::operations(),
         hosts::operations(),
         code::operations(),
+        docs::operations(),
     ];
     groups.into_iter().flatten().collect()
 }

@@ -1,6 +1,6 @@
 //! The commands. Each keeps its flags beside its code.
 
-use crate::{checkpoint, code, doctor, host, init, mcp, resume, runtime, task, validate};
+use crate::{checkpoint, code, docs, doctor, host, init, mcp, resume, runtime, task, validate};
 
 pub const DESCRIPTION: &str =
     "Keeps a coding agent's work with the workspace, for the next session in any host";
@@ -32,6 +32,9 @@ pub enum Command {
     /// List, choose, take and close tasks
     #[command(subcommand)]
     Task(task::Command),
+    /// Search the project's documents, and find those that went stale
+    #[command(subcommand)]
+    Docs(docs::Command),
     /// Find definitions, callers and text
     #[command(subcommand)]
     Code(code::Command),

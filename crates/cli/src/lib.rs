@@ -10,6 +10,7 @@ mod about;
 mod args;
 mod checkpoint;
 mod code;
+mod docs;
 mod doctor;
 mod host;
 mod init;
@@ -65,6 +66,7 @@ fn run(ui: &Ui, cli: Cli) -> pappra_base::Result<Exit> {
         Command::Resume(args) => resume::run(ui, args),
         Command::Validate(args) => validate::run(ui, args),
         Command::Task(command) => task::run(ui, command),
+        Command::Docs(command) => docs::run(ui, command),
         Command::Code(command) => code::run(ui, command),
         Command::Host(command) => host::run(ui, command),
         Command::Runtime(command) => runtime::run(ui, command),

@@ -25,7 +25,7 @@ pub use document::{Document, DocumentKind, DocumentRequest, Lifecycle, Maturity,
 pub use edit::{DeletePreview, DeleteRequest, Deleted, WriteProposal, WriteRequest};
 pub use read::{DocumentText, ReadRequest};
 pub use scan::{DocsScan, ScanRequest};
-pub use search::{DocsSearch, RelatedDocument, SearchRequest};
+pub use search::{DocsSearch, RelatedDocument, SearchRequest, SectionHit};
 
 use pappra_base::Context;
 use pappra_workspace::{Repository, Workspace};

@@ -21,7 +21,12 @@ use crate::{Empty, Operation, Pasteable, guarded};
 pub use caller::mcp_caller;
 
 fn table() -> Vec<Tool> {
-    vec![tasks::checkpoint_tool(), tasks::resume_tool(), tasks::task_tool()]
+    vec![
+        tasks::checkpoint_tool(),
+        tasks::resume_tool(),
+        tasks::task_tool(),
+        crate::docs::docs_tool(),
+    ]
 }
 
 pub(crate) fn operations() -> Vec<Operation> {

@@ -2,6 +2,7 @@
 //!
 //! Each record is one line, no line changes that need not, and Git is told to keep both sides' lines.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use pappra_base::json::{self, Record};
@@ -57,6 +58,21 @@ impl CatalogFile {
             needs_mending,
             updated_at: Some(stored.updated_at),
         })
+    }
+
+    /// Sorts by id, but leaves the order in which a merge put two neighbours: if both sides of
+    /// the next merge moved a line, it would come out twice.
+    pub fn arrange(&self, records: &mut [&Document]) {
+        let mut highest = None;
+        let places: HashMap<_, _> = (self.records.iter().zip(1..))
+            .map(|(record, line)| {
+                highest = highest.max(Some(record.document_id));
+                (record.document_id, (highest, line))
+            })
+            .collect();
+        records.sort_by_key(|record| {
+            places.get(&record.document_id).copied().unwrap_or((Some(record.document_id), 0))
+        });
     }
 
     pub fn write(

@@ -104,7 +104,7 @@ impl Knowledge<'_> {
         {
             let mut records: Vec<_> =
                 catalog.records.values().filter(|record| record.visibility == visibility).collect();
-            records.sort_by_key(|record| record.document_id);
+            file.arrange(&mut records);
             if !records.iter().copied().eq(&file.records) || file.needs_mending {
                 file.write(
                     &self.catalog_path(visibility, FILE_NAME)?,
