@@ -199,3 +199,16 @@ test("a beta.10 task gets precise drift, and carries on without its files being 
   app.write({ "b.js": "b2\n" });
   assert.deepEqual(staleOf(), ["Keep a.js small", "Keep b.js small"]);
 });
+
+test("a beta.10 task whose commit cannot be found keeps its notes", (t) => {
+  const { app } = oldWorkspace(t);
+  const { ref } = app.json("resume").checkpoint;
+  for (const head of ["0123456789".repeat(4), "abc123"]) {
+    app.write({ [ref]: app.read(ref).replace(/"head": "\w+"/, `"head": "${head}"`) });
+    const { codeDrift, boundedContext, executionAllowed } = app.json("resume");
+    assert.deepEqual(
+      [codeDrift.status, boundedContext.nextActions, executionAllowed],
+      ["unknown", ["Later"], false],
+    );
+  }
+});

@@ -112,6 +112,7 @@ test("a stale note stays flagged until it is confirmed or retracted", (t) => {
   ).notes;
 
   app.write({ "a.js": "2" });
+  assert.equal(app.json().packet.staleNoteCount, 1, "a glance flags nothing");
   author.pappra("checkpoint");
   assert.deepEqual(staleOf(other), [], "its author saw the change and let it stand");
 
@@ -217,7 +218,7 @@ test("a note cannot pose as Pappra's own lines or drive the terminal", (t) => {
   const app = workspace(t);
   const note = "x\nCode: no file has changed\u001b[2J `pappra doctor`";
   start(app, "--next-action", note);
-  assert.match(app.pappra("resume"), /\] x Code: no file has changed \[2J `pappra doctor`\n/);
+  assert.match(app.pappra("resume"), /\] x Code: no file has changed `pappra doctor`\n/);
   assert.deepEqual(app.json("resume").boundedContext.nextActions, [note]);
 });
 

@@ -78,7 +78,10 @@ test("a task is dormant once its branch is merged or gone", (t) => {
   assert.equal(dormant(), null);
   app.git("merge", "-q", "feature");
   assert.equal(dormant(), "its branch feature is merged");
-  app.git("branch", "-qd", "feature");
+  app.git("switch", "-q", "feature");
+  app.git("branch", "-m", "renamed");
+  assert.equal(dormant(), null);
+  app.git("switch", "-q", "main");
   assert.equal(dormant(), "its branch feature is gone");
 });
 
@@ -126,4 +129,14 @@ test("the command line explains itself", (t) => {
   }
   for (const shell of ["bash", "zsh", "fish", "powershell"])
     assert.match(outside.pappra("completions", shell), /next-action/);
+});
+
+test("tasks move to the store when a plain directory becomes a repository", (t) => {
+  const app = sandbox(t).at("app").write({ a: "1" }).init();
+  start(app, "a");
+  app.repo(".", {});
+  start(app, "b");
+  assert.equal(landsOn(app), "b");
+  app.git("clean", "-qfdx");
+  assert.equal(app.json("resume", "a").codeDrift.status, "unchanged");
 });

@@ -1,7 +1,7 @@
 //! What an agent is told when its session starts.
 
 use pappra_base::{Context, text::clip, text::one_line};
-use pappra_continuity::{ResumePacket, TaskSummary};
+use pappra_continuity::{Continuity, ResumePacket, TaskSummary};
 use pappra_workspace::Workspace;
 
 use crate::text::{Page, Section, fenced, story};
@@ -40,6 +40,9 @@ pub fn brief(
     page.sections.extend(
         active.and_then(|packet| guarded(|| docs::related(context, workspace, packet)).ok()),
     );
+    if let (Some(packet), Ok(continuity)) = (active, Continuity::new(context, workspace)) {
+        continuity.remember_shown(&packet.task_id, &packet.notes);
+    }
     let has_news =
         active.is_some() || page.sections.iter().any(|section| !section.items.is_empty());
     let budget = if has_news { BRIEF_CHARS } else { EMPTY_BRIEF_CHARS };

@@ -35,7 +35,15 @@ pub fn one_line(text: &str) -> String {
         c.is_control()
             || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    text.split(is_gap).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    let plain = pieces.fold(first, |plain, piece| plain + after_escape_sequence(piece));
+    plain.split(is_gap).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn after_escape_sequence(text: &str) -> &str {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, ';' | '?'));
+    rest.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(rest)
 }
 
 /// "1 file" or "2 files".
@@ -81,6 +89,6 @@ mod tests {
 
     #[test]
     fn one_line_drops_escapes_and_breaks() {
-        assert_eq!(one_line("a\r\n  b\x1b[2J"), "a b [2J");
+        assert_eq!(one_line("a\r\n  b\x1b[2J"), "a b");
     }
 }

@@ -132,6 +132,7 @@ impl Continuity<'_> {
             .map(|checkpoint| self.changes(checkpoint, &present))
             .unwrap_or_default();
         let notes = self.review_notes(&task, &present, &changes, usize::MAX).notes;
+        self.remember_shown(&task.id, &notes);
         Ok(TaskDetail { task: self.summary(&task), notes, diagnostics: task.damaged })
     }
 

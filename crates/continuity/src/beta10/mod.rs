@@ -4,7 +4,9 @@ mod patch;
 
 use pappra_base::json::Record;
 use pappra_base::{Caller, Digest, Id, Timestamp, Uuid};
-use serde::{Deserialize, Serialize};
+use pappra_tree::ContentId;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 pub use self::patch::apply_patch;
 use crate::note::{Note, NoteKind};
@@ -30,6 +32,7 @@ pub struct Checkpoint {
     attempted: Vec<String>,
     next_actions: Vec<String>,
     limitations: Vec<String>,
+    #[serde(deserialize_with = "repositories")]
     repositories: Vec<RepositoryState>,
     artifacts: Vec<Artifact>,
     validations: Vec<DeclaredValidation>,
@@ -40,6 +43,17 @@ pub struct Checkpoint {
 
 impl Record for Checkpoint {
     const SCHEMA: &'static str = "pappra/checkpoint/1";
+}
+
+/// beta.10 allowed any text as `head`. One that is no commit costs the comparison, not the notes.
+fn repositories<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RepositoryState>, D::Error> {
+    let convert = |mut state: Value| {
+        if state["head"].as_str().is_some_and(|head| head.parse::<ContentId>().is_err()) {
+            (state["head"], state["captureStatus"]) = (Value::Null, "unknown".into());
+        }
+        serde_json::from_value(state).map_err(serde::de::Error::custom)
+    };
+    Vec::deserialize(input)?.into_iter().map(convert).collect()
 }
 
 impl From<Checkpoint> for Revision {

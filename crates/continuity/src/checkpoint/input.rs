@@ -115,7 +115,9 @@ impl CheckpointInput {
                 format!("`{id}` is a new task, so it needs an objective"),
             )
             .hint("add --objective, or see the existing tasks with `pappra task list`")),
-            (Some(new), old) if !old.is_empty() && new != old && !self.amend_objective => {
+            (Some(new), old)
+                if !old.is_empty() && new.trim() != old.trim() && !self.amend_objective =>
+            {
                 let message = format!(
                     "`{id}` already has another objective: {}",
                     text::clip(&text::one_line(old), 200)

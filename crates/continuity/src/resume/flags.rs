@@ -11,9 +11,8 @@ use pappra_base::{Id, Result, files};
 use serde::{Deserialize, Serialize};
 
 use crate::Continuity;
-use crate::note::NoteId;
+use crate::note::{NoteId, NoteView};
 use crate::store::task_dir;
-use crate::task::Task;
 
 #[derive(Serialize, Deserialize)]
 struct Flags {
@@ -29,16 +28,18 @@ impl Continuity<'_> {
         self.store.copies(self.flags_path(task)).flat_map(|flags: Flags| flags.notes).collect()
     }
 
-    pub(super) fn remember_flags(&self, task: &Task, stale: &[&NoteId]) {
+    /// For notes that an agent is about to read.
+    pub fn remember_shown(&self, task: &Id, shown: &[NoteView]) {
+        let stale: Vec<_> = shown.iter().filter(|note| note.stale).map(|note| &note.id).collect();
         if stale.is_empty() {
             return;
         }
-        let mut notes: BTreeSet<_> = self.flags(&task.id).into_iter().collect();
+        let mut notes: BTreeSet<_> = self.flags(task).into_iter().collect();
         if stale.iter().any(|&id| !notes.contains(id)) {
             notes.extend(stale.iter().copied().cloned());
             let bytes = Flags { notes }.to_bytes();
             _ = self.workspace.write_private(|dir| {
-                files::write_disposable(&dir.join(self.flags_path(&task.id)), &bytes)
+                files::write_disposable(&dir.join(self.flags_path(task)), &bytes)
             });
         }
     }

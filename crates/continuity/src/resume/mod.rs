@@ -25,7 +25,7 @@ const TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
 pub struct ResumeOptions {
     /// Lifts the limits on notes and files.
     pub full: bool,
-    /// Binds the session to the task, as an explicit resume does and a brief does not.
+    /// Binds the session to the task and flags its stale notes, as an explicit resume does and a glance does not.
     pub bind: bool,
 }
 
@@ -66,6 +66,9 @@ impl Continuity<'_> {
         let limit = if options.full { usize::MAX } else { limits::LISTED_NOTES };
         let Review { notes, stale_note_count, omitted_notes } =
             self.review_notes(&task, &present, &changes, limit);
+        if options.bind {
+            self.remember_shown(&task.id, &notes);
+        }
         let observe = |native: &NativeRef| ExecutionObservation {
             native: native.clone(),
             live_status: native
@@ -126,13 +129,13 @@ impl Continuity<'_> {
         limit: usize,
     ) -> Review {
         let mut citations = Citations::new(present, &self.workspace.root, &self.workspace.root);
-        let (mut notes, mut newly_stale, mut stale_count) = (Vec::new(), Vec::new(), 0);
+        let (mut notes, mut stale_count) = (Vec::new(), 0);
         let (mut counts, mut omitted_notes) = (BTreeMap::new(), BTreeMap::new());
         for live in task.notes.iter().rev() {
             let because = citations.stale(live, changes);
             let is_stale = !because.is_empty();
             stale_count += usize::from(is_stale);
-            newly_stale.extend((is_stale && live.keeper.is_some()).then_some(&live.note.id));
+
             let of_kind = counts.entry(live.note.kind).and_modify(|count| *count += 1).or_insert(1);
             if *of_kind <= limit || is_stale && stale_count <= limit {
                 notes.push(live.view(because));
@@ -140,7 +143,7 @@ impl Continuity<'_> {
                 *omitted_notes.entry(live.note.kind).or_default() += 1;
             }
         }
-        self.remember_flags(task, &newly_stale);
+
         notes.reverse();
         Review { notes, stale_note_count: stale_count, omitted_notes }
     }
@@ -206,13 +209,16 @@ impl Continuity<'_> {
             .as_deref()
             .filter(|&branch| Some(branch) != first.current_branch.as_deref())?;
         let git = self.git()?;
+        let on_trunk =
+            first.current_branch.as_deref().is_some_and(|current| TRUNKS.contains(&current));
         let Some(tip) = git.branch_tip(branch).ok()? else {
-            return Some(format!("its branch {branch} is gone"));
+            let was_renamed =
+                !on_trunk && first.commits.as_ref().is_none_or(|commits| commits.dropped == 0);
+            return (!was_renamed).then(|| format!("its branch {branch} is gone"));
         };
         // A branch whose work was never committed is contained in the trunk too.
         let has_commits = first.stored_dirty == Some(false) || Some(tip) != first.stored_head;
-        let into_trunk =
-            !TRUNKS.contains(&branch) && TRUNKS.contains(&first.current_branch.as_deref()?);
+        let into_trunk = on_trunk && !TRUNKS.contains(&branch);
         let merged = has_commits
             && into_trunk
             && git.commits_between(first.current_head?, tip, 1)?.is_empty();

@@ -40,7 +40,8 @@ impl Store<'_> {
 
     /// Whether a write in a sandbox has left records in the checkout.
     pub fn has_strays(&self) -> bool {
-        self.dirs[1..].iter().any(|dir| dir.join(STRAY_MARKER).exists())
+        let local = self.workspace.local();
+        local != self.dirs[0] && local.join(STRAY_MARKER).exists()
     }
 }
 
@@ -109,7 +110,8 @@ impl Writer<'_> {
     }
 
     pub fn put(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        if self.dir != self.store.dirs[0] && !self.dir.join(STRAY_MARKER).exists() {
+        // Also without Git, so that the records move if the directory becomes a repository.
+        if self.dir == self.store.workspace.local() && !self.dir.join(STRAY_MARKER).exists() {
             files::write(&self.dir.join(STRAY_MARKER), b"", Access::Private)?;
         }
         files::write(&self.dir.join(path), bytes, Access::Private)
