@@ -86,6 +86,7 @@ test("bad input is refused by name, and saves nothing", (t) => {
     [["--retract", "d-0"], /no note `d-0`/],
     [["--artifact", "../typo.json"], /not a file in this workspace/],
     [["--apply"], /unexpected argument/],
+    [["--decision", "--amend-objective"], /a flag, not a text/],
   ]) {
     const refusal = app.json("checkpoint", ...flags);
     assert.deepEqual([refusal.ok, refusal.exit], [false, 2], flags[0]);
@@ -93,6 +94,9 @@ test("bad input is refused by name, and saves nothing", (t) => {
     assert.ok(refusal.nextAction);
   }
   assert.equal(app.json("task", "log").total, 1);
+  assert.deepEqual(app.json("checkpoint", "--decision", "--force is needed").checkpoint.decisions, [
+    "--force is needed",
+  ]);
 });
 
 test("uncommitted work is saved byte for byte, and Git is not touched", (t) => {

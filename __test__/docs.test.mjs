@@ -3,6 +3,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { symlinkSync, truncateSync } from "node:fs";
 import { test } from "node:test";
 
+import { mapNativeHookEvent, runHostHook } from "@phyzess/pappra/hosts";
 import { KnowledgeService } from "@phyzess/pappra/knowledge";
 
 import { sandbox, workspace } from "./support/sandbox.mjs";
@@ -430,4 +431,28 @@ test("documents beside several repositories, and in an external one, are found",
     "docs/team.md",
     "shared:style.md",
   ]);
+});
+
+test("the brief names documents only from an index that exists", async (t) => {
+  const app = workspace(t, {
+    "docs/tokens.md": "# Refreshing tokens\n\nOnce.",
+    "docs/billing.md": "# Billing",
+    "docs/old.md": "# Refresh a token",
+  });
+  app.pappra("checkpoint", "--task", "t", "--objective", "Fix the token refresh");
+  const input = mapNativeHookEvent("claude", {
+    hook_event_name: "SessionStart",
+    cwd: app.dir,
+    session_id: "s",
+  });
+  const brief = async () => (await runHostHook(input, { env: app.env })).context;
+  assert.doesNotMatch(await brief(), /Documents/);
+
+  app.pappra("docs", "scan", "--apply");
+  app.pappra("docs", "search", "anything");
+  app.pappra("docs", "archive", "docs/old.md");
+  assert.match(
+    await brief(),
+    /Documents that may bear on it:\n {2}docs\/tokens\.md \(Refreshing tokens\)\n<\//,
+  );
 });

@@ -1,6 +1,7 @@
 //! `init`: the workspace's files, then the runtime, then the hosts that were asked for.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use pappra_base::json::Record;
 use pappra_base::{Context, Diagnostic, Error, Host, Result};
@@ -17,6 +18,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::workspace::Named;
 use crate::{Empty, Operation, Pasteable};
+
+const FIRST_SCAN: Duration = Duration::from_secs(5);
 
 pub(crate) fn operations() -> Vec<Operation> {
     vec![
@@ -244,6 +247,14 @@ fn apply(
     let applied = result.apply.insert(init::apply(context, &result.plan)?);
     result.diagnostics.extend(applied.diagnostics.clone());
     let mut workspace = Workspace::open(&context.in_dir(&result.plan.workspace_root))?;
+    if result.scope.config_source == "planned" {
+        // The first scan reads every file, which is better done now than in a hook.
+        let bounded = Context { deadline: Some(Instant::now() + FIRST_SCAN), ..context.clone() };
+        workspace
+            .repositories()
+            .iter()
+            .for_each(|repository| _ = workspace.scan(&bounded, repository));
+    }
     if let Some(trail) = request.trail {
         let mut settings = workspace.settings()?;
         if std::mem::replace(&mut settings.trail, trail) != trail {

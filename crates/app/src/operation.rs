@@ -7,7 +7,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::Pasteable;
 
@@ -27,6 +27,22 @@ type Run = dyn Fn(&Context, Value) -> Result<Value>;
 pub struct Empty {}
 
 impl Operation {
+    /// A failure, with the further keys that beta.10 gave this operation's.
+    pub fn failure(name: &str, context: &Context, error: Error) -> Value {
+        let kept = match name {
+            "init" => json!({ "command": "init" }),
+            "checkpoint" => {
+                json!({ "schema": "pappra/checkpoint-result/1", "checkpoint": null, "checkpointPath": null, "latestPath": null, "residualPaths": [] })
+            }
+            "resume" => json!({ "schema": "pappra/resume-result/1", "packet": null }),
+            "docs.archive" => json!({ "schema": "pappra/docs-archive/1", "document": null }),
+            _ => Value::Null,
+        };
+        let mut result = failure(context, error);
+        kept.as_object().into_iter().flatten().for_each(|(key, value)| result[key] = value.clone());
+        result
+    }
+
     pub(crate) fn new<Request, Response>(
         name: &'static str,
         run: fn(&Context, Request) -> Result<Response>,
@@ -56,7 +72,7 @@ pub fn call(context: &Context, name: &str, request: Value) -> Value {
         context.check()?;
         (operation.run)(context, request)
     };
-    guarded(run).unwrap_or_else(|error| failure(context, error))
+    guarded(run).unwrap_or_else(|error| Operation::failure(name, context, error))
 }
 
 /// Turns a panic into an error, so that a bug of ours cannot take down the host.
@@ -118,7 +134,7 @@ pub fn schemas() -> Value {
             .iter()
             .map(|(name, schema)| ((*name).into(), schema(&mut generator).into()))
             .collect();
-        serde_json::json!({
+        json!({
             "title": title,
             "type": "object",
             "required": properties.keys().collect::<Vec<_>>(),
@@ -130,7 +146,7 @@ pub fn schemas() -> Value {
     let requests = operations.iter().map(|operation| (operation.name, operation.request));
     let responses = operations.iter().map(|operation| (operation.name, operation.response));
     let responses = responses.chain([("failure", SchemaGenerator::subschema_for::<Error> as _)]);
-    serde_json::json!({
+    json!({
         "requests": table("Requests", SchemaSettings::draft07().for_deserialize(), requests.collect()),
         "responses": table("Responses", SchemaSettings::draft07().for_serialize(), responses.collect()),
         "exported": crate::workspace::exported_schemas(),

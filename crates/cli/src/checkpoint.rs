@@ -16,28 +16,28 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     task: Option<Id>,
     /// What the task should achieve; needed to start one
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     objective: Option<String>,
     /// Replace the task's objective with the given one
     #[arg(long)]
     amend_objective: bool,
     /// Something that was decided, and why
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     decision: Vec<String>,
     /// Something that was tried and failed
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     attempted: Vec<String>,
     /// What to do next; these replace the earlier ones
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     next_action: Vec<String>,
     /// A rule that the work must keep
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     constraint: Vec<String>,
     /// How to tell that the task is done
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     acceptance: Vec<String>,
     /// Something that is not known or not checked
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     limitation: Vec<String>,
     /// A stale note that still holds
     #[arg(long, value_name = "NOTE", value_delimiter = ',')]
@@ -69,6 +69,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
+    ui.running("checkpoint");
     let from_file = args
         .input
         .as_ref()
@@ -77,6 +78,15 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         tasks::checkpoint(&ui.context, args.added_to(from_file.transpose()?.unwrap_or_default())?)?;
     ui.show(&saved, &saved.diagnostics, || describe(&saved));
     Ok(0)
+}
+
+/// A note may begin with a flag's name, but a lone flag means that the text was forgotten.
+fn prose(text: &str) -> Result<String, &'static str> {
+    if text.starts_with("--") && !text.contains(char::is_whitespace) {
+        Err("that is a flag, not a text")
+    } else {
+        Ok(text.into())
+    }
 }
 
 impl Args {

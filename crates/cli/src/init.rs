@@ -67,6 +67,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
+    ui.running("init");
     if args.print_choices {
         let suggested = init::choices(&ui.context, Empty {})?;
         ui.show(&suggested, &suggested.diagnostics, || {
@@ -82,8 +83,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         Err(error) if error.code == "init_no_tty" && ui.json => {
             let (exit, suggested) =
                 (error.status.exit_code(), init::choices(&ui.context, Empty {})?);
-            let mut failure = pappra_app::failure(&ui.context, error);
-            failure["command"] = "init".into();
+            let mut failure = ui.failure(error);
             failure["candidates"] = json!(suggested.candidates);
             failure["suggestedChoices"] = json!(suggested.choices);
             failure["rules"] = json!(suggested.rules);

@@ -1,14 +1,13 @@
-//! Changes to records: register, review, archive, supersede and share. None touches a document.
+//! Changes to records: register, archive, supersede and share. None touches a document.
 
 use pappra_base::limits::at_most;
-use pappra_base::{Diagnostic, Digest, Error, Result, Timestamp, files};
+use pappra_base::{Diagnostic, Digest, Error, Result, files};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Catalog;
 use crate::document::{
-    Document, DocumentKind, DocumentRequest, Lifecycle, Location, Maturity, Owner, Source,
-    Visibility,
+    Document, DocumentKind, DocumentRequest, Lifecycle, Location, Owner, Source, Visibility,
 };
 use crate::review::Subject;
 use crate::shelf::{Loaded, Shelf};
@@ -52,23 +51,6 @@ pub struct RegisterRequest {
     pub cites: Vec<String>,
     /// The same, as records.
     pub sources: Vec<Source>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-#[schemars(rename = "DocsReviewRequest")]
-pub struct ReviewRequest {
-    /// Ids or paths. One that is not registered yet is registered.
-    pub documents: Vec<String>,
-    /// Every active document instead.
-    pub all: bool,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "DocsReviewed")]
-pub struct Reviewed {
-    pub documents: Vec<Document>,
-    pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -195,23 +177,6 @@ impl Knowledge<'_> {
         }
     }
 
-    /// Starts to track what the document newly cites. What it cited before keeps its old state.
-    pub(crate) fn extend_baseline(&self, shelf: &Shelf, subject: &Subject) -> Result<()> {
-        let old = self.baseline(subject.record)?.unwrap_or_default();
-        let mut baseline = self.baselines(shelf, std::slice::from_ref(subject))?.remove(0);
-        for mut known in old.files {
-            if let Some(at) = baseline.files.iter().position(|file| file.path == known.path) {
-                let new = baseline.files.remove(at);
-                known.digest = known.digest.or(new.digest);
-                known.symbols = new.symbols.into_iter().chain(known.symbols).collect();
-            }
-            baseline.files.push(known);
-        }
-        baseline.files.sort_by(|a, b| a.path.cmp(&b.path));
-        baseline.dead_links = old.dead_links;
-        self.save_baseline(subject.record, &baseline)
-    }
-
     fn source(&self, catalog: &Catalog, shelf: &Shelf, given: &str) -> Result<Source> {
         if let Ok(path) = self.registered(catalog, given) {
             return Ok(Source::Document {
@@ -238,107 +203,11 @@ impl Knowledge<'_> {
         })
     }
 
-    fn version_of(&self, shelf: &Shelf, repository: &pappra_base::Id) -> String {
+    pub(crate) fn version_of(&self, shelf: &Shelf, repository: &pappra_base::Id) -> String {
         let repository = self.repositories.iter().find(|known| known.id == *repository);
         repository
             .and_then(|repository| shelf.tree_of(repository)?.head()?.commit)
             .map_or("uncommitted".into(), |commit| commit.to_string())
-    }
-
-    /// Accepts each document, and all that it cites, as they are now.
-    pub fn review(&self, request: &ReviewRequest) -> Result<Reviewed> {
-        if request.all != request.documents.is_empty() {
-            return Err(Error::invalid(
-                "invalid_arguments",
-                "name the documents, or ask for all of them",
-            )
-            .hint("give ids or paths, or --all"));
-        }
-        let shelf = self.shelf()?;
-        self.change_catalog(|catalog| {
-            let active = catalog
-                .select(|record| request.all && record.lifecycle == Lifecycle::Active)
-                .into_iter()
-                .map(|(path, _)| Ok(path.clone()));
-            let named = request
-                .documents
-                .iter()
-                .map(|given| self.registered(catalog, given).or_else(|_| self.existing(given)));
-            let (mut reviewed, mut diagnostics) = (Vec::new(), Vec::new());
-            for path in active.chain(named).collect::<Result<Vec<_>>>()? {
-                match self.load(&path) {
-                    Ok(loaded) => reviewed.push((
-                        self.accepted(catalog, &shelf, &path, &loaded)?,
-                        path,
-                        loaded,
-                    )),
-                    Err(problem) if request.all => diagnostics.push(problem.into_warning(path)),
-                    Err(problem) => return Err(problem),
-                }
-            }
-            let subjects: Vec<_> = reviewed
-                .iter()
-                .map(|(record, path, loaded)| Subject { path, record, text: &loaded.text })
-                .collect();
-            for (mut baseline, Subject { path, record, text }) in
-                self.baselines(&shelf, &subjects)?.into_iter().zip(&subjects)
-            {
-                baseline.dead_links = self
-                    .dead_links(&shelf, path, text)
-                    .into_iter()
-                    .map(|link| link.target)
-                    .collect();
-                if !baseline.dead_links.is_empty() {
-                    let targets = Vec::from_iter(baseline.dead_links.iter().cloned()).join(", ");
-                    diagnostics.push(Diagnostic::warning(
-                        "link_dead",
-                        path,
-                        format!("{path} was accepted with dead links: {targets}"),
-                    ));
-                }
-                self.save_baseline(record, &baseline)?;
-            }
-            let documents = reviewed
-                .into_iter()
-                .map(|(record, path, _)| catalog.put(path, record, "updated").document);
-            Ok(Reviewed { documents: documents.collect(), diagnostics })
-        })
-    }
-
-    fn accepted(
-        &self,
-        catalog: &Catalog,
-        shelf: &Shelf,
-        path: &str,
-        loaded: &Loaded,
-    ) -> Result<Document> {
-        let mut record = self.record_or_draft(catalog, path, loaded, None)?;
-        record.sources.retain_mut(|source| match source {
-            Source::Document { document_id, digest } => catalog
-                .by_id(*document_id)
-                .and_then(|(path, _)| self.load(path).ok())
-                .map(|now| *digest = now.digest())
-                .is_some(),
-            Source::Code { repository_id, version, .. } => {
-                *version = self.version_of(shelf, repository_id);
-                true
-            }
-        });
-        // A source that is gone has been seen to be gone. One that merely cannot be reached from here stays.
-        record.sources.retain(|source| {
-            let Source::Code { repository_id, path, .. } = source else { return true };
-            let place = self.place_of(&Location::Source {
-                source_id: repository_id.clone(),
-                path: path.clone(),
-            });
-            place.map_or(true, |place| place.exists())
-        });
-        Ok(Document {
-            digest: loaded.digest(),
-            maturity: Maturity::Reviewed,
-            last_reviewed_at: Some(Timestamp::now()),
-            ..record
-        })
     }
 
     pub fn archive(&self, request: &DocumentRequest) -> Result<DocumentChange> {

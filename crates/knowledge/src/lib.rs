@@ -17,13 +17,11 @@ mod search;
 mod shelf;
 
 pub use check::{CheckRequest, DocsCheck, Freshness};
-pub use curate::{
-    DocsList, DocumentChange, ListRequest, RegisterRequest, ReviewRequest, Reviewed,
-    SupersedeRequest,
-};
+pub use curate::{DocsList, DocumentChange, ListRequest, RegisterRequest, SupersedeRequest};
 pub use document::{Document, DocumentKind, DocumentRequest, Lifecycle, Maturity, Visibility};
 pub use edit::{DeletePreview, DeleteRequest, Deleted, WriteProposal, WriteRequest};
 pub use read::{DocumentText, ReadRequest};
+pub use review::{ReviewRequest, Reviewed};
 pub use scan::{DocsScan, ScanRequest};
 pub use search::{DocsSearch, RelatedDocument, SearchRequest, SectionHit};
 

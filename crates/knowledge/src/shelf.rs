@@ -175,7 +175,8 @@ impl Knowledge<'_> {
                 .hint("if it has moved, run `pappra docs scan --apply`")
         })?;
         let text = text::decode(&bytes);
-        if text.contains('\0') {
+        // An export may leave a stray NUL; binary data is full of them.
+        if text.matches('\0').count() > 1 + text.len() / 200 {
             return Err(Error::invalid("document_unreadable", format!("{path} is not text"))
                 .hint("save it as UTF-8, or exclude it"));
         }

@@ -2,12 +2,14 @@
 //!
 //! These are candidates, judged by their shape alone. The caller keeps those that exist.
 
+use std::collections::HashSet;
+
 const MAX_CHARS: usize = 512;
 
 /// Such as `src/auth.ts` from "see (src/auth.ts:42).", in order and without repeats.
 pub fn paths(text: &str) -> Vec<&str> {
     let is_gap = |c: char| c.is_whitespace() || "`\"'<>,;|*=“”‘’，。；：、（）「」".contains(c);
-    let mut found = Vec::new();
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for word in quoted(text).chain(text.split(is_gap)).filter(|word| word.len() <= MAX_CHARS) {
         // Brackets belong to some paths (`app/[id]/page.tsx`) and surround others.
         let whole = trim_path(word.trim_start_matches(['(', '[', '{']));
@@ -15,7 +17,7 @@ pub fn paths(text: &str) -> Vec<&str> {
         // Chinese and Japanese put no space around a path.
         let ascii_runs = word.split(|c: char| !c.is_ascii()).map(trim_path);
         for candidate in [whole].into_iter().chain(parts).chain(ascii_runs) {
-            if looks_like_path(candidate) && !found.contains(&candidate) {
+            if looks_like_path(candidate) && seen.insert(candidate) {
                 found.push(candidate);
             }
         }
@@ -27,7 +29,7 @@ pub fn paths(text: &str) -> Vec<&str> {
 /// an underscore or an inner capital. `Session::renew` and `Session.renew` stay whole.
 pub fn symbols(text: &str) -> Vec<&str> {
     let is_name_char = |c: char| c.is_ascii_alphanumeric() || "_$.:#".contains(c);
-    let mut found = Vec::new();
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for word in text.split(|c| !is_name_char(c)) {
         let name = word.trim_matches(['.', ':', '#']);
         if name.len() > MAX_CHARS
@@ -43,7 +45,7 @@ pub fn symbols(text: &str) -> Vec<&str> {
             && name.bytes().any(|byte| byte.is_ascii_lowercase());
         if !in_path
             && (marked || has_inner_capital || name.contains(['_', '.', ':', '#']))
-            && !found.contains(&name)
+            && seen.insert(name)
         {
             found.push(name);
         }

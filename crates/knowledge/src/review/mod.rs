@@ -1,5 +1,6 @@
 //! What a document rested on when it was last accepted: a file beside the catalog, one for each document that needs it.
 
+mod accept;
 mod links;
 mod symbols;
 
@@ -13,6 +14,7 @@ use pappra_tree::ContentId;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use self::accept::{ReviewRequest, Reviewed};
 pub use self::links::DeadLink;
 pub use self::symbols::symbol_digests;
 use self::symbols::{SymbolTable, is_test};
