@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 
 export type { CallOptions, Failure } from "./call.js";
 export type { Diagnostic, Host } from "./generated/responses.js";
+export * from "./collaboration.js";
 export { CheckpointService } from "./continuity.js";
 export { HostAdapter, HostIntegrationService, mapNativeHookEvent, runHostHook } from "./hosts.js";
 

@@ -1,5 +1,6 @@
 // The OpenCode plugin. Version 2 calls `setup`; version 1 calls `server`, and `setup` with half a context.
 import { Bridge, claim, type BridgeOptions } from "./bridge.js";
+import { Join, JOIN_TOOL, type JoinInput } from "./opencode-join.js";
 import { Sessions } from "./opencode-sessions.js";
 
 type InSession = { sessionID: string };
@@ -8,6 +9,7 @@ interface V2Hooks {
   prompt: InSession & { prompt: { text: string } };
   context: InSession & { system: { type: "text"; text: string }[] };
   compaction: InSession;
+  "experimental.idle": InSession;
 }
 
 /** The part of version 2's plugin context that we use. */
@@ -23,9 +25,10 @@ interface V2Context {
   };
   tool: { transform(change: (tools: { add(tool: object): void }) => void): Promise<unknown> };
   event: {
-    subscribe(options: {
-      signal: AbortSignal;
-    }): AsyncIterable<{ type: string; data?: Partial<InSession> & { text?: string } }>;
+    subscribe(options: { signal: AbortSignal }): AsyncIterable<{
+      type: string;
+      data?: Partial<InSession> & { text?: string; inboxID?: string };
+    }>;
   };
 }
 
@@ -76,7 +79,16 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
     for (const text of await sessions.context(event.sessionID))
       event.system.push({ type: "text", text });
   });
+  const join = new Join(context);
+  await session.hook("experimental.idle", (event) => join.release(event.sessionID));
   await context.tool.transform((registry) => {
+    registry.add({
+      ...JOIN_TOOL,
+      options: { codemode: false },
+      execute: async (input: JoinInput, from: InSession & { signal?: AbortSignal }) => ({
+        content: await join.run(from.sessionID, input, from.signal),
+      }),
+    });
     for (const { name, description, inputSchema } of tools) {
       const execute = async (input: unknown, from: InSession & { signal?: AbortSignal }) => ({
         content: await sessions.call(from.sessionID, name, input, from.signal),
@@ -96,6 +108,7 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
   const follow = async () => {
     for await (const { type, data } of context.event.subscribe({ signal: unloading.signal })) {
       const id = data?.sessionID ?? "";
+      join.hear(type, id, data?.inboxID);
       if (type === "session.text.ended") sessions.said(id, data?.text);
       if (/^session\.(tool\.called|execution\.(failed|interrupted))$/.test(type))
         sessions.said(id, undefined);

@@ -1,6 +1,6 @@
 // How each real host is pointed at the scripted model and run once, as its user would.
 import assert from "node:assert/strict";
-import { appendFileSync, mkdirSync } from "node:fs";
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -23,6 +23,21 @@ class Host {
   }
 
   trust() {}
+
+  /** Makes it the machine's command, for Pappra to launch. */
+  onPath() {
+    const script = `#!/bin/sh\nexec ${this.command.map((word) => `'${word}'`).join(" ")} "$@"\n`;
+    writeFileSync(join(this.machine.dir, "bin", this.id), script, { mode: 0o755 });
+    return this;
+  }
+
+  get controller() {
+    return this.id;
+  }
+
+  writeFile(path) {
+    return { tool: "write", input: { path, content: "x" } };
+  }
 
   /** One session with one prompt. Gives its output, and the bodies of the model's requests. */
   async ask(prompt, steps, { args = [], cwd } = {}) {
@@ -66,6 +81,20 @@ export class Claude extends Host {
 
   call(tool, input) {
     return { tool: `mcp__pappra__${tool}`, input };
+  }
+
+  /** The user has allowed the commands that the tests use. */
+  onPath() {
+    write(join(this.machine.home, ".claude/settings.json"), { permissions: { allow: ["Bash"] } });
+    return super.onPath();
+  }
+
+  writeFile(path) {
+    return { tool: "Write", input: { file_path: join(this.machine.repo, path), content: "x" } };
+  }
+
+  shell(command) {
+    return { tool: "Bash", input: { command } };
   }
 
   fillContext(before) {
@@ -127,6 +156,15 @@ stream_max_retries = 0
     return { code: `text(await tools.mcp__pappra__${tool}(${JSON.stringify(input)}))` };
   }
 
+  writeFile(path) {
+    const patch = `*** Begin Patch\n*** Add File: ${path}\n+x\n*** End Patch`;
+    return { code: `text(await tools.apply_patch(${JSON.stringify(patch)}))` };
+  }
+
+  shell(cmd) {
+    return { code: `text(await tools.exec_command(${JSON.stringify({ cmd })}))` };
+  }
+
   fillContext(before) {
     return [{ code: "text('full')", tokens: 260_000, before }];
   }
@@ -156,6 +194,14 @@ export class Pi extends Host {
     });
   }
 
+  get controller() {
+    return "pi-rpc";
+  }
+
+  shell(command) {
+    return { tool: "bash", input: { command } };
+  }
+
   trust(scope) {
     if (scope === "project")
       write(join(this.machine.home, ".pi/agent/trust.json"), { [this.machine.repo]: true });
@@ -171,13 +217,12 @@ const OPENCODE_MODELS = { m: { limit: { context: 128_000, output: 8000 } } };
 
 export class OpenCode2 extends Host {
   id = "opencode";
-  headless = [
-    installed(`@opencode/cli-${platform}/bin/opencode`),
-    "run",
-    "--standalone",
-    "--title",
-    "t",
-  ];
+  command = [installed(`@opencode/cli-${platform}/bin/opencode`)];
+  headless = [...this.command, "run", "--standalone", "--title", "t"];
+
+  shell(command) {
+    return { tool: "shell", input: { command, description: "Run" } };
+  }
 
   configure({ model }) {
     const settings = { baseURL: `${model.url}/v1`, apiKey: "made-up" };
@@ -193,7 +238,8 @@ export class OpenCode2 extends Host {
 
 export class OpenCode1 extends Host {
   id = "opencode";
-  headless = [installed(`opencode-${platform}/bin/opencode`), "run", "--title", "t"];
+  command = [installed(`opencode-${platform}/bin/opencode`)];
+  headless = [...this.command, "run", "--title", "t"];
 
   configure({ home, model }) {
     const options = { baseURL: `${model.url}/v1`, apiKey: "made-up" };

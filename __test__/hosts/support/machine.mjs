@@ -31,6 +31,7 @@ export function assertHolds(text, ...expected) {
 }
 
 export class Machine {
+  command = [process.execPath, MAIN];
   #children = new Set();
 
   /** With a workspace in `repo`, set up by `init` with these flags, and committed. */
@@ -83,7 +84,7 @@ export class Machine {
 
   /** The command's JSON result. It must exit with `status`. */
   async pappra(args, { status = 0, ...options } = {}) {
-    const run = await this.run([process.execPath, MAIN, ...args, "--json"], options);
+    const run = await this.run([...this.command, ...args, "--json"], options);
     assert.equal(run.status, status, `pappra ${args.join(" ")}\n${run.output}`);
     return JSON.parse(run.output);
   }

@@ -8,7 +8,8 @@ export const ANSWER = "## Objective\n- SCRIPTED_ANSWER\n\n## Next Move\n1. (none
 
 /**
  * A step is `{text}`, `{tool, input}`, `{code}` for Codex's script tool, or `{fail: true}`, which
- * repeats. `tokens` is the size reported for the context, and `before` runs first.
+ * repeats. `tokens` is the size reported for the context, and `before` runs first. With `when` and
+ * `unless`, it is only for requests that hold one text and not the other; `make` builds it from one.
  */
 export async function startModel() {
   let steps = [];
@@ -21,8 +22,12 @@ export async function startModel() {
     requests.push(body);
     // Titles and most summaries are asked for without tools, and do not advance the script.
     const isTurn = /"tools":\[\{/.test(body);
-    const step = (isTurn && (steps[0]?.fail ? steps[0] : steps.shift())) || { text: ANSWER };
-    await step.before?.();
+    const isFor = ({ when = "", unless }) =>
+      body.includes(when) && !(unless && body.includes(unless));
+    const at = isTurn ? steps.findIndex(isFor) : -1;
+    const next = at < 0 ? { text: ANSWER } : steps[at].fail ? steps[at] : steps.splice(at, 1)[0];
+    await next.before?.();
+    const step = next.make?.(JSON.parse(body)) ?? next;
     if (step.fail) {
       const error = { type: "invalid_request_error", message: "scripted failure" };
       response.writeHead(400, { "content-type": "application/json" });

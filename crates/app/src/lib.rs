@@ -5,6 +5,7 @@
 
 pub mod brief;
 pub mod code;
+pub mod collab;
 pub mod docs;
 pub mod doctor;
 pub mod hook;
@@ -30,6 +31,7 @@ fn operations() -> Vec<Operation> {
         tasks::operations(),
         runtime::operations(),
         hosts::operations(),
+        collab::operations(),
         code::operations(),
         docs::operations(),
     ];

@@ -62,8 +62,9 @@ pub fn resume(context: &Context, request: ResumeRequest) -> Result<Resumed> {
     let mut context = context.clone();
     context.caller.session = request.current_session.or(context.caller.session);
     let options = ResumeOptions { full: request.full, bind: true };
-    let (packet, diagnostics) =
+    let (mut packet, diagnostics) =
         with(&context, |continuity| continuity.resume(request.task_id.as_ref(), options))?;
+    crate::collab::add_blocking_reasons(&context, &mut packet);
     Ok(Resumed { status: "resumed", packet, diagnostics })
 }
 
@@ -88,7 +89,9 @@ pub(crate) fn status_of(context: &Context, workspace: &Workspace) -> Result<Work
     let continuity = Continuity::new(context, workspace)?;
     let (packet, candidates, diagnostics) = match continuity.select()? {
         Selection::Active(id) => {
-            let (packet, diagnostics) = continuity.resume(Some(&id), ResumeOptions::default())?;
+            let (mut packet, diagnostics) =
+                continuity.resume(Some(&id), ResumeOptions::default())?;
+            crate::collab::add_blocking_reasons(context, &mut packet);
             (Some(packet), Vec::new(), diagnostics)
         }
         Selection::Candidates(candidates) => (None, candidates, workspace.diagnostics()),

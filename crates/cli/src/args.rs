@@ -1,6 +1,8 @@
 //! The commands. Each keeps its flags beside its code.
 
-use crate::{checkpoint, code, docs, doctor, host, init, mcp, resume, runtime, task, validate};
+use crate::{
+    checkpoint, code, collab, docs, doctor, host, init, mcp, resume, runtime, task, validate,
+};
 
 pub const DESCRIPTION: &str =
     "Keeps a coding agent's work with the workspace, for the next session in any host";
@@ -41,6 +43,9 @@ pub enum Command {
     /// Wire Claude Code, Codex, Pi or OpenCode
     #[command(subcommand)]
     Host(host::Command),
+    /// Delegate one request to another agent
+    #[command(subcommand)]
+    Collab(collab::Command),
     /// Manage the copy of Pappra that hooks run
     #[command(subcommand)]
     Runtime(runtime::Command),

@@ -84,7 +84,7 @@ pub struct Change {
     force: bool,
 }
 
-fn host_parser() -> impl TypedValueParser<Value = Host> {
+pub fn host_parser() -> impl TypedValueParser<Value = Host> {
     PossibleValuesParser::new(Host::ALL.map(Host::id)).try_map(|id| id.parse::<Host>())
 }
 

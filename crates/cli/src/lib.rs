@@ -10,6 +10,7 @@ mod about;
 mod args;
 mod checkpoint;
 mod code;
+mod collab;
 mod docs;
 mod doctor;
 mod host;
@@ -69,6 +70,7 @@ fn run(ui: &Ui, cli: Cli) -> pappra_base::Result<Exit> {
         Command::Docs(command) => docs::run(ui, command),
         Command::Code(command) => code::run(ui, command),
         Command::Host(command) => host::run(ui, command),
+        Command::Collab(command) => collab::run(ui, command),
         Command::Runtime(command) => runtime::run(ui, command),
         Command::Mcp(args) => mcp::run(ui, args),
         Command::Completions { shell } => about::completions(ui, shell),

@@ -26,7 +26,7 @@ pub use checkpoint::{CheckpointInput, CheckpointResult};
 pub use drift::{CodeDrift, CommitDrift, DriftStatus, FileDrift, RepositoryDrift};
 pub use note::{NoteKind, NoteView, StaleCitation};
 pub use prune::{PruneRequest, Pruned};
-pub use resume::{ArtifactStatus, ResumeOptions, ResumePacket, VerificationStatus};
+pub use resume::{ArtifactStatus, BlockingReason, ResumeOptions, ResumePacket, VerificationStatus};
 pub use revision::{Completeness, Event, Harness, NativeRef, ValidationResult};
 pub use tasks::{LogEntry, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary};
 pub use validation::{Freshness, ValidateRequest, Validated, ValidationState};

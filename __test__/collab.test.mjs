@@ -1,0 +1,293 @@
+// The explicit protocol, with the fixture and with controllers written in JavaScript.
+import assert from "node:assert/strict";
+import { cpSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import * as collab from "@phyzess/pappra/collaboration";
+import {
+  contextShapeEvidence,
+  createV2SessionReader,
+  normaliseContextMessages,
+} from "@phyzess/pappra/opencode";
+
+import { bin, sandbox } from "./support/sandbox.mjs";
+
+const command = (action, request_id, fields) => ({
+  schema: "pappra/collaboration-command/1",
+  action,
+  request_id,
+  ...fields,
+});
+
+function setUp(t) {
+  const place = sandbox(t).write({ "domain/.keep": "", "src/a.js": "" });
+  const who = {
+    agent_id: "worker",
+    session_id: "s",
+    harness: "fixture",
+    cwd: place.dir,
+    surface: "test",
+    configuration_id: "c",
+  };
+  const goalOf = (fields) => ({
+    schema: "pappra/collaboration-goal/1",
+    task_id: "t",
+    subtask_id: "s",
+    attempt: 1,
+    phase: "fix",
+    objective: "Fix",
+    acceptance: ["Fixed"],
+    prompt: "Fix it",
+    coordinator: { agent_id: "lead", session_id: "l", harness: "pi", owner_epoch: 1 },
+    assignee: who,
+    resources: [{ path: place.path("src"), access: "write" }],
+    required: { skills: [], tools: ["edit"] },
+    ...fields,
+  });
+  const cardOf = (fields) => {
+    const tools = [{ id: "edit", state: "callable", evidence_ref: "session:s" }];
+    const card = {
+      schema: "harness-collab/capabilities/1",
+      ...who,
+      observed_at: new Date().toISOString(),
+      evidence_level: "runtime",
+      skills: [],
+      tools,
+    };
+    return place.write({ "card.json": { ...card, ...fields } }).path("card.json");
+  };
+  const prepare = async (fields) => {
+    const result = await collab.prepareCollaboration(goalOf(fields), {
+      domainRoot: place.path("domain"),
+    });
+    return result.ok ? join(result.value.prepared.prepared_dir, "prepared.json") : result.code;
+  };
+  const start = async (controller, fields) =>
+    collab.startPrepared(await prepare(fields), { capabilitiesFile: cardOf(), controller });
+  return { place, goalOf, cardOf, prepare, start };
+}
+
+const controllerOf = (session) => ({ id: "mine", start: () => ({ ok: true, session }) });
+
+test("twenty racing claims on one path have one winner", async (t) => {
+  const { place, goalOf } = setUp(t);
+  const racers = Array.from({ length: 20 }, (_, n) => {
+    place.write({ [`goal${n}.json`]: goalOf({ task_id: `t${n}` }) });
+    return place.start("collab", "prepare", "--goal", `goal${n}.json`, "--domain-root", "domain")
+      .done;
+  });
+  const codes = (await Promise.all(racers)).map(({ stdout }) => JSON.parse(stdout).code ?? "won");
+  assert.deepEqual(codes.toSorted(), [...Array(19).fill("resource_conflict"), "won"]);
+});
+
+test("claims clash by real path unless both read, and a goal cannot change", async (t) => {
+  const { place, prepare } = setUp(t);
+  symlinkSync("src", place.path("alias"));
+  const claim = (task_id, path, access) =>
+    prepare({ task_id, resources: [{ path: place.path(path), access }] });
+  const first = await claim("a", "src", "read");
+  assert.equal(await claim("a", "src", "read"), first);
+  assert.equal(await claim("a", "src", "write"), "goal_changed");
+  assert.equal(await claim("c", "alias/new.js", "write"), "resource_conflict");
+  assert.match(await claim("d", "src2", "write"), /prepared\.json$/);
+  const second = await claim("b", "src/a.js", "read");
+  for (const file of [first, second])
+    assert.equal(place.json("collab", "release", "--prepared", file).released.length, 1);
+  assert.match(await claim("c", "alias/new.js", "write"), /prepared\.json$/);
+});
+
+test("`collab run` answers each line, and exits 0 only for a completed report", async (t) => {
+  const { place, cardOf, prepare } = setUp(t);
+  const run = (file, lines) => {
+    const args = [
+      bin,
+      "collab",
+      "run",
+      "--prepared",
+      file,
+      "--capabilities",
+      cardOf(),
+      "--controller",
+      "fixture",
+    ];
+    const { status, stdout } = place.spawn(process.execPath, args, {
+      input: lines.map((line) => `${JSON.stringify(line)}\n`).join(""),
+    });
+    return [
+      status,
+      ...stdout
+        .trim()
+        .split("\n")
+        .map(JSON.parse)
+        .map((event) => event.code ?? `${event.kind}/${event.status}`),
+    ];
+  };
+  const file = await prepare();
+  const lines = [
+    "junk",
+    command("query", "1"),
+    command("query", "1"),
+    command("finish", "2", { status: "failed" }),
+    command("finish", "3", { status: "completed" }),
+  ];
+  assert.deepEqual(run(file, lines), [
+    0,
+    "started/started",
+    "refused/invalid",
+    "query/disposed",
+    "refused/duplicate_request",
+    "refused/conflict",
+    "finished/finished",
+  ]);
+  assert.deepEqual(run(file, []), [1, "attempt_stage"]);
+  assert.deepEqual(run(await prepare({ attempt: 2 }), []), [1, "started/started", "run_closed"]);
+  const { live_owner, state, report } = place.json("collab", "query", "--prepared", file).value;
+  assert.deepEqual(
+    [live_owner, state, report.classification],
+    ["unknown", "finished", "completed"],
+  );
+});
+
+test("admission names the check that failed, and a token is neither forged nor kept", async (t) => {
+  const { cardOf, prepare } = setUp(t);
+  const file = await prepare();
+  const cards = [
+    [{ session_id: "other" }, /`session_id`/],
+    [{ evidence_level: "declared" }, /`evidence_level`/],
+    [{ observed_at: new Date(Date.now() - 31 * 60_000).toISOString() }, /30 minutes/],
+    [{ tools: [] }, /tool `edit` is missing/],
+    [{ tools: [{ id: "edit", state: "callable" }] }, /no evidence/],
+  ];
+  for (const [fields, check] of cards)
+    assert.match((await collab.admitPrepared(file, cardOf(fields))).message, check);
+
+  const { token, prepared } = (await collab.admitPrepared(file, cardOf())).value;
+  const subject = {
+    taskRoot: prepared.task_root,
+    assignmentDigest: prepared.assignment_digest,
+    subtaskId: "s",
+    attempt: 1,
+  };
+  const candidates = [token, { ...token, secret: crypto.randomUUID() }, {}];
+  assert.deepEqual(
+    candidates.map((it) => collab.validateLaunchToken(it, subject)),
+    [true, false, false],
+  );
+  const clock = Date.now() - 6 * 60_000;
+  const old = (
+    await collab.admitPrepared(file, cardOf({ observed_at: new Date(clock).toISOString() }), {
+      clock,
+    })
+  ).value.token;
+  assert.deepEqual(
+    [token, old].map((it) => collab.validateLaunchToken(it, subject)),
+    [false, false],
+  );
+});
+
+test("an attempt has one result and one report, and a failed one is retried as the next", async (t) => {
+  const { start } = setUp(t);
+  const started = (await start(new collab.FixtureController({ status: "failed" }))).value;
+  const [{ value: finish }, again] = [
+    await collab.finishStarted(started),
+    await collab.finishStarted(started),
+  ];
+  assert.deepEqual(again.value, finish);
+  const send = (fields) => collab.submitResultReport(started, { ...finish, ...fields });
+  const reports = [send({ status: "completed" }), send({ status: "completed" }), send(), send()];
+  assert.deepEqual(
+    reports.map(({ ok, duplicate }) => [ok, duplicate]),
+    [
+      [false, false],
+      [false, false],
+      [true, false],
+      [true, true],
+    ],
+  );
+  assert.equal((await start(new collab.FixtureController())).code, "attempt_stage");
+  assert.ok((await start(new collab.FixtureController(), { attempt: 2 })).ok);
+});
+
+test("a cancel is stored before the worker hears it, and an unseen stop keeps the claims", async (t) => {
+  const { place, start, prepare } = setUp(t);
+  let storedWhenHeard;
+  const session = {
+    cancel() {
+      storedWhenHeard ??= JSON.parse(place.read("domain/tasks/t/task.json")).attempts[0]
+        .cancellations;
+      return { acknowledged: true, terminal_observed: false, stop_evidence: null };
+    },
+    finish: () => Promise.reject(new Error("lost it")),
+  };
+  const started = (await start(controllerOf(session))).value;
+  const events = [];
+  const result = await collab.driveRun(
+    started,
+    [command("cancel", "c"), command("finish", "f", { status: "cancelled" })],
+    (event) => events.push(event.status),
+  );
+  assert.deepEqual(
+    [storedWhenHeard, events, result.code],
+    [["c"], ["started", "cancel-requested", "conflict"], "run_closed"],
+  );
+  assert.equal(
+    collab.inspectPreparedHistory(started.preparedFile).value.reconciliation_required,
+    true,
+  );
+  assert.equal(await prepare({ task_id: "other" }), "resource_conflict");
+});
+
+test("a result that cannot be saved is unknown", async (t) => {
+  const started = (await setUp(t).start(new collab.FixtureController())).value;
+  rmSync(join(started.prepared.prepared_dir, "evidence"), { recursive: true });
+  assert.equal((await collab.finishStarted(started)).value.status, "unknown");
+});
+
+test("a directory that is swapped midway fails closed, and nothing lands elsewhere", async (t) => {
+  for (const replace of [symlinkSync, (from, to) => cpSync(from, to, { recursive: true })]) {
+    const { place, start } = setUp(t);
+    const started = (await start(new collab.FixtureController())).value;
+    mkdirSync(place.path("away"));
+    renameSync(started.prepared.task_root, place.path("away/t"));
+    replace(place.path("away/t"), started.prepared.task_root);
+    const before = place.at("away").snapshot();
+    assert.equal((await collab.finishStarted(started)).code, "domain_identity_changed");
+    assert.deepEqual(place.at("away").snapshot(), before);
+  }
+});
+
+test("OpenCode's message shapes are normalised, and the reader's report holds no content", async () => {
+  const part = { type: "text", text: "secret /path" };
+  const shapes = [
+    { id: "1", type: "user", text: part.text },
+    { id: "2", role: "assistant", content: [part] },
+    { id: "3", type: "assistant", content: [] },
+    { info: { role: "user" }, parts: [part] },
+  ];
+  const normal = normaliseContextMessages(shapes);
+  assert.deepEqual(
+    normal.map(({ info, parts }) => [info.role, parts]),
+    [
+      ["user", [part]],
+      ["assistant", [part]],
+      ["assistant", []],
+      ["user", [part]],
+    ],
+  );
+  assert.equal(
+    contextShapeEvidence(shapes),
+    "items=4 keys=content,id,info,parts,role,text,type parts=text texts=3",
+  );
+
+  const { client, report } = createV2SessionReader({
+    session: { get: () => Promise.reject(new Error(part.text)), interrupt: () => ({}) },
+  });
+  const by = { path: { id: "ses_1" } };
+  assert.deepEqual(
+    [await client.session.get(by), await client.session.interrupt(by)],
+    [{ error: "Error" }, "unknown"],
+  );
+  assert.equal((await client.session.messages(by)).error, "no-context-method");
+  assert.doesNotMatch(JSON.stringify(report), /secret/);
+});

@@ -1,0 +1,193 @@
+//! The `collab` operations. They launch hosts, so they are for the CLI and the Node API, never a tool.
+
+mod controller;
+mod delegate;
+mod presence;
+mod probe;
+mod sessions;
+
+use std::path::{Path, PathBuf};
+
+use pappra_base::json::{self, Record};
+use pappra_base::{Context, Error, Result, Timestamp};
+use pappra_collab::{
+    Admitted, Attempt, Card, Finish, Goal, History, Preparation, Released, Report, Token,
+    TokenSubject,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Operation;
+
+pub use controller::Controller;
+pub use delegate::{DelegateRequest, Delegated, delegate};
+pub use pappra_collab::Outcome;
+pub(crate) use presence::add_blocking_reasons;
+pub use probe::{ProbeRequest, probe};
+
+pub(crate) fn operations() -> Vec<Operation> {
+    let own = [
+        Operation::new("collab.delegate", delegate),
+        Operation::new("collab.probe", probe),
+        Operation::new("collab.prepare", prepare),
+        Operation::new("collab.admit", admit),
+        Operation::new("collab.checkToken", check_token),
+        Operation::new("collab.reserve", reserve),
+        Operation::new("collab.cancel", cancel),
+        Operation::new("collab.settle", settle),
+        Operation::new("collab.report", report),
+        Operation::new("collab.query", query),
+        Operation::new("collab.release", release),
+    ];
+    own.into_iter().chain(sessions::operations()).collect()
+}
+
+/// The domain of `delegate`, which every workspace of this user shares.
+pub fn default_domain(context: &Context) -> Result<PathBuf> {
+    match context.env.path("PAPPRA_DOMAIN_ROOT") {
+        Some(chosen) => Ok(chosen),
+        None => Ok(context.data_dir()?.join("domains/default")),
+    }
+}
+
+/// beta.10 puts these results under `value`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}Value")]
+pub struct Wrapped<T> {
+    pub value: T,
+}
+
+fn wrapped<T>(value: T) -> Wrapped<T> {
+    Wrapped { value }
+}
+
+fn time(clock: Option<i64>) -> Timestamp {
+    clock.map_or_else(Timestamp::now, Timestamp::from_millis)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CollabPrepareRequest {
+    /// A `pappra/collaboration-goal/1`.
+    pub goal: Value,
+    pub domain_root: PathBuf,
+    /// The time, in milliseconds.
+    pub clock: Option<i64>,
+}
+
+pub fn prepare(context: &Context, request: CollabPrepareRequest) -> Result<Wrapped<Preparation>> {
+    let mut goal = request.goal;
+    // A goal that one of our results gave back has no `schema`.
+    goal.as_object_mut().map(|fields| fields.entry("schema").or_insert(Goal::SCHEMA.into()));
+    let goal = Goal::from_value(goal, "the goal")?;
+    pappra_collab::prepare(context, goal, &request.domain_root, time(request.clock)).map(wrapped)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CollabAdmitRequest {
+    prepared_file: PathBuf,
+    capabilities_file: PathBuf,
+    clock: Option<i64>,
+}
+
+fn admit(context: &Context, request: CollabAdmitRequest) -> Result<Wrapped<Admitted>> {
+    let card = read_card(context, &request.capabilities_file)?;
+    Attempt::open(context, &request.prepared_file)?
+        .admit(context, &card, time(request.clock))
+        .map(wrapped)
+}
+
+fn read_card(context: &Context, file: &Path) -> Result<Card> {
+    Card::read(&context.cwd.join(file))?.ok_or_else(|| {
+        Error::invalid("file_missing", format!("there is no capability card at {}", file.display()))
+            .hint("make one with `pappra collab probe --to <host>`")
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct CollabTokenRequest {
+    token: Token,
+    subject: TokenSubject,
+}
+
+fn check_token(context: &Context, request: CollabTokenRequest) -> Result<Wrapped<bool>> {
+    Ok(wrapped(pappra_collab::is_valid(context, &request.token, &request.subject)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CollabReserveRequest {
+    prepared_file: PathBuf,
+    token: Token,
+    clock: Option<i64>,
+}
+
+fn reserve(context: &Context, request: CollabReserveRequest) -> Result<Wrapped<bool>> {
+    Attempt::open(context, &request.prepared_file)?.reserve(
+        context,
+        &request.token,
+        time(request.clock),
+    )?;
+    Ok(wrapped(true))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CollabCancelRequest {
+    prepared_file: PathBuf,
+    request_id: String,
+}
+
+fn cancel(context: &Context, request: CollabCancelRequest) -> Result<Wrapped<bool>> {
+    Attempt::open(context, &request.prepared_file)?.request_cancel(context, &request.request_id)?;
+    Ok(wrapped(true))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CollabFinishRequest {
+    prepared_file: PathBuf,
+    /// What a controller's session gave.
+    finish: Value,
+}
+
+fn settle(context: &Context, request: CollabFinishRequest) -> Result<Wrapped<Finish>> {
+    let finish = json::convert(request.finish, "the controller's result")
+        .unwrap_or_else(|problem| Finish::new(Outcome::Unknown, Some(problem.message)));
+    Attempt::open(context, &request.prepared_file)?.settle(context, finish).map(wrapped)
+}
+
+fn report(context: &Context, request: CollabFinishRequest) -> Result<Wrapped<Report>> {
+    let finish = json::convert(request.finish, "the result")?;
+    Attempt::open(context, &request.prepared_file)?.report(context, &finish).map(wrapped)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CollabAttemptRequest {
+    pub prepared_file: PathBuf,
+}
+
+pub fn query(context: &Context, request: CollabAttemptRequest) -> Result<Wrapped<History>> {
+    Attempt::open(context, &request.prepared_file)?.history().map(wrapped)
+}
+
+pub fn release(context: &Context, request: CollabAttemptRequest) -> Result<Released> {
+    pappra_collab::release(context, &request.prepared_file)
+}
+
+/// Admits and launches an attempt, then serves commands until one `finish` is accepted.
+pub fn run(
+    context: &Context,
+    (prepared_file, capabilities_file): (&Path, &Path),
+    controller: Controller,
+    lines: impl Iterator<Item = Result<Vec<u8>>>,
+    emit: &mut dyn FnMut(Value),
+) -> Result<Report> {
+    let attempt = Attempt::open(context, prepared_file)?;
+    let worker = controller.launch(context, &attempt, &read_card(context, capabilities_file)?)?;
+    pappra_collab::drive(context, &attempt, &*worker, lines, emit)
+}

@@ -1,0 +1,145 @@
+//! A prepared attempt, opened by its file.
+
+use std::path::Path;
+
+use pappra_base::json::Record;
+use pappra_base::{Context, Digest, Error, Result, real_path};
+
+use crate::claims::{self, Claims};
+use crate::pinned::{Pinned, swapped};
+use crate::prepare::{self, GOAL, PREPARED};
+use crate::state::{AttemptState, Namespace, Stage, TaskState};
+use crate::{Goal, Preparation, Prepared};
+
+pub struct Attempt {
+    pub prepared: Prepared,
+    pub goal: Goal,
+    pub(crate) domain: Pinned,
+    pub(crate) task: Pinned,
+    pub(crate) own: Pinned,
+}
+
+impl Attempt {
+    pub fn open(context: &Context, prepared_file: &Path) -> Result<Self> {
+        let named = context.cwd.join(prepared_file);
+        let prepared = Prepared::read(&named)?.ok_or_else(|| misplaced(&named))?;
+        if real_path(&named)? != prepared.file() {
+            return Err(if named == prepared.file() {
+                swapped(&prepared.prepared_dir)
+            } else {
+                misplaced(&named)
+            });
+        }
+        let (domain, task, own) = places(&prepared.file())?;
+        let goal: Goal = own.load(GOAL)?.ok_or_else(|| misplaced(&named))?;
+        let attempt = Self { prepared, goal, domain, task, own };
+        if attempt.state()?.goal_digest != Digest::of(attempt.goal.to_bytes()) {
+            return Err(edited(&attempt.prepared.goal_path));
+        }
+        Ok(attempt)
+    }
+
+    pub fn preparation(&self) -> Preparation {
+        Preparation {
+            prepared: self.prepared.clone(),
+            goal: self.goal.clone(),
+            assignment: prepare::assignment(&self.goal),
+        }
+    }
+
+    /// Stores a request to cancel. Only then may the worker be told.
+    pub fn request_cancel(&self, context: &Context, request_id: &str) -> Result<()> {
+        self.update(context, |state| {
+            state.expect(Stage::Launched)?;
+            if !state.cancellations.iter().any(|known| known == request_id) {
+                state.cancellations.push(request_id.into());
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn namespace(&self) -> Namespace {
+        let [domain, task_root, private_dir] =
+            [&self.domain, &self.task, &self.own].map(|it| it.identity.clone());
+        Namespace { domain, task_root, private_dir }
+    }
+
+    pub(crate) fn state(&self) -> Result<AttemptState> {
+        let mut task = TaskState::of(&self.task)?;
+        self.position(&task).map(|at| task.attempts.swap_remove(at))
+    }
+
+    /// Changes the stored state under the domain's lock. A failure changes nothing.
+    pub(crate) fn update<T>(
+        &self,
+        context: &Context,
+        change: impl FnOnce(&mut AttemptState) -> Result<T>,
+    ) -> Result<T> {
+        // What has happened must be stored even after a cancellation or a timeout.
+        let _lock = claims::lock(&Context::new(&context.cwd, context.env.clone()), &self.domain)?;
+        let mut task = TaskState::of(&self.task)?;
+        let at = self.position(&task)?;
+        let (state, namespace) = (&mut task.attempts[at], self.namespace());
+        if state.stage == Stage::Launched
+            && state.admission.as_ref().is_some_and(|it| it.namespace != namespace)
+        {
+            return Err(swapped(self.task.path()));
+        }
+        let before = state.clone();
+        let result = change(state)?;
+        let (has_changed, has_stopped) =
+            (*state != before, state.finish.as_ref().is_some_and(|it| it.has_stopped()));
+        if has_changed {
+            task.save(&self.task)?;
+        }
+        if has_stopped {
+            Claims::drop_those_of(&self.domain, &self.prepared.file())?;
+        }
+        Ok(result)
+    }
+
+    fn position(&self, task: &TaskState) -> Result<usize> {
+        task.attempts
+            .iter()
+            .position(|it| it.prepared == self.prepared)
+            .ok_or_else(|| edited(&self.prepared.file()))
+    }
+}
+
+impl AttemptState {
+    pub(crate) fn expect(&self, stage: Stage) -> Result<()> {
+        if self.stage == stage {
+            return Ok(());
+        }
+        let [found, wanted] = [self.stage, stage].map(|stage| format!("{stage:?}").to_lowercase());
+        Err(Error::conflict("attempt_stage", format!("the attempt is {found}, not {wanted}"))
+            .hint("to try again, prepare the goal with the next attempt number"))
+    }
+}
+
+/// The domain, the task and the attempt's own directory around `<domain>/tasks/<task>/<own>/prepared.json`.
+pub(crate) fn places(file: &Path) -> Result<(Pinned, Pinned, Pinned)> {
+    let names: Vec<_> =
+        file.ancestors().take(4).filter_map(|it| it.file_name()?.to_str()).collect();
+    let (&[PREPARED, own, task, "tasks"], Some(root)) = (&names[..], file.ancestors().nth(4))
+    else {
+        return Err(misplaced(file));
+    };
+    let domain = Pinned::open(root)?;
+    let task = domain.child("tasks")?.child(task)?;
+    let own = task.child(own)?;
+    Ok((domain, task, own))
+}
+
+fn misplaced(file: &Path) -> Error {
+    Error::invalid(
+        "prepared_invalid",
+        format!("{} is not a prepared file in its own place", file.display()),
+    )
+    .hint("name the prepared.json that `pappra collab prepare` wrote")
+}
+
+pub(crate) fn edited(file: &Path) -> Error {
+    Error::conflict("prepared_changed", format!("{} is not as it was prepared", file.display()))
+        .hint("release the attempt, and prepare the goal with the next attempt number")
+}

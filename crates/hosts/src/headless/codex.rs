@@ -1,0 +1,108 @@
+//! `codex app-server`.
+
+use pappra_base::{Context, Result, VERSION};
+use serde_json::{Value, json};
+
+use super::{Ending, Invocation, Launch, Protocol, Run, text, words};
+
+#[derive(Default)]
+pub struct Codex {
+    turn: Option<String>,
+    /// Steering that came before the turn had an id.
+    early: Vec<String>,
+    /// The last message, unless a tool call has followed it.
+    answer: String,
+    requests: u32,
+}
+
+impl Protocol for Codex {
+    fn invocation(&self, _: &Context, _: &Launch) -> Result<Invocation> {
+        Ok((words(&["app-server"]), None))
+    }
+
+    fn greeting(&self) -> Value {
+        let client = json!({ "name": "pappra", "version": VERSION });
+        json!({ "id": "initialize", "method": "initialize", "params": { "clientInfo": client } })
+    }
+
+    fn hear(&mut self, line: &Value, run: &mut Run) {
+        let (params, result) = (&line["params"], &line["result"]);
+        let is_ours = params["threadId"].as_str() == run.session.as_deref();
+        match (line["method"].as_str(), line.get("id").map(text)) {
+            (Some(method), Some(_)) => run.end(Ending::NeedsInput(format!("Codex asks: {method}"))),
+            (None, Some("initialize" | "thread" | "turn")) if line.get("error").is_some() => {
+                run.end(Ending::Failed(text(&line["error"]["message"]).into()));
+            }
+            (None, Some("initialize")) => {
+                run.greeted = Some(result["userAgent"].clone());
+                run.outbox.push(json!({ "method": "initialized" }));
+                // With `cwd` beside a writable sandbox, Codex would save trust in the project.
+                let sandbox = if run.may_write { "workspace-write" } else { "read-only" };
+                let start = json!({ "id": "thread", "method": "thread/start", "params": { "sandbox": sandbox } });
+                run.outbox.extend(run.prompt.is_some().then_some(start));
+            }
+            (None, Some("thread")) => {
+                run.session = result["thread"]["id"].as_str().map(Into::into);
+                let params = json!({ "threadId": run.session, "input": input(&run.prompt.take().unwrap_or_default()) });
+                run.outbox.push(json!({ "id": "turn", "method": "turn/start", "params": params }));
+            }
+            (Some("turn/started"), _) if is_ours => {
+                self.turn = params["turn"]["id"].as_str().map(Into::into);
+                std::mem::take(&mut self.early).iter().for_each(|text| self.steer(text, run));
+            }
+            (Some("item/started"), _) if is_ours => match text(&params["item"]["type"]) {
+                "agentMessage" | "reasoning" | "userMessage" | "hookPrompt"
+                | "contextCompaction" => {}
+                tool => {
+                    self.answer.clear();
+                    run.activity.push(tool.into());
+                }
+            },
+            (Some("item/completed"), _) if is_ours && params["item"]["type"] == "agentMessage" => {
+                let is_preamble = params["item"]["phase"] == "commentary";
+                self.answer = if is_preamble { "" } else { text(&params["item"]["text"]) }.into();
+            }
+            (Some("turn/completed"), _) if is_ours => {
+                run.end(match text(&params["turn"]["status"]) {
+                    "completed" => Ending::answer(&self.answer),
+                    "failed" => Ending::Failed(text(&params["turn"]["error"]["message"]).into()),
+                    "interrupted" => Ending::Aborted,
+                    other => Ending::Unknown(format!("the turn ended as `{other}`")),
+                })
+            }
+            _ => {}
+        }
+    }
+
+    fn steer(&mut self, text: &str, run: &mut Run) {
+        match &self.turn {
+            Some(turn) => {
+                let params = json!({ "threadId": run.session, "expectedTurnId": turn, "input": input(text) });
+                self.request("turn/steer", params, run);
+            }
+            None => self.early.push(text.into()),
+        }
+    }
+
+    fn cancel(&mut self, run: &mut Run) {
+        match &self.turn {
+            Some(turn) => self.request(
+                "turn/interrupt",
+                json!({ "threadId": run.session, "turnId": turn }),
+                run,
+            ),
+            None => run.end(Ending::Aborted),
+        }
+    }
+}
+
+impl Codex {
+    fn request(&mut self, method: &str, params: Value, run: &mut Run) {
+        self.requests += 1;
+        run.outbox.push(json!({ "id": self.requests, "method": method, "params": params }));
+    }
+}
+
+fn input(text: &str) -> Value {
+    json!([{ "type": "text", "text": text }])
+}
