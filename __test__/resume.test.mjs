@@ -244,7 +244,9 @@ for (const [name, flags, convert] of [
     assert.equal(app.json("resume").codeDrift.repositories[0].commits.newest[0].subject, "Later");
 
     app.write({ "a/two": "again" });
-    assert.equal(app.with({ PATH: "" }).json("resume").codeDrift.status, "unknown");
+    const withoutGit = app.with({ PATH: "" });
+    assert.equal(withoutGit.json("resume").codeDrift.status, "unknown");
+    assert.ok(withoutGit.json("doctor").checks.some(({ code }) => code === "git_unavailable"));
   });
 }
 

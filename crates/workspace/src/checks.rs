@@ -97,7 +97,7 @@ fn local(workspace: &Workspace) -> Check {
 
 fn repositories(context: &Context, workspace: &Workspace) -> Vec<Error> {
     let problem = |root: pappra_base::Result<std::path::PathBuf>| match root {
-        Ok(root) => Git::open(context, &root)?.head().err(),
+        Ok(root) => Git::open(context, &root)?.verify().err(),
         Err(problem) => Some(problem),
     };
     workspace.repositories().into_iter().filter_map(|repository| problem(repository.root)).collect()

@@ -34,7 +34,17 @@ impl Continuity<'_> {
             input.native_refs.first().and_then(|native| native.harness.host()).or(self.caller.host);
         let id = match &input.task_id {
             Some(id) => id.clone(),
-            None => self.task(None)?.id,
+            None => {
+                self.task(None)
+                    .map_err(|problem| match (problem.code, &input.objective) {
+                        ("no_active_task", Some(_)) => {
+                            Error::needs_input(problem.code, "a new task needs an id")
+                                .hint("add one, as in --task fix-login")
+                        }
+                        _ => problem,
+                    })?
+                    .id
+            }
         };
         let present = self.present();
         self.context.check()?;

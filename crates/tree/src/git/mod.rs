@@ -70,6 +70,11 @@ impl<'a> Git<'a> {
         self.ask(library::head, Program::head)
     }
 
+    /// Fails unless HEAD and the index can be read.
+    pub fn verify(&self) -> Result<()> {
+        self.head().and_then(|_| self.index()).map(drop)
+    }
+
     /// Every file of a commit, sorted by path.
     pub fn files_of(&self, commit: ContentId) -> Result<Vec<Entry>> {
         let mut files =
