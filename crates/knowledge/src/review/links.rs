@@ -32,8 +32,8 @@ pub fn dead(
         let decoded = percent_decode_str(&link.target).decode_utf8_lossy();
         let (target, anchor) = decoded.split_once('#').unwrap_or((&decoded, ""));
         let target = target.split('?').next().unwrap_or_default();
-        // An address, a path on the published site, or a template.
-        if target.contains([':', '{', '$'])
+        // An address, a path on the published site, a template or a pattern.
+        if target.contains([':', '{', '$', '*'])
             || target.starts_with('/') && !link.is_page
             || target.starts_with('@')
         {

@@ -76,7 +76,9 @@ impl Knowledge<'_> {
     pub(crate) fn baselines(&self, shelf: &Shelf, subjects: &[Subject]) -> Result<Vec<Baseline>> {
         let names: Vec<_> =
             subjects.par_iter().map(|subject| symbols::named_in(subject.text)).collect();
-        let table = SymbolTable::build(self.context, shelf, names.iter().flatten().copied())?;
+        let mentioned =
+            subjects.par_iter().flat_map_iter(|subject| cite::paths(subject.text)).collect();
+        let table = SymbolTable::build(self.context, shelf, names.iter().flatten(), &mentioned)?;
         let mut by_name: HashMap<String, Vec<String>> = HashMap::new();
         for (path, _) in shelf.files(|path| !is_test(path)) {
             by_name
@@ -84,11 +86,11 @@ impl Knowledge<'_> {
                 .or_default()
                 .push(path);
         }
-        let baseline = |(subject, names): (&Subject, &Vec<&str>)| {
+        let baseline = |(subject, names): (&Subject, &Vec<symbols::Name>)| {
             let mut files = self.cited_paths(shelf, subject, &by_name);
             for (path, symbol, digest) in names
                 .iter()
-                .filter_map(|name| table.resolve(name, subject.text))
+                .flat_map(|name| table.resolve(name, subject.text))
                 .take(limits::CITATIONS)
             {
                 let at = files.iter().position(|file| file.path == path).unwrap_or_else(|| {

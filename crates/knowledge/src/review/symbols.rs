@@ -1,6 +1,6 @@
 //! Finds the definitions that a document names.
 //!
-//! A name that could mean several is not tracked: an unrelated commit must flag nothing.
+//! A mention that could mean several is not tracked: an unrelated commit must flag nothing.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -16,16 +16,26 @@ const SEPARATORS: [char; 3] = ['.', ':', '#'];
 /// File names that stand for their directory.
 const PACKAGE_FILES: [&str; 4] = ["__init__", "index", "mod", "lib"];
 
-/// Names in the text, and those that Sphinx directives define.
-pub fn named_in(text: &str) -> Vec<&str> {
-    let defined = text.lines().filter_map(|line| {
+/// A page that documents a method may mean it in each of a few classes.
+const DOCUMENTED_NAMESAKES: usize = 3;
+
+pub struct Name<'a> {
+    text: &'a str,
+    /// A Sphinx directive documents it, rather than prose mentioning it.
+    is_documented: bool,
+}
+
+pub fn named_in(text: &str) -> Vec<Name<'_>> {
+    let documented = text.lines().filter_map(|line| {
         let (directive, name) = line.trim_start().strip_prefix(".. ")?.split_once(":: ")?;
         let defines = ["class", "function", "method", "exception", "decorator", "data"]
             .iter()
             .any(|kind| directive.ends_with(kind));
-        defines.then(|| name.split(['(', ' ']).next())?
+        Some(Name { text: name.split(['(', ' ']).next().filter(|_| defines)?, is_documented: true })
     });
-    defined.chain(cite::symbols(text)).collect()
+    documented
+        .chain(cite::symbols(text).into_iter().map(|text| Name { text, is_documented: false }))
+        .collect()
 }
 
 /// The digest under each qualified name in a file; overloads share one. `None` if it cannot be parsed.
@@ -63,18 +73,24 @@ struct Defined {
 }
 
 impl SymbolTable {
-    /// Parses only the files in which one of the names occurs.
+    /// Parses only the files in which one of the names occurs, and a test only if its path is `mentioned`.
     pub fn build<'a>(
         context: &Context,
         shelf: &Shelf,
-        names: impl Iterator<Item = &'a str>,
+        names: impl Iterator<Item = &'a Name<'a>>,
+        mentioned: &HashSet<&str>,
     ) -> Result<Self> {
-        let wanted: HashSet<&str> = names.map(last_part).filter(|name| !name.is_empty()).collect();
+        let wanted: HashSet<&str> =
+            names.map(|name| last_part(name.text)).filter(|name| !name.is_empty()).collect();
         let Some(finder) = AhoCorasick::new(&wanted).ok().filter(|_| !wanted.is_empty()) else {
             return Ok(Self(HashMap::new()));
         };
-        let paths: Vec<_> =
-            shelf.files(|path| Language::of(path).is_some()).map(|(path, _)| path).collect();
+        let paths: Vec<_> = shelf
+            .files(|path| {
+                Language::of(path).is_some() && (!is_test(path) || mentioned.contains(path))
+            })
+            .map(|(path, _)| path)
+            .collect();
         let in_file = |path: &String| {
             context.check()?;
             let source =
@@ -99,40 +115,50 @@ impl SymbolTable {
         Ok(Self(table))
     }
 
-    /// The path, qualified name and digest of the one definition that `name` means in this text.
-    pub fn resolve(&self, name: &str, text: &str) -> Option<(&str, &str, Digest)> {
-        let mut found: Vec<_> = self
-            .0
-            .get(last_part(name))?
-            .iter()
-            .filter(|defined| defined.answers_to(name, text))
-            .collect();
+    /// The path, qualified name and digest of each definition that `name` means in this text.
+    pub fn resolve(&self, name: &Name, text: &str) -> Vec<(&str, &str, Digest)> {
+        let namesakes = self.0.get(last_part(name.text)).into_iter().flatten();
+        let namesakes =
+            namesakes.filter(|defined| !is_test(&defined.path) || text.contains(&defined.path));
+        let mut found: Vec<_> =
+            namesakes.clone().filter(|defined| defined.answers_to(name.text, text)).collect();
+        if found.is_empty() && name.is_documented {
+            found = namesakes.filter(|defined| defined.may_be_inherited_as(name.text)).collect();
+        }
         let narrowings: [&dyn Fn(&Defined) -> bool; 2] =
             [&|defined| defined.is_placed_by(text), &|defined| {
-                name.ends_with(&defined.qualified_name)
+                name.text.ends_with(&defined.qualified_name)
             }];
         for is_likelier in narrowings {
             if found.len() > 1 && found.iter().any(|defined| is_likelier(defined)) {
                 found.retain(|defined| is_likelier(defined));
             }
         }
-        let [only] = found[..] else { return None };
-        Some((&only.path, &only.qualified_name, only.digest))
+        if found.len() > if name.is_documented { DOCUMENTED_NAMESAKES } else { 1 } {
+            return Vec::new();
+        }
+        found
+            .iter()
+            .map(|defined| (&*defined.path, &*defined.qualified_name, defined.digest))
+            .collect()
     }
 }
 
 impl Defined {
     fn answers_to(&self, name: &str, text: &str) -> bool {
-        if is_test(&self.path) && !text.contains(&self.path) {
-            return false;
-        }
         // A package may re-export it, so the name's qualifiers need only occur in order.
         let mut full = self.module().chain(parts(&self.qualified_name));
-        if !parts(name).all(|part| full.any(|known| known == part)) {
-            return false;
-        }
         // A bare `get()` is some class's method only where the text speaks of that class.
-        parts(&self.qualified_name).rev().nth(1).is_none_or(|owner| text.contains(owner))
+        parts(name).all(|part| full.any(|known| known == part))
+            && owner(&self.qualified_name).is_none_or(|owner| text.contains(owner))
+    }
+
+    /// `BaseCache.get` is documented as `cache.get`, and `ModelAdminBase.save` as `ModelAdmin.save`.
+    fn may_be_inherited_as(&self, name: &str) -> bool {
+        let owners = owner(&self.qualified_name).zip(owner(name));
+        owners.is_some_and(|(real, cited)| {
+            real.replace("Abstract", "").replace("Base", "").eq_ignore_ascii_case(cited)
+        })
     }
 
     /// Whether the text names its file or its module.
@@ -149,6 +175,10 @@ impl Defined {
 
 fn parts(name: &str) -> impl DoubleEndedIterator<Item = &str> {
     name.split(SEPARATORS).filter(|part| !part.is_empty())
+}
+
+fn owner(name: &str) -> Option<&str> {
+    parts(name).rev().nth(1)
 }
 
 fn last_part(name: &str) -> &str {
