@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { chmodSync, readdirSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { test } from "node:test";
 
-import { bin, workspace } from "./support/sandbox.mjs";
+import { bin, which, workspace } from "./support/sandbox.mjs";
 
 const start = (place, ...flags) =>
   place.json("checkpoint", "--task", "t", "--objective", "Ship it", ...flags);
@@ -245,16 +245,15 @@ test("a record from a newer version is refused, not rewritten", (t) => {
 test("where the Git directory is read-only, a checkpoint waits in the checkout", (t) => {
   const app = workspace(t);
   start(app, "--decision", "outside");
-  // Permissions do not bind root, so it gets a read-only mount, as in a real sandbox.
   const sandboxed = (...args) => {
-    const script =
-      process.getuid() === 0
-        ? 'mount --bind .git .git && mount -o remount,ro,bind .git && exec "$@"'
-        : 'chmod -R a-w .git; "$@"; code=$?; chmod -R u+w .git; exit $code';
-    const command = ["sh", "-c", script, "sh", process.execPath, bin, ...args, "--json"];
-    const [program, ...rest] =
-      process.getuid() === 0 ? ["unshare", "--mount", ...command] : command;
-    return JSON.parse(app.with({ PATH: process.env.PATH }).must(program, rest));
+    // Permissions bind root only once it has given up the right to override them.
+    const confined =
+      process.getuid() === 0 ? [which("setpriv"), "--bounding-set=-dac_override"] : [];
+    const [program, ...rest] = [...confined, process.execPath, bin, ...args, "--json"];
+    app.must(which("chmod"), ["-R", "a-w", ".git"]);
+    const { stdout } = app.spawn(program, rest);
+    app.must(which("chmod"), ["-R", "u+w", ".git"]);
+    return JSON.parse(stdout);
   };
   app.write({ "work.txt": "in progress" });
   assert.match(

@@ -1,37 +1,31 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { bin, sandbox, which } from "./support/sandbox.mjs";
 
-/** Runs `pappra init` in a real terminal. */
+const KEYS = { Enter: "\r", Space: " ", "C-c": "\x03" };
+
+/** Runs `pappra init` in a real terminal. Gives a function that waits for a text, then presses keys. */
 function terminal(t, place) {
-  const socket = place.path("../tmux.sock");
-  const tmux = (...args) =>
-    place.with({ LANG: "C.UTF-8" }).must(which("tmux"), ["-u", "-S", socket, ...args]);
-  tmux(
-    "new-session",
-    "-d",
-    "-x",
-    "160",
-    "-y",
-    "80",
-    "sh",
-    "-c",
-    'node "$0" init; echo "exit $?"; read _',
-    bin,
-  );
-  const server = Number(tmux("display-message", "-p", "#{pid}"));
-  t.after(() => process.kill(server));
+  const command = `${which("stty")} cols 160 rows 50; trap : INT; node "$BIN" init; echo "exit $?"`;
+  const env = { ...place.env, BIN: bin, TERM: "xterm", LANG: "C.UTF-8" };
+  const child = spawn(which("script"), ["-qfc", command, "/dev/null"], { cwd: place.dir, env });
+  t.after(() => child.kill());
+  let screen = "";
+  child.stdout.on("data", (chunk) => (screen += chunk));
   return async (expected, ...keys) => {
-    for (let tries = 0; !tmux("capture-pane", "-p").includes(expected); tries++) {
-      assert.ok(tries < 600, `waited for "${expected}", but saw:\n${tmux("capture-pane", "-p")}`);
+    for (let tries = 0; !screen.includes(expected); tries++) {
+      assert.ok(tries < 600, `waited for "${expected}", but saw:\n${screen}`);
       await sleep(100);
     }
-    // A key sent before the prompt has switched the terminal to raw mode would be lost.
-    await sleep(150);
-    if (keys.length > 0) tmux("send-keys", ...keys);
+    for (const key of keys) {
+      // The prompt is drawn just before the terminal goes into raw mode.
+      await sleep(200);
+      child.stdin.write(KEYS[key]);
+    }
   };
 }
 
