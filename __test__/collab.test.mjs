@@ -11,7 +11,7 @@ import {
   normaliseContextMessages,
 } from "@phyzess/pappra/opencode";
 
-import { bin, sandbox } from "./support/sandbox.mjs";
+import { bin, sandbox, workspace } from "./support/sandbox.mjs";
 
 const command = (action, request_id, fields) => ({
   schema: "pappra/collaboration-command/1",
@@ -255,6 +255,69 @@ test("a directory that is swapped midway fails closed, and nothing lands elsewhe
     assert.equal((await collab.finishStarted(started)).code, "domain_identity_changed");
     assert.deepEqual(place.at("away").snapshot(), before);
   }
+});
+
+test("an attempt that beta.10 left can be queried, and none of it is overwritten", async (t) => {
+  const { place, goalOf, prepare } = setUp(t);
+  const task = place.at("domain/tasks/t");
+  const digest = `sha256:${"0".repeat(64)}`;
+  task.write({
+    "task.json": {
+      schema: "harness-collab/state/1",
+      state_revision: 3,
+      attempts: [],
+      owner_epoch: 1,
+    },
+    "p10/goal.json": goalOf(),
+    "p10/prepared.json": {
+      schema: "pappra/collaboration-prepared/1",
+      task_id: "t",
+      subtask_id: "s",
+      attempt: 1,
+      phase: "fix",
+      task_root: task.dir,
+      domain_root: place.path("domain"),
+      prepared_dir: task.path("p10"),
+      assignment_path: task.path("p10/assignment.json"),
+      prompt_path: task.path("p10/prompt.txt"),
+      goal_path: task.path("p10/goal.json"),
+      assignment_digest: digest,
+      prompt_digest: digest,
+      resource_epochs: { [place.path("src")]: 1 },
+      claim_ids: ["c1"],
+      state_revision: 3,
+      created_at: "2026-01-01T00:00:00+08:00",
+    },
+  });
+  const before = task.snapshot();
+  const { value } = place.json("collab", "query", "--prepared", task.path("p10/prepared.json"));
+  assert.deepEqual(
+    [value.subtask_id, value.state, value.reconciliation_required],
+    ["s", null, true],
+  );
+  assert.equal(await prepare({ attempt: 2 }), "config_unknown_key");
+  assert.deepEqual(task.snapshot(), before);
+});
+
+test("a task's collaboration record blocks a resume until its attempt has finished", async (t) => {
+  const started = (await setUp(t).start(new collab.FixtureController())).value;
+  const repo = workspace(t).as("lead");
+  const record = join(started.prepared.task_root, "task.json");
+  repo.pappra(
+    "checkpoint",
+    "--task",
+    "a",
+    "--objective",
+    "A",
+    "--decision",
+    "D",
+    "--collaboration-record",
+    record,
+  );
+  const reasons = () => repo.json("resume").blockingReasons.map(({ code }) => code);
+  assert.deepEqual(reasons(), ["active_attempt", "active_claim"]);
+  await collab.finishStarted(started);
+  assert.deepEqual(reasons(), []);
 });
 
 test("OpenCode's message shapes are normalised, and the reader's report holds no content", async () => {

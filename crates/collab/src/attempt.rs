@@ -21,17 +21,8 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn open(context: &Context, prepared_file: &Path) -> Result<Self> {
-        let named = context.cwd.join(prepared_file);
-        let prepared = Prepared::read(&named)?.ok_or_else(|| misplaced(&named))?;
-        if real_path(&named)? != prepared.file() {
-            return Err(if named == prepared.file() {
-                swapped(&prepared.prepared_dir)
-            } else {
-                misplaced(&named)
-            });
-        }
-        let (domain, task, own) = places(&prepared.file())?;
-        let goal: Goal = own.load(GOAL)?.ok_or_else(|| misplaced(&named))?;
+        let (prepared, domain, task, own) = locate(context, prepared_file)?;
+        let goal: Goal = own.load(GOAL)?.ok_or_else(|| misplaced(prepared_file))?;
         let attempt = Self { prepared, goal, domain, task, own };
         if attempt.state()?.goal_digest != Digest::of(attempt.goal.to_bytes()) {
             return Err(edited(&attempt.prepared.goal_path));
@@ -115,6 +106,24 @@ impl AttemptState {
         Err(Error::conflict("attempt_stage", format!("the attempt is {found}, not {wanted}"))
             .hint("to try again, prepare the goal with the next attempt number"))
     }
+}
+
+/// Reads a prepared file, which must lie where it was written, and opens the directories around it.
+pub(crate) fn locate(
+    context: &Context,
+    prepared_file: &Path,
+) -> Result<(Prepared, Pinned, Pinned, Pinned)> {
+    let named = context.cwd.join(prepared_file);
+    let prepared = Prepared::read(&named)?.ok_or_else(|| misplaced(&named))?;
+    if real_path(&named)? != prepared.file() {
+        return Err(if named == prepared.file() {
+            swapped(&prepared.prepared_dir)
+        } else {
+            misplaced(&named)
+        });
+    }
+    let (domain, task, own) = places(&prepared.file())?;
+    Ok((prepared, domain, task, own))
 }
 
 /// The domain, the task and the attempt's own directory around `<domain>/tasks/<task>/<own>/prepared.json`.

@@ -24,5 +24,5 @@ pub use claims::{Claim, Released, claims, release};
 pub use drive::{Fixture, Worker, conclude, drive};
 pub use goal::{Access, Assignee, Coordinator, Goal, Phase, Requirements, Resource};
 pub use prepare::{Preparation, Prepared, prepare};
-pub use report::{Finish, History, Outcome, Report};
+pub use report::{Finish, History, Outcome, Report, history};
 pub use state::{OpenWork, open_work};

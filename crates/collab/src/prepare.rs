@@ -109,11 +109,14 @@ pub fn prepare(
             .hint(format!("finish it, or run `pappra collab release --prepared {file}`")));
     }
 
-    // beta.10 had room for one attempt, under this name.
-    let name = match state.attempts.len() {
-        0 => "p10".into(),
-        before => format!("p10-{}", before + 1),
-    };
+    // The first has the name that beta.10 gave its only one. No directory is used twice.
+    let mut name = String::from("p10");
+    for number in 2.. {
+        if task.path().join(&name).symlink_metadata().is_err() {
+            break;
+        }
+        name = format!("p10-{number}");
+    }
     let mut claims = Claims::of(&domain)?;
     let granted = claims.grant(&goal, &task.path().join(&name).join(PREPARED), now)?;
     let own = task.make_child(&name)?;

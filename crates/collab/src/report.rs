@@ -1,6 +1,6 @@
 //! How an attempt ended, and its one report.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pappra_base::{Context, Digest, Result, json};
 use schemars::JsonSchema;
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::Attempt;
 use crate::prepare::EVIDENCE;
-use crate::state::Stage;
+use crate::state::{Stage, TaskState};
 
 const RESULT: &str = "result.json";
 
@@ -88,7 +88,8 @@ pub struct History {
     attempt: u32,
     /// Always `unknown`: files cannot say who is alive.
     live_owner: &'static str,
-    state: Stage,
+    /// `null` if the task's record does not tell, as one from beta.10 does not.
+    state: Option<Stage>,
     native: Option<Finish>,
     report: Option<Report>,
     /// Whether it was launched, and its worker was not seen to stop.
@@ -160,23 +161,28 @@ impl Attempt {
             Ok(state.report.insert(report).clone())
         })
     }
+}
 
-    pub fn history(&self) -> Result<History> {
-        let state = self.state()?;
-        let holds_claims = crate::claims(self.domain.path())?
-            .iter()
-            .any(|it| it.prepared_file == self.prepared.file());
-        Ok(History {
-            schema: "pappra/collaboration-history/1",
-            task_id: state.prepared.task_id,
-            subtask_id: state.prepared.subtask_id,
-            attempt: state.prepared.attempt,
-            live_owner: "unknown",
-            reconciliation_required: holds_claims
-                && matches!(state.stage, Stage::Launched | Stage::Finished),
-            state: state.stage,
-            native: state.finish,
-            report: state.report,
-        })
-    }
+/// What the files say of an attempt. One that the task's record cannot account for is unresolved.
+pub fn history(context: &Context, prepared_file: &Path) -> Result<History> {
+    let (prepared, domain, task, _) = crate::attempt::locate(context, prepared_file)?;
+    let known = TaskState::of(&task)
+        .ok()
+        .and_then(|it| it.attempts.into_iter().find(|it| it.prepared == prepared));
+    let holds_claims =
+        crate::claims(domain.path())?.iter().any(|it| it.prepared_file == prepared.file());
+    let state = known.as_ref().map(|it| it.stage);
+    let (native, report) = known.map(|it| (it.finish, it.report)).unwrap_or_default();
+    Ok(History {
+        schema: "pappra/collaboration-history/1",
+        task_id: prepared.task_id,
+        subtask_id: prepared.subtask_id,
+        attempt: prepared.attempt,
+        live_owner: "unknown",
+        reconciliation_required: state
+            .is_none_or(|it| holds_claims && matches!(it, Stage::Launched | Stage::Finished)),
+        state,
+        native,
+        report,
+    })
 }

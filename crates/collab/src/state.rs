@@ -12,7 +12,9 @@ use crate::{Finish, Prepared, Report};
 
 const FILE: &str = "task.json";
 
+/// beta.10 gave its record the same schema name. Unknown keys are refused, so none is ever dropped.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct TaskState {
     pub state_revision: u64,
     pub attempts: Vec<AttemptState>,
@@ -25,7 +27,7 @@ impl Record for TaskState {
 impl TaskState {
     pub fn of(task: &Pinned) -> Result<Self> {
         let advise = |problem: pappra_base::Error| match problem.code {
-            "config_schema_invalid" => {
+            "config_schema_invalid" | "config_unknown_key" => {
                 problem.hint("it may come from 0.1.0-beta.10; use another task id")
             }
             _ => problem,

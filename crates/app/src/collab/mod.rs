@@ -172,7 +172,7 @@ pub struct CollabAttemptRequest {
 }
 
 pub fn query(context: &Context, request: CollabAttemptRequest) -> Result<Wrapped<History>> {
-    Attempt::open(context, &request.prepared_file)?.history().map(wrapped)
+    pappra_collab::history(context, &request.prepared_file).map(wrapped)
 }
 
 pub fn release(context: &Context, request: CollabAttemptRequest) -> Result<Released> {
