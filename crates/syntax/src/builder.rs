@@ -385,11 +385,18 @@ impl Builder {
         let local =
             if matches!(space, Space::Type | Space::Macro) { None } else { self.local(name) };
         let value = local.unwrap_or_else(|| self.free(name, space));
-        if local.is_none()
-            || role != Role::Reference
-            || matches!(self.facts.expr(value), Expr::Def(_))
-        {
-            self.site(value, at, role);
+        let is_indirect = local.is_some() && !matches!(self.facts.expr(value), Expr::Def(_));
+        if !is_indirect || role != Role::Reference {
+            let arguments = List::default();
+            self.facts.sites.push(Site {
+                expr: value,
+                owner: self.scope,
+                line: at,
+                column: 0,
+                role,
+                is_indirect,
+                arguments,
+            });
         }
         value
     }
@@ -418,6 +425,7 @@ impl Builder {
             line: at,
             column: 0,
             role,
+            is_indirect: false,
             arguments,
         });
     }

@@ -171,15 +171,13 @@ impl Flags {
     pub const REPEAT: Self = Self(1 << 5);
     /// The last parameter takes any number of arguments.
     pub const VARIADIC: Self = Self(1 << 6);
-    /// A type guard. Its value is the type that it proves.
-    pub const GUARD: Self = Self(1 << 7);
+    /// Its name is visible only inside it, as a function expression's is.
+    pub const UNBOUND: Self = Self(1 << 7);
     pub const TEST: Self = Self(1 << 8);
     /// Declared here and defined elsewhere, as in a C header.
     pub const PROTOTYPE: Self = Self(1 << 9);
     /// A pytest fixture, which is passed to any parameter of its name.
     pub const FIXTURE: Self = Self(1 << 10);
-    /// Its name is visible only inside it, as a function expression's is.
-    pub const UNBOUND: Self = Self(1 << 11);
 
     pub fn has(self, flag: Self) -> bool {
         self.0 & flag.0 != 0
@@ -276,6 +274,8 @@ pub struct Site {
     /// In characters, from 1.
     pub column: u32,
     pub role: Role,
+    /// The site names a local variable, which holds the expression.
+    pub is_indirect: bool,
     /// The arguments of a call, where their types may choose among functions of one name.
     pub arguments: List,
 }

@@ -12,6 +12,7 @@ pub fn finish(mut facts: Facts, source: &str) -> Facts {
             && (site.role != Role::Reference || matches!(facts.expr(value), Expr::Def(_)))
         {
             site.expr = value;
+            site.is_indirect = !matches!(facts.expr(value), Expr::Def(_));
         }
     }
     sites.retain(|site| facts.last_name(site.expr).is_some_and(|name| name != Name::default()));

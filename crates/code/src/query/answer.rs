@@ -115,7 +115,7 @@ pub struct Item {
     /// The definition that a site leads to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
-    /// Why a site is only possible: `unknown-receiver`, `dispatch`, `overload` or `removed`.
+    /// Why a site is only possible: `unknown-receiver`, `dispatch`, `overload`, `variable` or `removed`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'static str>,
     /// For `impact`, the number of steps from the change. For `outline`, the nesting.

@@ -53,7 +53,7 @@ fn spread(
             Search::new(&mut resolver, &frontier).run(context, |site| site.role != Role::Import)?
         {
             match usage.doubt {
-                None | Some("dispatch" | "overload") => {
+                None | Some("dispatch" | "overload" | "variable") => {
                     reached.push(enclosing(project, usage.file, usage.site))
                 }
                 // Further out, names alone would match most of the repository.
@@ -152,7 +152,7 @@ fn uses_of_removed<'p>(resolver: &mut Resolver<'p>, names: &[String]) -> Vec<Usa
                 let is_bare = matches!(facts.expr(site.expr), pappra_syntax::Expr::Name(..));
                 match resolver.meaning(file, site) {
                     Meaning::Resolved(_) | Meaning::Ambiguous(_) => {}
-                    Meaning::Outside if !is_bare => {}
+                    Meaning::Outside if !is_bare && site.role != Role::Import => {}
                     _ => usages.push(Usage { file, site, target: None, doubt: Some("removed") }),
                 }
             }

@@ -118,7 +118,7 @@ fn is_qualified_by(project: &Project, symbol: Symbol, qualifiers: &[&str]) -> bo
     wanted.all(|part| dirs.any(|dir| dir.replace('-', "_") == *part))
 }
 
-/// The definition that is named on a line, or else the innermost one around it.
+/// The definition that is named on a line, a function if there are several, or else the innermost one around it.
 fn at_line(project: &Project, file: FileId, line: u32) -> Option<Symbol> {
     let facts = project.facts(file);
     let repeated = facts
@@ -131,7 +131,8 @@ fn at_line(project: &Project, file: FileId, line: u32) -> Option<Symbol> {
     });
     let is_around =
         |it: &Symbol| (project.def(*it).first_line..=project.def(*it).last_line).contains(&line);
-    let named = in_file(project, file).find(|&it| project.def(it).line == line);
+    let on_line = in_file(project, file).filter(|&it| project.def(it).line == line);
+    let named = on_line.min_by_key(|&it| !project.def(it).kind.is_function());
     named.or(original).or_else(|| in_file(project, file).filter(is_around).last())
 }
 

@@ -93,6 +93,12 @@ fn fill(project: &Project, query: &Query, mut draft: Draft, usages: Vec<Usage>) 
     draft
 }
 
+/// A variable can be given another object's method at any time.
+fn is_member_of_class(project: &Project, symbol: Symbol) -> bool {
+    project.def(project.parent(symbol)).kind.has_members()
+        && project.def(project.parent(symbol)).kind != Kind::Object
+}
+
 impl Usage<'_> {
     pub fn describe(&self, describer: &mut Describer) -> Item {
         Item { reason: self.doubt, ..describer.site(self.file, self.site, self.target) }
@@ -106,6 +112,8 @@ pub struct Search<'r, 'p> {
     targets: FxHashMap<Symbol, Symbol>,
     /// What the targets override, and the target that a call of it may reach.
     bases: FxHashMap<Symbol, Symbol>,
+    /// The variables that hold a target. They are among `targets` too.
+    variables: FxHashMap<Symbol, Symbol>,
     /// The targets' own names, and whether a bare name and a member could mean one.
     own_names: FxHashMap<(&'p str, Language), [bool; 2]>,
     names: FxHashSet<&'p str>,
@@ -119,6 +127,7 @@ impl<'r, 'p> Search<'r, 'p> {
             resolver,
             targets: Default::default(),
             bases: Default::default(),
+            variables: Default::default(),
             own_names: Default::default(),
             names: Default::default(),
             files: Default::default(),
@@ -176,7 +185,15 @@ impl<'r, 'p> Search<'r, 'p> {
                 let (target, doubt) = match self.resolver.meaning(file, site) {
                     Meaning::Resolved(symbols) => {
                         match (among(&self.targets, &symbols), among(&self.bases, &symbols)) {
-                            (Some(target), _) => (Some(target), None),
+                            (Some(target), _) => {
+                                let is_held =
+                                    site.is_indirect || among(&self.variables, &symbols).is_some();
+                                (
+                                    Some(target),
+                                    (is_held && is_member_of_class(project, target))
+                                        .then_some("variable"),
+                                )
+                            }
                             (_, Some(target)) if self.resolver.may_dispatch(file, site, target) => {
                                 (Some(target), Some("dispatch"))
                             }
@@ -258,6 +275,22 @@ impl<'r, 'p> Search<'r, 'p> {
             let is_heir = has_constructors
                 && def.kind == Kind::Class
                 && facts.list(def.list).iter().any(|&base| is_fresh(base));
+            let is_variable =
+                matches!(def.kind, Kind::Variable | Kind::Constant) && facts.is_symbol(symbol.def);
+            if is_variable && facts.last_name(def.value).is_some() && is_fresh(def.value) {
+                let held = self
+                    .resolver
+                    .held_by(symbol)
+                    .iter()
+                    .find_map(|it| self.targets.get(it).copied());
+                if let Some(target) = held.filter(|&it| project.def(it).kind.is_function()) {
+                    self.targets.entry(symbol).or_insert(target);
+                    self.variables.insert(symbol, target);
+                    aliases.extend(
+                        Some(project.name(symbol)).filter(|name| !self.names.contains(name)),
+                    );
+                }
+            }
             if !(is_alias || is_heir) || self.names.contains(project.name(symbol)) {
                 continue;
             }

@@ -322,7 +322,7 @@ impl<'p> Resolver<'p> {
         if is_old_class && project.name(function).starts_with(char::is_uppercase) {
             result = Ty::instance(function);
         }
-        let result = if def.flags.has(Flags::GUARD) { Ty::Unknown } else { context.apply(&result) };
+        let result = context.apply(&result);
         Signature { parameters, is_variadic: def.flags.has(Flags::VARIADIC), result, bindings }
     }
 

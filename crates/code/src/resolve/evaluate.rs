@@ -66,7 +66,18 @@ impl<'p> Resolver<'p> {
             Expr::Unknown => Ty::Unknown,
             Expr::Name(..) | Expr::Member(..) | Expr::Def(_) => {
                 let found = self.find(file, id, None, None);
-                self.type_of(found)
+                let is_value = matches!(
+                    facts.expr(id),
+                    Expr::Name(.., Space::Callable) | Expr::Member(.., Space::Callable)
+                );
+                match found.first() {
+                    Some(class)
+                        if is_value && language == Language::Rust && self.is_unit_struct(class) =>
+                    {
+                        Ty::instance(class)
+                    }
+                    _ => self.type_of(found),
+                }
             }
             Expr::Module(specifier) => self.module(file, facts.name(specifier)),
             Expr::Call(callee, arguments) => {
@@ -185,6 +196,11 @@ impl<'p> Resolver<'p> {
         }
     }
 
+    fn is_unit_struct(&self, symbol: Symbol) -> bool {
+        self.project.def(symbol).kind == Kind::Struct
+            && self.project.unit(symbol.file).children(symbol.def, |_| true).is_empty()
+    }
+
     fn is_python_enum(&mut self, class: Symbol) -> bool {
         let project = self.project;
         let is_enum = |name: &&str| name.ends_with("Enum") || name.ends_with("Flag");
@@ -222,13 +238,15 @@ impl<'p> Resolver<'p> {
     fn narrow(&mut self, file: FileId, value: ExprId, test: ExprId) -> Ty<'p> {
         let (before, project) = (self.ty(file, value), self.project);
         let matched = match self.ty(file, test) {
-            Ty::Method(guard) if project.def(guard.overloads[0]).flags.has(Flags::GUARD) => {
-                Some(self.value_of(guard.overloads[0]))
-                    .filter(|it| !it.is_generic())
+            guard @ (Ty::Method(_) | Ty::Function(_))
+                if project.language(file) != Language::Rust =>
+            {
+                let verdict = self.call(&guard, file, List::default());
+                Some(self.member_type(&verdict, "proves", file))
+                    .filter(|it| !matches!(it, Ty::Parameter(_)))
                     .unwrap_or_default()
             }
             Ty::Outside(name) if name.starts_with(char::is_lowercase) => Ty::Unknown,
-            Ty::Method(_) => Ty::Unknown,
             classes => classes.map(|class| instance_of(class, &Rc::default())),
         };
         let narrowed = matched.map(|matched| {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pappra_syntax::{Kind, Language, Space, WILDCARD};
+use pappra_syntax::{Expr, Kind, Language, Space, WILDCARD};
 
 use super::ty::{Bindings, Symbols, Ty};
 use super::{Resolver, Want};
@@ -48,11 +48,9 @@ impl<'p> Resolver<'p> {
                     .map(|symbol| Layer { symbol, bindings: Vec::new() }),
             );
             let instance = this.generic_instance(class);
-            layers.extend(this.extensions(
-                this.project.name(class),
-                this.project.language(class.file),
-                &instance,
-            ));
+            for name in this.names_of(class) {
+                layers.extend(this.extensions(name, this.project.language(class.file), &instance));
+            }
             this.with_bases(layers)
         }));
         self.lineages.insert(class, lineage.clone());
@@ -139,6 +137,22 @@ impl<'p> Resolver<'p> {
             inherited.shapes.iter().take(4).map(|shape| shape.substitute(given, &Ty::Unknown)),
         );
         lineage.foreign_bases.extend(inherited.foreign_bases.iter().take(16));
+    }
+
+    /// Rust can implement a type under an alias, which usually stands in the same file.
+    fn names_of(&self, class: Symbol) -> Vec<&'p str> {
+        let (project, facts) = (self.project, self.project.facts(class.file));
+        let mut names = vec![project.name(class)];
+        if project.language(class.file) == Language::Rust && !project.is_prelude(class.file) {
+            let is_it = |id| matches!(facts.expr(facts.def(id).value), Expr::Instance(it, _) if facts.last_name(it) == Some(project.def(class).name));
+            let aliases = project
+                .unit(class.file)
+                .children(project.def(class).parent, |kind| kind == Kind::Alias);
+            names.extend(
+                aliases.into_iter().filter(|&id| is_it(id)).map(|id| project.name(class.with(id))),
+            );
+        }
+        names
     }
 
     /// Merged interfaces, partial classes and reopened ones.

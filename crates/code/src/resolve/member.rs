@@ -19,6 +19,15 @@ impl<'p> Resolver<'p> {
             Ty::Module(module) => self.exported(*module, want),
             Ty::Package(package) => self.in_package(package, want),
             Ty::Outside(name) => self.outside_member(name, want),
+            Ty::Instance(class, _)
+                if want.name.starts_with(|c: char| c.is_ascii_digit())
+                    && self.lineage(*class).foreign_bases.contains(&"NamedTuple") =>
+            {
+                let fields =
+                    self.project.unit(class.file).children(class.def, |kind| kind == Kind::Field);
+                let field = want.name.parse().ok().and_then(|index: usize| fields.get(index));
+                Found::other(field.map(|&it| self.value_of(class.with(it))).unwrap_or_default())
+            }
             Ty::Tuple(parts) if want.name.starts_with(|c: char| c.is_ascii_digit()) => {
                 Found::other(
                     want.name
@@ -30,14 +39,37 @@ impl<'p> Resolver<'p> {
                 )
             }
             _ => {
-                let found = self.own_member(of, of, want);
+                let found = self.variant(of, want).or_else(|| self.own_member(of, of, want));
                 match self.project.language(want.from) {
                     _ if !found.is_empty() => found,
                     Language::Rust => self.rust_fallback(of, want),
                     Language::CSharp => found.merge(self.extension_method(of, want)),
+                    Language::TypeScript if want.space == Space::Value && !self.is_list(of) => {
+                        let entry = self.own_member(of, of, Want { name: "$index", ..want });
+                        found.merge(Found::other(self.type_of(entry)))
+                    }
                     _ => found,
                 }
             }
+        }
+    }
+
+    /// Needs no lineage, so it also works while one is being built.
+    pub(super) fn variant(&self, of: &Ty<'p>, want: Want<'p>) -> Found<'p> {
+        let Ty::Class(instance) = of else { return Found::default() };
+        let Ty::Instance(class, _) = **instance else { return Found::default() };
+        let mut named =
+            self.project.unit(class.file).named(class.def, want.name).map(|it| class.with(it));
+        named
+            .find(|&it| self.project.def(it).kind == Kind::Variant)
+            .map(Found::symbol)
+            .unwrap_or_default()
+    }
+
+    fn is_list(&self, ty: &Ty) -> bool {
+        match ty {
+            Ty::Instance(class, _) => self.project.name(*class) == "Array",
+            other => matches!(other, Ty::Tuple(_)),
         }
     }
 

@@ -146,6 +146,7 @@ impl<'p> Resolver<'p> {
             _ => None,
         };
         let found = self.find(file, site.expr, None, count);
+        let found = self.implementation_for_argument(file, site, &found).unwrap_or(found);
         let (mut symbols, mut is_ambiguous) = (Symbols::new(), false);
         for hit in &found.hits {
             let mut meant = self.choose(file, site, hit, count);
@@ -177,6 +178,25 @@ impl<'p> Resolver<'p> {
         }
     }
 
+    /// Rust's `Trait::method(value)` means the implementation for that value's type.
+    fn implementation_for_argument(
+        &mut self,
+        file: FileId,
+        site: &Site,
+        found: &Found<'p>,
+    ) -> Option<Found<'p>> {
+        let (project, declared) = (self.project, found.first()?);
+        let is_through_trait = found.hits[0].context.via_class
+            && project.def(project.parent(declared)).kind == Kind::Trait;
+        let &first = project.facts(file).list(site.arguments).first()?;
+        (is_through_trait && project.def(declared).flags.has(Flags::RECEIVER)).then_some(())?;
+        let (receiver, name) = (self.ty(file, first), project.name(declared));
+        let methods = self
+            .member(&receiver, Want { name, space: Space::Callable, from: file, arguments: None });
+        let all = methods.hits.into_iter().flat_map(|hit| hit.symbols);
+        all.into_iter().find(|&it| self.overridden(it).contains(&declared)).map(Found::symbol)
+    }
+
     /// Whether a site that means a member of a base could reach `method` at run time.
     pub fn may_dispatch(&mut self, file: FileId, site: &Site, method: Symbol) -> bool {
         let project = self.project;
@@ -203,6 +223,12 @@ impl<'p> Resolver<'p> {
     /// The definitions that an import leads to.
     pub fn imported(&mut self, import: Symbol) -> Symbols {
         self.follow(import, Space::Any).hits.into_iter().flat_map(|hit| hit.symbols).collect()
+    }
+
+    /// The definitions that a variable is initialised with by name.
+    pub fn held_by(&mut self, variable: Symbol) -> Symbols {
+        let found = self.find(variable.file, self.project.def(variable).value, None, None);
+        found.hits.into_iter().flat_map(|hit| hit.symbols).collect()
     }
 
     /// The file that an import names as a whole, if it does.

@@ -119,6 +119,8 @@ impl<'p> Resolver<'p> {
                 continue;
             }
             match def.kind {
+                // It is found by its path, in all the files that share it.
+                Kind::Namespace => {}
                 Kind::Import => imported = imported.merge(self.follow(scope.with(id), want.space)),
                 // Of a type and a value with one name, each is a hit of its own.
                 kind if own
@@ -183,16 +185,11 @@ impl<'p> Resolver<'p> {
                             .or_else(|| this.through_wildcards(module, want, false, seen))
                     })
                 }
-                // What another package's wildcard brings in cannot be known.
+                class @ Ty::Class(_) if language == Language::Rust => self.variant(&class, want),
                 other @ (Ty::Class(_) | Ty::Package(_)) => {
-                    let found = self.member(&other, want);
-                    let is_variant = |it| self.project.def(it).kind == Kind::Variant;
-                    if found.first().is_none_or(|it| language == Language::Rust && !is_variant(it))
-                    {
-                        continue;
-                    }
-                    found
+                    Found { hits: self.member(&other, want).hits, ..Found::default() }
                 }
+                // What another package's wildcard brings in cannot be known.
                 _ => continue,
             };
             if !found.is_empty() {
@@ -310,7 +307,15 @@ impl<'p> Resolver<'p> {
         if of != STANDARD_MODULE {
             let class = Ty::Foreign(of).class_of();
             let extended = self.extension_member(of, &Ty::Foreign(of), &class, want);
-            return extended.or_else(|| Found::other(Ty::Outside(want.name)));
+            let modelled = |this: &mut Self| match rust_counterpart(want.name) {
+                Some(name) if this.project.language(want.from) == Language::Rust => {
+                    this.in_prelude(Want { name, ..want })
+                }
+                _ => Found::default(),
+            };
+            return extended
+                .or_else(|| modelled(self))
+                .or_else(|| Found::other(Ty::Outside(want.name)));
         }
         let is_module = want.name.starts_with(char::is_lowercase)
             && matches!(want.space, Space::Type | Space::Any);
@@ -323,6 +328,21 @@ impl<'p> Resolver<'p> {
             Found::other(Ty::Outside(if is_module { STANDARD_MODULE } else { want.name }))
         })
     }
+}
+
+/// Other crates' collections, locks and results are made to be used like the standard ones.
+fn rust_counterpart(name: &str) -> Option<&'static str> {
+    let endings = [
+        ("Map", "HashMap"),
+        ("Set", "HashSet"),
+        ("Vec", "Vec"),
+        ("Result", "Result"),
+        ("Mutex", "Mutex"),
+        ("RwLock", "Mutex"),
+        ("OnceCell", "Cell"),
+        ("Lazy", "Box"),
+    ];
+    endings.into_iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, standard)| standard)
 }
 
 fn is_alike(a: Kind, b: Kind) -> bool {

@@ -63,8 +63,7 @@ impl Walker<'_> {
                 self.out.union(&options)
             }
             (
-                "Annotated" | "Final" | "ClassVar" | "Required" | "NotRequired" | "TypeGuard"
-                | "TypeIs",
+                "Annotated" | "Final" | "ClassVar" | "Required" | "NotRequired",
                 [inner, rest @ ..],
             ) => {
                 rest.iter().for_each(|note| _ = self.value(note));

@@ -88,11 +88,8 @@ impl Walker<'_> {
         } else if has("fixture") && node.returns.is_some() && !yields.is_empty() {
             result = self.out.implied_calls(result, &["__next__"]);
         }
-        let guard = node.returns.as_ref().and_then(|result| result.as_subscript_expr());
-        let is_guard =
-            guard.is_some_and(|it| matches!(last_name(&it.value), "TypeGuard" | "TypeIs"));
         let required = node.parameters.iter_non_variadic_params().filter(|it| it.default.is_none());
-        self.out.flag(id, Flags::GUARD, is_guard);
+
         self.out.flag(id, Flags::VARIADIC, node.parameters.vararg.is_some());
         self.out.set_list(id, &declared);
         let def = self.out.def(id);

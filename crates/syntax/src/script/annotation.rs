@@ -57,7 +57,16 @@ impl Walker<'_> {
             TSType::TSTypeOperatorType(it) if it.operator == TSTypeOperatorOperator::Readonly => {
                 self.annotation(&it.type_annotation)
             }
-            TSType::TSTypePredicate(it) => self.annotated(&it.type_annotation),
+            TSType::TSTypePredicate(it) => {
+                let proved = self.annotated(&it.type_annotation);
+                self.out.builtin("TypeGuard", &[proved])
+            }
+            TSType::TSMappedType(it) => {
+                let key = self.annotation(&it.constraint);
+                let value =
+                    it.type_annotation.as_ref().map_or(UNKNOWN, |value| self.annotation(value));
+                self.out.builtin("Record", &[key, value])
+            }
             TSType::TSNamedTupleMember(it) => self.tuple_element(&it.element_type),
             TSType::TSTupleType(it) => {
                 let items: Vec<_> =

@@ -160,9 +160,6 @@ impl Walker<'_> {
         let mark = self.out.open(id);
         let (parameters, result) = self.callable(&node, this, expected);
         self.out.close(mark);
-        let is_guard =
-            node.result.is_some_and(|it| matches!(it.type_annotation, TSType::TSTypePredicate(_)));
-        self.out.flag(id, Flags::GUARD, is_guard);
         self.out.flag(id, Flags::VARIADIC, node.parameters.rest.is_some());
         self.out.flag(id, Flags::PROTOTYPE, matches!(node.body, Body::Absent));
         self.out.set_list(id, &parameters);

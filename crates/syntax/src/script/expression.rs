@@ -217,7 +217,11 @@ impl Walker<'_> {
                 Expression::NumericLiteral(index) => self.part_of(of, index.value as usize),
                 key => {
                     self.value(key);
-                    self.out.implied(of, "$index")
+                    let symbol = key
+                        .get_identifier_reference()
+                        .map_or(UNKNOWN, |it| self.out.implied(of, &format!("[{}]", it.name)));
+                    let entry = self.out.implied(of, "$index");
+                    self.out.or(symbol, entry)
                 }
             },
         }
@@ -332,9 +336,12 @@ impl Walker<'_> {
         let instance = self.out.instance(owner, &[]);
         let subject = self.out.or(instance, owner);
         let extension = self.out.define_value(&name.name, Kind::Extension, at, subject);
+        let declared =
+            [self.out.implied(owner, &target.property.name), self.out.implied(owner, "$index")];
+        let expected = self.out.union(&declared);
         let mark = self.out.open(extension);
         if let Some(id) =
-            self.named_value(&target.property.name, Kind::Method, at, &node.right, UNKNOWN)
+            self.named_value(&target.property.name, Kind::Method, at, &node.right, expected)
         {
             self.out.flag(id, Flags::STATIC, is_static);
         }

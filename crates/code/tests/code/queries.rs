@@ -1,0 +1,176 @@
+use std::process::Command;
+
+use pappra_code::Coverage;
+use serde_json::json;
+
+use crate::{Repo, names, places};
+
+const SHOP: &str = r#"
+--- shop/money.py
+def round_price(amount: float) -> float:
+    """Rounds to whole cents."""
+    return round(amount, 2)
+def unused(): ...
+--- shop/cart.py
+from shop.money import round_price
+class Cart:
+    def total(self):
+        return round_price(sum(self.lines.prices()))
+    def prices(self): ...
+--- shop/till.py
+from shop import cart, money
+def checkout():
+    return money.round_price(cart.Cart().total())
+--- tests/test_till.py
+from shop.till import checkout
+def total(): ...
+def test_checkout(): checkout()
+def test_other(): ..."#;
+
+#[test]
+fn a_symbol_is_found_by_any_of_its_names_best_first() {
+    let repo = Repo::new(SHOP);
+    assert_eq!(names(&repo.ask("symbol", "total").items), ["Cart.total", "total"]);
+    for query in [
+        "Cart.total",
+        "Cart::total",
+        "shop.cart.Cart.total",
+        "shop/cart.py:total",
+        "shop/cart.py:3",
+        "./shop/cart.py:4",
+    ] {
+        assert_eq!(places(&repo.ask("symbol", query).items), ["shop/cart.py:3"], "{query}");
+    }
+    assert_eq!(
+        repo.ask("symbol", "round_price").items[0].snippet,
+        "def round_price(amount: float) -> float"
+    );
+}
+
+#[test]
+fn an_unknown_name_gets_suggestions_and_no_answer() {
+    let repo = Repo::new(SHOP);
+    let cases = [
+        ("callers", "roundprice", "round_price"),
+        ("callers", "Till.total", "Cart.total"),
+        ("callers", "shop/cart.py:1", "shop/cart.py:2"),
+        ("outline", "cart.py", "shop/cart.py"),
+    ];
+    for (kind, query, suggestion) in cases {
+        let found = repo.request(json!({ "kind": kind, "query": query }));
+        assert_eq!(
+            (found.ok, found.result.items.len(), &*found.result.suggestions[0]),
+            (false, 0, suggestion)
+        );
+    }
+}
+
+#[test]
+fn callees_keep_the_unresolved_apart() {
+    let answer = Repo::new(SHOP).ask("callees", "Cart.total");
+    let targets: Vec<_> =
+        answer.items.iter().map(|item| &*item.target.as_ref().unwrap().qualified_name).collect();
+    assert_eq!(
+        (targets, answer.possible[0].name.as_deref(), answer.possible_total),
+        (vec!["round_price"], Some("prices"), 1)
+    );
+}
+
+#[test]
+fn impact_spreads_to_the_tests() {
+    let repo = Repo::new(SHOP);
+    let answer = repo.ask("impact", "round_price");
+    assert_eq!(names(&answer.items), ["Cart.total", "checkout", "test_checkout"]);
+    assert_eq!((names(&answer.tests), answer.tests[0].depth), (vec!["test_checkout"], Some(2)));
+    assert_eq!(
+        names(&repo.ask("impact", "shop/cart.py").items),
+        ["shop/till.py", "checkout", "test_checkout"]
+    );
+    assert_eq!(repo.ask("impact", "unused").total, 0);
+}
+
+#[test]
+fn impact_of_the_diff_starts_from_what_changed() {
+    let repo = Repo::new(SHOP);
+    for arguments in
+        ["init -q", "add -A", "-c user.name=Test -c user.email=test@example.test commit -qm Start"]
+    {
+        let mut git = Command::new("git");
+        git.args(arguments.split(' '))
+            .current_dir(&repo.root)
+            .env("GIT_CONFIG_GLOBAL", repo.root.join("absent"));
+        assert!(git.status().unwrap().success());
+    }
+    assert_eq!(repo.ask("impact", "").total, 0);
+    let cart = std::fs::read_to_string(repo.root.join("shop/cart.py")).unwrap();
+    repo.write("shop/cart.py", cart.replace("sum(", "max("));
+    let answer = repo.ask("impact", "");
+    assert_eq!(
+        (names(&answer.definitions), names(&answer.tests)),
+        (vec!["Cart.total"], vec!["test_checkout"])
+    );
+    std::fs::remove_file(repo.root.join("shop/till.py")).unwrap();
+    assert_eq!(
+        places(&repo.ask("impact", "").possible),
+        ["tests/test_till.py:1", "tests/test_till.py:3"]
+    );
+}
+
+#[test]
+fn explore_and_map_put_the_best_first_and_keep_to_the_budget() {
+    let repo = Repo::new(SHOP);
+    let best = repo.ask("explore", "how are prices rounded to cents?").items.remove(0);
+    assert!(
+        best.snippet.starts_with("def round_price") && best.snippet.ends_with("round(amount, 2)")
+    );
+    let central = repo.ask("map", "").items.remove(0);
+    assert_eq!((central.name.as_deref(), central.users), (Some("round_price"), Some(2)));
+    for kind in ["explore", "map", "text"] {
+        let cut = repo.request(json!({ "kind": kind, "query": "price", "maxBytes": 400 })).result;
+        assert!(
+            cut.truncated
+                && !cut.items.is_empty()
+                && serde_json::to_vec(&cut.items).unwrap().len() <= 400,
+            "{kind}"
+        );
+    }
+}
+
+#[test]
+fn text_searches_everything_and_limits_only_the_answer() {
+    let repo = Repo::new("--- .gitignore\nignored\n--- ignored\na.b*\n--- notes.md\né A.B* axb");
+    repo.write("binary", b"\0a.b*");
+    repo.write("huge.log", "filler\n".repeat(500_000) + "a.b*");
+    repo.write(
+        "utf16.txt",
+        "\u{feff}a.b*".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    );
+    let answer = repo.ask("text", "a.b*");
+    assert_eq!(places(&answer.items), ["huge.log:500001", "notes.md:1", "utf16.txt:1"]);
+    assert_eq!(answer.items[1].column, Some(3));
+    let cut = repo.request(json!({ "kind": "text", "query": "a.b*", "limit": 1 })).result;
+    assert_eq!((cut.items.len(), cut.total, cut.truncated), (1, 3, true));
+}
+
+#[test]
+fn odd_files_are_reported_and_fail_nothing() {
+    let repo = Repo::new(SHOP);
+    repo.write("binary.py", b"\0\x01\x02\xff\xfe\x03");
+    repo.write("bundle.js", "a();".repeat(5000));
+    repo.write("deep.py", "(".repeat(100_000));
+    repo.write("huge.py", "a()\n".repeat(600_000));
+    repo.write(
+        "chain.py",
+        format!(
+            "from shop.cart import Cart\ndef f():\n  a = Cart()\n{}  a.total()\n",
+            "  a = a.next\n".repeat(20_000)
+        ),
+    );
+    let found = repo.request(json!({ "kind": "callers", "query": "Cart.total" }));
+    assert_eq!(
+        (places(&found.result.items), found.result.coverage),
+        (vec!["shop/till.py:3".into()], Coverage::Partial)
+    );
+    let reasons: Vec<_> = found.health.skipped.iter().map(|file| file.reason).collect();
+    assert_eq!(reasons, ["binary", "minified", "nested too deeply", "larger than 2 MiB"]);
+}

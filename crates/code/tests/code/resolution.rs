@@ -1,0 +1,55 @@
+//! Each fixture asks for the callers of the definition marked `DEF`. Lines marked `HIT` must be
+//! resolved, lines marked `MAYBE` must be possible, and no other line may be either.
+
+use crate::{Repo, places};
+
+#[track_caller]
+fn check(files: &str) {
+    let marked = |mark: &str| {
+        let in_file = |file: &str| {
+            let (path, text) = file.split_once('\n').unwrap_or((file, ""));
+            let lines = text.lines().zip(1..).filter(|(line, _)| line.ends_with(mark));
+            lines.map(|(_, number)| format!("{path}:{number}")).collect::<Vec<_>>()
+        };
+        sorted(format!("\n{files}").split("\n--- ").skip(1).flat_map(in_file).collect())
+    };
+    let answer = Repo::new(files).ask("callers", &marked("DEF")[0]);
+    assert_eq!(
+        (sorted(places(&answer.items)), sorted(places(&answer.possible))),
+        (marked("HIT"), marked("MAYBE"))
+    );
+}
+
+fn sorted(mut places: Vec<String>) -> Vec<String> {
+    places.sort();
+    places.dedup();
+    places
+}
+
+macro_rules! fixtures {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            check(include_str!(concat!("../fixtures/", stringify!($name), ".txt")));
+        }
+    )*};
+}
+
+fixtures!(
+    python_receivers,
+    python_constructors,
+    typescript_modules,
+    typescript_receivers,
+    common_js,
+    rust,
+    rust_conversions,
+    go,
+    java_and_kotlin,
+    c,
+    cpp,
+    csharp,
+    ruby,
+    php,
+    swift,
+    cycles_end
+);
