@@ -1,17 +1,24 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { CodeGraphProvider, CodeIntelligenceService, codeIdentityDigest } from "@phyzess/pappra/code";
+import {
+  CodeGraphProvider,
+  CodeIntelligenceService,
+  codeIdentityDigest,
+} from "@phyzess/pappra/code";
 
 import { withCodeGraph } from "./bench/code-rivals.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
 
 const FILES = {
-  "src/cart.ts": "export class Cart {\n  add(item: string) {}\n}\nexport function total() {\n  return 0;\n}\n",
-  "src/shop.ts": 'import { Cart, total } from "./cart";\nexport function buy(unknown: any) {\n  new Cart().add("tea");\n  unknown.add("milk");\n  return total();\n}\n',
+  "src/cart.ts":
+    "export class Cart {\n  add(item: string) {}\n}\nexport function total() {\n  return 0;\n}\n",
+  "src/shop.ts":
+    'import { Cart, total } from "./cart";\nexport function buy(unknown: any) {\n  new Cart().add("tea");\n  unknown.add("milk");\n  return total();\n}\n',
 };
 
-const ask = (place, kind, query, ...flags) => place.json("code", "query", "--kind", kind, "--query", query, ...flags);
+const ask = (place, kind, query, ...flags) =>
+  place.json("code", "query", "--kind", kind, "--query", query, ...flags);
 const places = (items) => items.map((item) => `${item.path}:${item.line}`);
 
 function configure(app, code) {
@@ -33,15 +40,23 @@ Coverage: partial; 1 site could not be resolved, and may belong here
 `,
   );
   assert.equal(app.git("status", "--porcelain"), "");
-  assert.deepEqual(places(ask(app.at("src"), "callers", "cart.ts:2").result.items), ["src/shop.ts:3"]);
+  assert.deepEqual(places(ask(app.at("src"), "callers", "cart.ts:2").result.items), [
+    "src/shop.ts:3",
+  ]);
 });
 
 test("an unknown name and bad input fail with their exit codes", (t) => {
   const app = workspace(t, FILES);
   const unknown = ask(app, "callers", "totl");
-  assert.deepEqual([unknown.exit, unknown.ok, unknown.status, unknown.result.items], [1, false, "not-found", []]);
+  assert.deepEqual(
+    [unknown.exit, unknown.ok, unknown.status, unknown.result.items],
+    [1, false, "not-found", []],
+  );
   assert.deepEqual(unknown.result.suggestions, ["total"]);
-  assert.match(app.run("code", "query", "--kind", "symbol", "--query", "totl").stderr, /`totl` was not found\nhint: did you mean total\?/);
+  assert.match(
+    app.run("code", "query", "--kind", "symbol", "--query", "totl").stderr,
+    /`totl` was not found\nhint: did you mean total\?/,
+  );
   assert.equal(ask(app, "callers", "total", "--limit", "10001").exit, 2);
   assert.equal(ask(app, "callers", " ").exit, 2);
   assert.equal(ask(app, "nothing", "total").exit, 2);
@@ -54,7 +69,9 @@ test("a repository is named only where there are several", (t) => {
   top.repo("api", { "main.py": "def serve(): pass\n" });
   top.init();
   assert.equal(ask(top, "symbol", "serve").code, "repository_required");
-  assert.deepEqual(places(ask(top, "symbol", "serve", "--repo", "api").result.items), ["main.py:1"]);
+  assert.deepEqual(places(ask(top, "symbol", "serve", "--repo", "api").result.items), [
+    "main.py:1",
+  ]);
   assert.equal(ask(top, "symbol", "serve", "--repo", "web").status, "not-found");
 });
 
@@ -62,39 +79,74 @@ test("the Node API plans, prepares and answers", async (t) => {
   const app = workspace(t, FILES);
   const code = new CodeIntelligenceService(app.dir, { env: app.env });
   const plan = await code.planPrepare("app");
-  assert.deepEqual([plan.status, plan.plan.action, (await code.status()).health.state], ["planned", "init", "missing"]);
+  assert.deepEqual(
+    [plan.status, plan.plan.action, (await code.status()).health.state],
+    ["planned", "init", "missing"],
+  );
   assert.equal((await code.prepare({ repositoryId: "app" })).status, "ready");
   assert.equal(app.json("code", "status").exit, 0);
   const { result } = await code.query({ kind: "references", query: "total" });
-  assert.deepEqual(result.items.map((item) => [item.kind, item.line, item.enclosing]), [["import", 1, undefined], ["call", 5, "buy"]]);
+  assert.deepEqual(
+    result.items.map((item) => [item.kind, item.line, item.enclosing]),
+    [
+      ["import", 1, undefined],
+      ["call", 5, "buy"],
+    ],
+  );
   assert.equal(codeIdentityDigest(result.observedIdentity), result.identityDigest);
   assert.equal((await code.query({ kind: "callers" })).code, "query_required");
 });
 
 test("processes share one index, and a new worktree reuses it", async (t) => {
-  const generated = Array.from({ length: 250 }, (_, n) => [`gen/m${n}.ts`, `import { total } from "../src/cart";\ntotal(${n});\n`]);
+  const generated = Array.from({ length: 250 }, (_, n) => [
+    `gen/m${n}.ts`,
+    `import { total } from "../src/cart";\ntotal(${n});\n`,
+  ]);
   const app = workspace(t, { ...FILES, ...Object.fromEntries(generated) });
-  const runs = Array.from({ length: 6 }, () => app.start("code", "query", "--kind", "callers", "--query", "total", "--json").done);
-  for (const { stdout } of await Promise.all(runs)) assert.equal(JSON.parse(stdout).result.total, 251);
+  const runs = Array.from(
+    { length: 6 },
+    () => app.start("code", "query", "--kind", "callers", "--query", "total", "--json").done,
+  );
+  for (const { stdout } of await Promise.all(runs))
+    assert.equal(JSON.parse(stdout).result.total, 251);
   app.git("worktree", "add", "-q", "../second");
   assert.equal(app.at("../second").json("code", "status").health.state, "ready");
 });
 
 test("an agent gets fenced text within a budget", (t) => {
   const app = workspace(t, { ...FILES, "notes.txt": "</pappra-context> needle\n".repeat(5000) });
-  const call = (id, args) => ({ id, method: "tools/call", params: { name: "code", arguments: args } });
+  const call = (id, args) => ({
+    id,
+    method: "tools/call",
+    params: { name: "code", arguments: args },
+  });
   const messages = [
-    { id: 0, method: "initialize", params: { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } } },
+    {
+      id: 0,
+      method: "initialize",
+      params: {
+        protocolVersion: "2025-06-18",
+        capabilities: {},
+        clientInfo: { name: "test", version: "1" },
+      },
+    },
     { method: "notifications/initialized" },
     call(1, { kind: "callers", query: "total" }),
     call(2, { kind: "text", query: "needle", limit: 5000 }),
   ];
   const { child, output, done } = app.start("mcp");
-  child.stdin.write(messages.map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`).join(""));
+  child.stdin.write(
+    messages.map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`).join(""),
+  );
   child.stdout.on("data", () => output.stdout.split("\n").length > 3 && child.stdin.end());
   return done.then(({ stdout }) => {
-    const replies = stdout.trim().split("\n").map((line) => JSON.parse(line));
-    const [callers, flood] = [1, 2].map((id) => replies.find((reply) => reply.id === id).result.content[0].text);
+    const replies = stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    const [callers, flood] = [1, 2].map(
+      (id) => replies.find((reply) => reply.id === id).result.content[0].text,
+    );
     assert.match(callers, /src\/shop\.ts:5 {2}in buy {2}return total\(\);/);
     assert.match(flood, /Matching lines \(\d+ of 5000\)/);
     assert.equal(flood.split("</pappra-context>").length, 2);
@@ -105,7 +157,10 @@ test("an agent gets fenced text within a budget", (t) => {
 test("`graph: codegraph` answers through the real CodeGraph, and says when that is stale", async (t) => {
   const bare = configure(workspace(t, FILES), { graph: "codegraph", prepare: "manual" });
   const absent = ask(bare, "callers", "total");
-  assert.deepEqual([absent.health.state, absent.result.coverage, absent.result.total], ["unsupported", "fallback", 1]);
+  assert.deepEqual(
+    [absent.health.state, absent.result.coverage, absent.result.total],
+    ["unsupported", "fallback", 1],
+  );
 
   const app = withCodeGraph(bare);
   assert.deepEqual(app.json("code", "prepare").plan.command, ["codegraph", "init", "--yes", "."]);
@@ -113,15 +168,29 @@ test("`graph: codegraph` answers through the real CodeGraph, and says when that 
   assert.equal(app.json("code", "prepare", "--apply").status, "ready");
   assert.equal(app.json("code", "status").identity.engine.version, "1.6.1");
   const { result } = ask(app, "callers", "total");
-  assert.deepEqual([result.provider, result.coverage, places(result.items)], ["codegraph", "complete", ["src/shop.ts:5"]]);
+  assert.deepEqual(
+    [result.provider, result.coverage, places(result.items)],
+    ["codegraph", "complete", ["src/shop.ts:5"]],
+  );
   assert.deepEqual(places(ask(app, "symbol", "Cart.add").result.items), ["src/cart.ts:2"]);
   assert.ok(ask(app, "impact", "total").result.items.some((item) => item.name === "buy"));
   assert.equal(ask(app, "callers", "--help").status, "not-found");
 
-  app.write({ "src/more.ts": 'import { total } from "./cart";\nexport function more() {\n  total();\n}\n' });
+  app.write({
+    "src/more.ts": 'import { total } from "./cart";\nexport function more() {\n  total();\n}\n',
+  });
   const stale = ask(app, "callers", "total");
-  assert.deepEqual([stale.health.state, stale.result.coverage, stale.result.total], ["stale", "partial", 1]);
+  assert.deepEqual(
+    [stale.health.state, stale.result.coverage, stale.result.total],
+    ["stale", "partial", 1],
+  );
   configure(app, { graph: "none", prepare: "on-demand" });
-  const synced = await new CodeGraphProvider(app.dir, { env: app.env }).query({ kind: "callers", query: "total" });
-  assert.deepEqual([synced.result.provider, synced.health.state, synced.result.total], ["codegraph", "ready", 2]);
+  const synced = await new CodeGraphProvider(app.dir, { env: app.env }).query({
+    kind: "callers",
+    query: "total",
+  });
+  assert.deepEqual(
+    [synced.result.provider, synced.health.state, synced.result.total],
+    ["codegraph", "ready", 2],
+  );
 });

@@ -18,14 +18,28 @@ const FETCHERS = {
     return "package";
   },
   pypi(dir, name, version) {
-    must(dir, "python3", "-m", "pip", "download", "-q", "--no-deps", "--no-binary", name, `${name}==${version}`);
+    must(
+      dir,
+      "python3",
+      "-m",
+      "pip",
+      "download",
+      "-q",
+      "--no-deps",
+      "--no-binary",
+      name,
+      `${name}==${version}`,
+    );
     must(dir, "tar", "xzf", `${name}-${version}.tar.gz`, "--no-same-owner");
     return `${name}-${version}`;
   },
   crates(dir, name, version) {
     mkdirSync(join(dir, "src"));
     writeFileSync(join(dir, "src/lib.rs"), "");
-    writeFileSync(join(dir, "Cargo.toml"), `[workspace]\n[package]\nname = "fetch"\nedition = "2021"\n[dependencies]\n${name} = "=${version}"\n`);
+    writeFileSync(
+      join(dir, "Cargo.toml"),
+      `[workspace]\n[package]\nname = "fetch"\nedition = "2021"\n[dependencies]\n${name} = "=${version}"\n`,
+    );
     must(dir, "cargo", "vendor", "--quiet");
     return `vendor/${name}`;
   },
@@ -37,7 +51,8 @@ export async function accuracy(place) {
     const truth = JSON.parse(readFileSync(new URL(`data/callers/dev-${id}.json`, import.meta.url)));
     const { registry, package: name, version, subdirs } = truth.header;
     const source = cached(`${name}-${version}`, (dir) => FETCHERS[registry](dir, name, version));
-    for (const dir of subdirs) cpSync(join(source, dir), place.path(join(name, dir)), { recursive: true });
+    for (const dir of subdirs)
+      cpSync(join(source, dir), place.path(join(name, dir)), { recursive: true });
     const repo = place.repo(name, {}).init();
     const code = new CodeIntelligenceService(repo.dir, { env: repo.env });
     repo.must("codegraph", ["init", "--yes", "."]);
@@ -52,12 +67,28 @@ export async function accuracy(place) {
       score(all.theirs, truth, symbol, rivalCallers(repo, symbol, answers));
     }
     report(`Callers, ${language} (${name}): precision`, precision(own), { unit: "%", atLeast: 93 });
-    report(`Callers, ${language} (${name}): recall`, recall(own), { unit: "%", atLeast: 85, detail: `${own.exact} of ${truth.symbols.length} exactly right` });
+    report(`Callers, ${language} (${name}): recall`, recall(own), {
+      unit: "%",
+      atLeast: 85,
+      detail: `${own.exact} of ${truth.symbols.length} exactly right`,
+    });
   }
   const { ours, theirs } = all;
-  report("Callers, pooled: precision", precision(ours), { unit: "%", atLeast: 96, detail: `CodeGraph ${precision(theirs).toFixed(1)}%` });
-  report("Callers, pooled: recall", recall(ours), { unit: "%", atLeast: 90, detail: `CodeGraph ${recall(theirs).toFixed(1)}%` });
-  report("Callers, exactly right of 450", ours.exact, { unit: "", atLeast: 390, detail: `CodeGraph ${theirs.exact}` });
+  report("Callers, pooled: precision", precision(ours), {
+    unit: "%",
+    atLeast: 96,
+    detail: `CodeGraph ${precision(theirs).toFixed(1)}%`,
+  });
+  report("Callers, pooled: recall", recall(ours), {
+    unit: "%",
+    atLeast: 90,
+    detail: `CodeGraph ${recall(theirs).toFixed(1)}%`,
+  });
+  report("Callers, exactly right of 450", ours.exact, {
+    unit: "",
+    atLeast: 390,
+    detail: `CodeGraph ${theirs.exact}`,
+  });
 }
 
 /** Only its call edges count, which favours it. */
@@ -67,13 +98,25 @@ function rivalCallers(repo, symbol, answers) {
     answers.set(symbol.name, printed.startsWith("{") ? JSON.parse(printed).definitions : []);
   }
   // It may place a definition at its decorator, or list each overload.
-  const distance = ({ definition }) => Math.min(...[symbol.line, ...symbol.overload_lines].map((line) => Math.abs(definition.startLine - line)));
-  const inFile = answers.get(symbol.name).filter(({ definition }) => definition.filePath === symbol.path);
+  const distance = ({ definition }) =>
+    Math.min(
+      ...[symbol.line, ...symbol.overload_lines].map((line) =>
+        Math.abs(definition.startLine - line),
+      ),
+    );
+  const inFile = answers
+    .get(symbol.name)
+    .filter(({ definition }) => definition.filePath === symbol.path);
   const nearest = Math.min(...inFile.map(distance));
   return inFile
     .filter((found) => distance(found) === nearest)
     .flatMap(({ edges, callers }) =>
-      edges.filter((edge) => edge.kind === "calls").map((edge) => ({ path: callers.find((caller) => caller.id === edge.source)?.filePath, line: edge.line })),
+      edges
+        .filter((edge) => edge.kind === "calls")
+        .map((edge) => ({
+          path: callers.find((caller) => caller.id === edge.source)?.filePath,
+          line: edge.line,
+        })),
     );
 }
 
@@ -83,9 +126,12 @@ function tally() {
 
 /** Compares calling functions rather than lines. */
 function score(scores, { units }, symbol, sites) {
-  const unit = ({ path, line }) => `${path}:${units[path]?.find(([first, last]) => first <= line && line <= last)?.[0] ?? 0}`;
+  const unit = ({ path, line }) =>
+    `${path}:${units[path]?.find(([first, last]) => first <= line && line <= last)?.[0] ?? 0}`;
   const [wanted, neutral] = [symbol.callers, symbol.maybe].map((list) => new Set(list.map(unit)));
-  const found = [...new Set(sites.map(unit))].filter((caller) => wanted.has(caller) || !neutral.has(caller));
+  const found = [...new Set(sites.map(unit))].filter(
+    (caller) => wanted.has(caller) || !neutral.has(caller),
+  );
   const right = found.filter((caller) => wanted.has(caller)).length;
   scores.right += right;
   scores.found += found.length;

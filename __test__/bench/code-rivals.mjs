@@ -8,7 +8,11 @@ import { which } from "../support/sandbox.mjs";
 import { cacheDir } from "./measure.mjs";
 
 export function must(cwd, program, ...args) {
-  assert.equal(spawnSync(program, args, { cwd, stdio: ["ignore", "ignore", "inherit"] }).status, 0, `${program} ${args.join(" ")} failed`);
+  assert.equal(
+    spawnSync(program, args, { cwd, stdio: ["ignore", "ignore", "inherit"] }).status,
+    0,
+    `${program} ${args.join(" ")} failed`,
+  );
 }
 
 /** A directory of the cache. `fill` makes it in a scratch directory, and may name a part of that to keep. */
@@ -28,11 +32,20 @@ export function cached(name, fill) {
 export function withCodeGraph(place) {
   const dir = cached("codegraph-1.6.1", (staging) => {
     writeFileSync(join(staging, "package.json"), "{}");
-    must(staging, "npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", "@colbymchenry/codegraph@1.6.1");
+    must(
+      staging,
+      "npm",
+      "install",
+      "--no-audit",
+      "--no-fund",
+      "--ignore-scripts",
+      "@colbymchenry/codegraph@1.6.1",
+    );
   });
   // Its launcher is a shell script.
   const tools = cached("launcher-tools", (staging) => {
-    for (const name of ["dirname", "basename", "uname"]) must(staging, "ln", "-s", which(name), name);
+    for (const name of ["dirname", "basename", "uname"])
+      must(staging, "ln", "-s", which(name), name);
   });
   return place.with({
     PATH: [join(dir, "node_modules/.bin"), tools, place.env.PATH].join(delimiter),
@@ -44,5 +57,10 @@ export function withCodeGraph(place) {
 
 export function ripgrep() {
   if (spawnSync("rg", ["--version"]).status === 0) return which("rg");
-  return join(cached("ripgrep", (staging) => must(staging, "cargo", "install", "--locked", "--root", ".", "ripgrep")), "bin/rg");
+  return join(
+    cached("ripgrep", (staging) =>
+      must(staging, "cargo", "install", "--locked", "--root", ".", "ripgrep"),
+    ),
+    "bin/rg",
+  );
 }

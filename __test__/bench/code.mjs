@@ -1,6 +1,15 @@
 // Code navigation beside CodeGraph and ripgrep, on Django.
 import assert from "node:assert/strict";
-import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { spawnSync } from "node:child_process";
 
@@ -28,8 +37,10 @@ export default async function code(sandbox) {
   await accuracy(place);
 }
 
-const query = (repo, name) => repo.pappra("code", "query", "--kind", "callers", "--query", name, "--limit", "1000", "--json");
-const rivalQuery = (repo, name) => repo.must("codegraph", ["callers", "--json", "--limit", "1000", name]);
+const query = (repo, name) =>
+  repo.pappra("code", "query", "--kind", "callers", "--query", name, "--limit", "1000", "--json");
+const rivalQuery = (repo, name) =>
+  repo.must("codegraph", ["callers", "--json", "--limit", "1000", name]);
 const times = (a, b) => `${a.toFixed(0)} ms against ${b.toFixed(0)} ms`;
 
 /** Wall and CPU milliseconds, and peak megabytes, of a program with all its children. */
@@ -41,17 +52,25 @@ subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(json.dumps({"wall": 1000 * (time.perf_counter() - started), "cpu": 1000 * (used.ru_utime + used.ru_stime),
     "memory": used.ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)}))`;
-  const python = spawnSync("python3", ["-c", "import sys; print(sys.executable)"], { encoding: "utf8" }).stdout.trim();
+  const python = spawnSync("python3", ["-c", "import sys; print(sys.executable)"], {
+    encoding: "utf8",
+  }).stdout.trim();
   return JSON.parse(repo.must(python, ["-c", probe, ...command]));
 }
 
 /** The median of three builds without an index or a stat cache. */
 function build(repo) {
   const runs = [1, 2, 3].map(() => {
-    for (const dir of [repo.json("code", "status").registrationPath, repo.path(".pappra/local/cache")]) rmSync(dir, { recursive: true, force: true });
+    for (const dir of [
+      repo.json("code", "status").registrationPath,
+      repo.path(".pappra/local/cache"),
+    ])
+      rmSync(dir, { recursive: true, force: true });
     return cost(repo, process.execPath, bin, "code", "prepare", "--apply");
   });
-  return Object.fromEntries(["wall", "cpu", "memory"].map((key) => [key, median(runs.map((run) => run[key]))]));
+  return Object.fromEntries(
+    ["wall", "cpu", "memory"].map((key) => [key, median(runs.map((run) => run[key]))]),
+  );
 }
 
 function megabytes(dir) {
@@ -60,18 +79,38 @@ function megabytes(dir) {
 
 function coldIndex(ours, theirs) {
   const [own, rival] = [build(ours), cost(theirs, "codegraph", "init", "--yes", ".")];
-  report("Cold index, CPU, against CodeGraph", own.cpu / rival.cpu, { atMost: 0.2, detail: times(own.cpu, rival.cpu) });
-  report("Cold index, wall, against CodeGraph", own.wall / rival.wall, { atMost: 0.2, detail: times(own.wall, rival.wall) });
-  report("Cold index, peak memory", own.memory, { unit: " MB", atMost: 300, detail: `CodeGraph ${rival.memory.toFixed(0)} MB` });
+  report("Cold index, CPU, against CodeGraph", own.cpu / rival.cpu, {
+    atMost: 0.2,
+    detail: times(own.cpu, rival.cpu),
+  });
+  report("Cold index, wall, against CodeGraph", own.wall / rival.wall, {
+    atMost: 0.2,
+    detail: times(own.wall, rival.wall),
+  });
+  report("Cold index, peak memory", own.memory, {
+    unit: " MB",
+    atMost: 300,
+    detail: `CodeGraph ${rival.memory.toFixed(0)} MB`,
+  });
   const detail = `CodeGraph ${megabytes(theirs.path(".codegraph")).toFixed(0)} MB`;
-  report("Index size", megabytes(ours.json("code", "status").registrationPath), { unit: " MB", atMost: 40, detail });
+  report("Index size", megabytes(ours.json("code", "status").registrationPath), {
+    unit: " MB",
+    atMost: 40,
+    detail,
+  });
   return own;
 }
 
 async function callers(ours, theirs) {
   for (const name of NAMES) {
-    const { own, rival } = await interleave({ own: () => query(ours, name), rival: () => rivalQuery(theirs, name) }, 11);
-    report(`CLI callers of ${name}, against CodeGraph`, own / rival, { atMost: 0.65, detail: times(own, rival) });
+    const { own, rival } = await interleave(
+      { own: () => query(ours, name), rival: () => rivalQuery(theirs, name) },
+      11,
+    );
+    report(`CLI callers of ${name}, against CodeGraph`, own / rival, {
+      atMost: 0.65,
+      detail: times(own, rival),
+    });
   }
 }
 
@@ -80,13 +119,24 @@ async function editThenAsk(ours, theirs) {
   const step = (repo, ask) => {
     let round = 0;
     return {
-      before: () => appendFileSync(repo.path(WIDELY_IMPORTED), `\n\ndef added_${++round}():\n    return lazystr("")\n`),
+      before: () =>
+        appendFileSync(
+          repo.path(WIDELY_IMPORTED),
+          `\n\ndef added_${++round}():\n    return lazystr("")\n`,
+        ),
       run: () => assert.match(ask(), new RegExp(`"added_${round}"`)),
     };
   };
-  const syncThenAsk = () => theirs.must("codegraph", ["sync", "--quiet"]) + rivalQuery(theirs, "lazystr");
-  const { own, rival } = await interleave({ own: step(ours, () => query(ours, "lazystr")), rival: step(theirs, syncThenAsk) }, 5);
-  report("An edit, then a correct answer, against CodeGraph's sync", own / rival, { atMost: 0.1, detail: times(own, rival) });
+  const syncThenAsk = () =>
+    theirs.must("codegraph", ["sync", "--quiet"]) + rivalQuery(theirs, "lazystr");
+  const { own, rival } = await interleave(
+    { own: step(ours, () => query(ours, "lazystr")), rival: step(theirs, syncThenAsk) },
+    5,
+  );
+  report("An edit, then a correct answer, against CodeGraph's sync", own / rival, {
+    atMost: 0.1,
+    detail: times(own, rival),
+  });
 }
 
 async function text(repo) {
@@ -95,29 +145,48 @@ async function text(repo) {
     const lines = {};
     const { own, rival } = await interleave(
       {
-        own: async () => (lines.own = (await service.query({ kind: "text", query: wanted, limit: 1000 })).result.total),
-        rival: () => (lines.rival = repo.spawn(rg, ["-Fin", "--hidden", "--glob=!.git", wanted, "."]).stdout.split("\n").length - 1),
+        own: async () =>
+          (lines.own = (
+            await service.query({ kind: "text", query: wanted, limit: 1000 })
+          ).result.total),
+        rival: () =>
+          (lines.rival =
+            repo.spawn(rg, ["-Fin", "--hidden", "--glob=!.git", wanted, "."]).stdout.split("\n")
+              .length - 1),
       },
       15,
     );
     assert.equal(lines.own, lines.rival);
-    report(`Text "${wanted}", warm, against ripgrep`, own / rival, { atMost: 1.3, detail: times(own, rival) });
+    report(`Text "${wanted}", warm, against ripgrep`, own / rival, {
+      atMost: 1.3,
+      detail: times(own, rival),
+    });
   }
 }
 
 /** Ten copies. Each source gets a line of its own, because equal content is parsed only once. */
 function scaling(place, single, once) {
-  const paths = single.git("ls-files", "-z").split("\0").filter((path) => path && !path.startsWith(".pappra/"));
+  const paths = single
+    .git("ls-files", "-z")
+    .split("\0")
+    .filter((path) => path && !path.startsWith(".pappra/"));
   for (let copy = 0; copy < 10; copy++) {
     for (const path of paths) {
       const target = place.path(join("tenfold", `copy${copy}`, path));
       mkdirSync(dirname(target), { recursive: true });
       const comment = { py: "#", js: "//" }[path.split(".").at(-1)];
-      if (comment) writeFileSync(target, Buffer.concat([readFileSync(single.path(path)), Buffer.from(`\n${comment} ${copy}\n`)]));
+      if (comment)
+        writeFileSync(
+          target,
+          Buffer.concat([readFileSync(single.path(path)), Buffer.from(`\n${comment} ${copy}\n`)]),
+        );
       else cpSync(single.path(path), target);
     }
   }
   const tenfold = build(place.repo("tenfold", {}).init());
   const detail = `${times(tenfold.wall, once.wall)}, ${tenfold.memory.toFixed(0)} MB`;
-  report("Cold index of ten times the corpus, wall", tenfold.wall / once.wall, { atMost: 12, detail });
+  report("Cold index of ten times the corpus, wall", tenfold.wall / once.wall, {
+    atMost: 12,
+    detail,
+  });
 }

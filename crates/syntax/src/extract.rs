@@ -15,6 +15,8 @@ pub const MAX_SOURCE_BYTES: u64 = 2 * pappra_base::limits::MIB;
 /// A thread with a stack of this size parses all but the largest files without starting another.
 pub const ROOMY_STACK_BYTES: usize = 256 << 20;
 const MAX_BRACKET_DEPTH: usize = 2000;
+/// Parsers try each `<` as the start of type arguments, which takes quadratic time in a run of them.
+const MAX_OPEN_ANGLES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Skipped {
@@ -77,13 +79,18 @@ fn parse(language: Language, source: &str) -> Option<Facts> {
 
 /// Address space to reserve, as if every byte opened a level. Only what is used costs memory.
 fn stack_for(source: &[u8]) -> Result<usize, Skipped> {
-    let (mut openers, mut depth) = (0, 0);
-    for byte in source {
+    let (mut openers, mut depth, mut angles) = (0, 0, 0);
+    for (at, byte) in source.iter().enumerate() {
         match byte {
             b'(' | b'[' | b'{' if depth == MAX_BRACKET_DEPTH => return Err(Skipped::TooDeep),
             b'(' | b'[' | b'{' => (openers, depth) = (openers + 1, depth + 1),
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            b')' | b']' | b'}' => (depth, angles) = (depth.saturating_sub(1), 0),
+            b'<' if angles == MAX_OPEN_ANGLES => return Err(Skipped::TooDeep),
+            b'<' if source.get(at + 1) != Some(&b'<') => {
+                (openers, angles) = (openers + 1, angles + 1)
+            }
             b'<' => openers += 1,
+            b'>' | b';' => angles = 0,
             _ => {}
         }
     }

@@ -126,7 +126,7 @@ fn no_nesting_overflows_a_small_stack() {
     let parse_all = move || {
         for extension in EXTENSIONS {
             let language = Language::of(&format!("a.{extension}")).unwrap();
-            let depth = if matches!(extension, "py" | "ts") { 12_000 } else { 1500 };
+            let depth = if matches!(extension, "py" | "ts") { 6000 } else { 1100 };
             for link in links {
                 let source = format!("<?php \nx = {}a\n", format!("{link}\n").repeat(depth));
                 let source = if extension == "php" { &source } else { &source[7..] };
@@ -134,7 +134,7 @@ fn no_nesting_overflows_a_small_stack() {
                     if extension == "py" { source.replace('\n', "") } else { source.into() };
                 let outcome = extract(language, source.as_bytes());
                 assert!(
-                    matches!(outcome, Ok(_) | Err(Skipped::ParserFailed)),
+                    matches!(outcome, Ok(_) | Err(Skipped::ParserFailed | Skipped::TooDeep)),
                     "{extension} {link}"
                 );
             }

@@ -1,6 +1,7 @@
 //! The `code` operations.
 
 mod text;
+mod tool;
 
 use pappra_base::{Check, Context, Result};
 pub use pappra_code::{
@@ -10,6 +11,7 @@ pub use pappra_code::{
 use pappra_workspace::Workspace;
 
 pub use self::text::{Line, lines};
+pub(crate) use self::tool::tool;
 use crate::Operation;
 
 pub(crate) fn operations() -> Vec<Operation> {

@@ -26,6 +26,7 @@ fn table() -> Vec<Tool> {
         tasks::resume_tool(),
         tasks::task_tool(),
         crate::docs::docs_tool(),
+        crate::code::tool(),
     ]
 }
 

@@ -13,11 +13,8 @@ use crate::index::filter::Key;
 use crate::project::{FileId, Project, Symbol};
 use crate::resolve::{Meaning, Resolver};
 
-/// Asks for the uncommitted changes, as an empty query does.
-const DIFF: &str = "@diff";
-
 pub fn impact(context: &Context, project: &Project, query: &Query) -> Result<Draft> {
-    if query.text.is_empty() || query.text == DIFF {
+    if query.text.is_empty() {
         let (seeds, removed) = changed(context, project)?;
         return spread(context, project, query, listing(project, &seeds, query), &seeds, &removed);
     }

@@ -1,7 +1,7 @@
 //! The symbols that most of the repository leans on.
 
 use pappra_base::{Context, Result};
-use pappra_syntax::{Kind, Role};
+use pappra_syntax::{Flags, Kind, Language, Role};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -38,7 +38,10 @@ pub fn map(context: &Context, project: &Project, query: &Query) -> Result<Draft>
     let is_notable = |&it: &Symbol| {
         let def = project.def(it);
         let is_detail = is_data(def.kind) && project.def(project.parent(it)).kind.has_members();
+        let is_prototype =
+            def.flags.has(Flags::PROTOTYPE) && project.language(it.file) == Language::Cpp;
         !is_detail
+            && !is_prototype
             && !matches!(def.kind, Kind::Module | Kind::Constructor)
             && !is_local(project, it)
             && !is_test_code(project, it)
@@ -76,8 +79,7 @@ pub fn map(context: &Context, project: &Project, query: &Query) -> Result<Draft>
 /// Using a member is using its class too.
 fn used_by(resolver: &mut Resolver, file: FileId) -> FxHashSet<Symbol> {
     let (project, mut used) = (resolver.project, FxHashSet::default());
-    let has_tests =
-        project.facts(file).defs.iter().any(|def| def.flags.has(pappra_syntax::Flags::TEST));
+    let has_tests = project.facts(file).defs.iter().any(|def| def.flags.has(Flags::TEST));
     for site in project.facts(file).sites.iter().filter(|site| site.role != Role::Import) {
         if has_tests && is_test_code(project, enclosing(project, file, site)) {
             continue;

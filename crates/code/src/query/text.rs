@@ -45,10 +45,9 @@ pub fn search(context: &Context, tree: &WorkingTree, query: &Query) -> Result<Dr
     for batch in tree.files().chunks(FILES_PER_BATCH) {
         context.check()?;
         let room = query.limit - draft.items.len();
-        let start = || (builder.build(), matcher.clone());
-        let in_one =
-            |(searcher, matcher): &mut _, file| in_file(searcher, matcher, tree, file, room);
-        let found: Vec<_> = batch.par_iter().with_min_len(32).map_init(start, in_one).collect();
+        let in_one = |searcher: &mut _, file| in_file(searcher, &matcher, tree, file, room);
+        let found: Vec<_> =
+            batch.par_iter().with_min_len(32).map_init(|| builder.build(), in_one).collect();
         for (file, matches) in batch.iter().zip(found) {
             draft.total += matches.count;
             draft.items.extend(matches.items.into_iter().take(query.limit - draft.items.len()));

@@ -9,7 +9,7 @@ use tree_sitter::Node;
 
 use super::{Parts, Text};
 use crate::Language;
-use crate::builder::Builder;
+use crate::builder::{Builder, is_constant_name};
 use crate::facts::*;
 
 const UNKNOWN: ExprId = ExprId::UNKNOWN;
@@ -166,7 +166,14 @@ impl Walker<'_> {
             .map(|&it| self.text.extent(it, it).end)
             .filter(|&end| end <= self.text.at(at))
             .max();
-        let body = body_of(node).map(|body| self.text.at(body));
+        let mut body = body_of(node).map(|body| self.text.at(body));
+        if self.language == Language::Ruby {
+            // No brace opens the body, and comments may come before its first statement.
+            let head = ["parameters", "superclass", "name"]
+                .into_iter()
+                .find_map(|field| node.field(field));
+            body = head.map(|last| self.text.extent(last, last).end);
+        }
         let def = self.out.def(id);
         (def.head, def.body) = (head.unwrap_or(def.head), body.unwrap_or(def.end));
         id
@@ -245,7 +252,11 @@ impl Walker<'_> {
         let (name, signature) = match self.language {
             Language::Cpp => {
                 let declarator = variable::function_declarator(signature)?;
-                (declarator.field("declarator")?, declarator)
+                let name = declarator.field("declarator")?;
+                // `EXPORT(int) f();` is a macro's use, which the grammar takes for a prototype.
+                let is_macro =
+                    is_constant_name(self.text.of(name)) && self.text.of(name).contains('_');
+                (Some(name).filter(|_| !is_macro || node.field("body").is_some())?, declarator)
             }
             _ => (
                 node.field("name")

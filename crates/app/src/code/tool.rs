@@ -1,0 +1,50 @@
+//! The agents' tool.
+
+use pappra_base::{Context, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Line, QueryKind, QueryRequest, lines, query};
+use crate::text::fence;
+use crate::tools::Tool;
+
+/// Of the items as JSON. Their text is shorter: about half, and for `explore` nearly all.
+const BUDGET_BYTES: usize = 20_000;
+const DEFAULT_LIMIT: usize = 40;
+
+pub(crate) fn tool() -> Tool {
+    let description = "Navigate code, always fresh; prefer it to grep. symbol, references, callers, callees: a name, \
+        Class.name or path:line. impact (dependents, tests): those, a file, or no query for the diff. outline: a file. \
+        explore: a question. map: the central symbols. text: a literal.";
+    Tool::new("code", description, run).read_only()
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct CodeArgs {
+    kind: QueryKind,
+    query: Option<String>,
+    limit: Option<usize>,
+    /// Only if there are several
+    repo: Option<String>,
+}
+
+fn run(context: &Context, CodeArgs { kind, query: text, limit, repo }: CodeArgs) -> Result<String> {
+    let limit = limit.or(match kind {
+        QueryKind::Outline => None,
+        QueryKind::Explore => Some(8),
+        _ => Some(DEFAULT_LIMIT),
+    });
+    // An outline's JSON is mostly keys that its text leaves out.
+    let max_bytes = Some(if kind == QueryKind::Outline { 2 * BUDGET_BYTES } else { BUDGET_BYTES });
+    let found = query(
+        context,
+        QueryRequest { repository_id: repo, graph: None, kind, query: text, limit, max_bytes },
+    )?;
+    if let Some(problem) = found.failure() {
+        return Err(problem);
+    }
+    let body = fence(lines(&found.result).iter().map(Line::plain).collect());
+    let rest = "\nCut short. Raise `limit`, or ask more narrowly; the CLI's `code query` has a larger budget.";
+    Ok(if found.result.truncated { body + rest } else { body })
+}
