@@ -92,6 +92,10 @@ pub enum Kind {
     Variant,
     Interface,
     Trait,
+    /// A Ruby module.
+    Mixin,
+    /// A Go type that is defined as another, and has methods of its own.
+    Newtype,
     Alias,
     Function,
     Method,
@@ -114,7 +118,7 @@ impl Kind {
     pub fn label(self) -> &'static str {
         match self {
             Self::File => "file",
-            Self::Module => "module",
+            Self::Module | Self::Mixin => "module",
             Self::Namespace => "namespace",
             Self::Class => "class",
             Self::Struct => "struct",
@@ -122,7 +126,7 @@ impl Kind {
             Self::Variant => "variant",
             Self::Interface => "interface",
             Self::Trait => "trait",
-            Self::Alias => "type",
+            Self::Alias | Self::Newtype => "type",
             Self::Function => "function",
             Self::Method => "method",
             Self::Constructor => "constructor",
@@ -144,7 +148,16 @@ impl Kind {
 
     /// Whether it has instances.
     pub fn is_class(self) -> bool {
-        matches!(self, Self::Class | Self::Struct | Self::Enum | Self::Interface | Self::Trait)
+        matches!(
+            self,
+            Self::Class
+                | Self::Struct
+                | Self::Enum
+                | Self::Interface
+                | Self::Trait
+                | Self::Mixin
+                | Self::Newtype
+        )
     }
 
     pub fn has_members(self) -> bool {

@@ -59,7 +59,7 @@ fn every_language_has_an_outline() {
         (
             "a.rb",
             "module M\n  class A\n    K = 1\n    def self.s; end\n    def m?; end\n  end\nend",
-            "trait M, class M.A, constant M.A.K, method M.A.s, method M.A.m?",
+            "module M, class M.A, constant M.A.K, method M.A.s, method M.A.m?",
         ),
         (
             "a.php",

@@ -19,7 +19,7 @@ impl<'p> Resolver<'p> {
         }
         self.deeper(|this| {
             this.types.insert((file, id), Ty::Unknown);
-            let ty = this.evaluate(file, id);
+            let ty = this.evaluate(file, id).bounded();
             this.types.insert((file, id), ty.clone());
             ty
         })

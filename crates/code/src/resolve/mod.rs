@@ -25,6 +25,8 @@ use crate::project::{FileId, Project, Symbol};
 
 /// How deep one evaluation may lead into others. The threads that resolve have stacks to match.
 const MAX_DEPTH: u32 = 500;
+/// How many steps one evaluation may take in all. Recursive types can branch without end.
+const MAX_STEPS: u32 = 200_000;
 
 #[derive(Debug, PartialEq)]
 pub enum Meaning {
@@ -49,6 +51,7 @@ pub struct Resolver<'p> {
     following: Vec<Symbol>,
     cycles: u32,
     depth: u32,
+    steps: u32,
 }
 
 /// What to look for.
@@ -135,6 +138,7 @@ impl<'p> Resolver<'p> {
             following: Vec::new(),
             cycles: 0,
             depth: 0,
+            steps: 0,
         }
     }
 
@@ -274,9 +278,10 @@ impl<'p> Resolver<'p> {
             .map(|&it| (method.file, it))
     }
 
-    /// Runs a step that may lead to others, unless the evaluation is too deep already.
+    /// Runs a step that may lead to others, unless the evaluation has gone too far already.
     fn deeper<T: Default>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
-        if self.depth == MAX_DEPTH {
+        self.steps = if self.depth == 0 { 0 } else { self.steps.saturating_add(1) };
+        if self.depth == MAX_DEPTH || self.steps > MAX_STEPS {
             return T::default();
         }
         self.depth += 1;

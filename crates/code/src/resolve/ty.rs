@@ -9,6 +9,7 @@ use crate::project::Symbol;
 const MAX_OPTIONS: usize = 8;
 /// Substitution can double a type at each step of a chain.
 const MAX_NESTING: u8 = 6;
+const MAX_PARTS: u32 = 400;
 
 pub type Symbols = SmallVec<[Symbol; 2]>;
 /// What type parameters stand for.
@@ -114,6 +115,25 @@ impl<'p> Ty<'p> {
             | Self::Tuple(parts)
             | Self::Union(parts) => parts.iter().any(|part| part.any_parameter(test)),
             _ => false,
+        }
+    }
+
+    /// Cuts off the inner parts of a type that has grown too large to go through.
+    pub fn bounded(self) -> Self {
+        let mut room = MAX_PARTS;
+        if self.fits(&mut room) { self } else { self.replace_within(&|_| None, 2) }
+    }
+
+    fn fits(&self, room: &mut u32) -> bool {
+        let Some(left) = room.checked_sub(1) else { return false };
+        *room = left;
+        match self {
+            Self::Class(instance) => instance.fits(room),
+            Self::Instance(_, parts)
+            | Self::Function(parts)
+            | Self::Tuple(parts)
+            | Self::Union(parts) => parts.iter().all(|part| part.fits(room)),
+            _ => true,
         }
     }
 

@@ -51,5 +51,6 @@ fixtures!(
     ruby,
     php,
     swift,
-    cycles_end
+    cycles_end,
+    growth_ends
 );

@@ -71,7 +71,8 @@ impl Walker<'_> {
             "interface_declaration" | "protocol_declaration" | "annotation_type_declaration" => {
                 self.class(node, Kind::Interface)
             }
-            "trait_declaration" | "module" => self.class(node, Kind::Trait),
+            "trait_declaration" => self.class(node, Kind::Trait),
+            "module" => self.class(node, Kind::Mixin),
             "enum_declaration" => self.class(node, Kind::Enum),
             "struct_declaration" => self.class(node, Kind::Struct),
             "class_specifier" | "struct_specifier" | "union_specifier" | "enum_specifier" => {

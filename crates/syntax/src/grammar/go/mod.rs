@@ -173,14 +173,14 @@ impl Walker<'_> {
             _ if node.kind() == "type_alias" => Kind::Alias,
             "struct_type" => Kind::Struct,
             "interface_type" => Kind::Interface,
-            _ => Kind::Class,
+            _ => Kind::Newtype,
         };
         let id = self.define(node, kind)?;
         let mark = self.out.open(id);
         self.generics(node);
         match kind {
             Kind::Alias => self.out.def(id).value = self.annotation(shape),
-            Kind::Class => {
+            Kind::Newtype => {
                 let underlying = self.annotation(shape);
                 self.out.set_list(id, &[underlying]);
             }
