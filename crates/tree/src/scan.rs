@@ -21,8 +21,10 @@ use crate::{
     Version, WorkingTree,
 };
 
-/// Below this many paths, starting threads costs more than it saves.
-const PARALLEL_FROM: usize = 600;
+/// With a smaller cache, of about 600 paths, starting threads costs more than it saves.
+const PARALLEL_FROM_BYTES: usize = 48 * 1024;
+/// Small jobs keep both cores busy to the end.
+const STAMPS_PER_JOB: usize = 128;
 
 impl WorkingTree {
     /// `root` must be a real path. Out of time, this fails but keeps what it has read for the next scan.
@@ -63,6 +65,8 @@ pub(crate) struct State {
     git_key: Option<Digest>,
     tracked_paths: Option<Digest>,
     format: ObjectFormat,
+    /// Stored ahead of the rest.
+    #[serde(skip)]
     pub dirs: Vec<Dir>,
     pub files: Vec<File>,
     staged: Staged,
@@ -96,14 +100,10 @@ impl Scan<'_> {
             git.map(|(git, _)| git.dirs.own.join("index")).as_slice(),
         );
 
-        let cached = self.cache_file.as_deref().and_then(cache::load::<State>);
-        let mut old = cached.filter(|old| old.format == *format).unwrap_or_default();
+        let (old, holds) =
+            self.recall().filter(|(old, _)| old.format == *format).unwrap_or_default();
         let same_rules = rules_key.is_some() && old.rules_key == rules_key;
-        if self.forget_changed(&mut old)
-            && same_rules
-            && git_key.is_some()
-            && old.git_key == git_key
-        {
+        if holds && same_rules && git_key.is_some() && old.git_key == git_key {
             return Ok(old);
         }
 
@@ -140,7 +140,7 @@ impl Scan<'_> {
             Ok(())
         });
         if let Some(file) = &self.cache_file {
-            cache::store(file, &state);
+            cache::store(file, &(&state.dirs, &state));
         }
         finished.map(|()| state)
     }
@@ -152,8 +152,10 @@ impl Scan<'_> {
         settled.then(|| Digest::of(format!("{facts:?}{stamps:?}")))
     }
 
-    /// Drops every stamp that the disk no longer bears out, and tells whether all still hold.
-    fn forget_changed(&self, state: &mut State) -> bool {
+    /// The last scan's state without the stamps that the disk no longer bears out, and whether all still hold.
+    fn recall(&self) -> Option<(State, bool)> {
+        let bytes = cache::read(self.cache_file.as_deref()?)?;
+        let (mut dirs, rest) = cache::decode::<Vec<Dir>>(&bytes)?;
         let holds = |path: &str, stamp: &mut Option<Stamp>| {
             *stamp =
                 stamp.filter(|stamp| self.root.stat(path).is_some_and(|stat| stat.stamp == *stamp));
@@ -174,21 +176,19 @@ impl Scan<'_> {
             }
             _ => holds(&file.path, &mut file.stamp),
         };
-        let both = |a, b| a & b;
-        if state.dirs.len() + state.files.len() < PARALLEL_FROM {
-            return state
-                .dirs
-                .iter_mut()
-                .map(dir_holds)
-                .chain(state.files.iter_mut().map(file_holds))
-                .fold(true, both);
-        }
-        state
-            .dirs
-            .par_iter_mut()
-            .map(dir_holds)
-            .chain(state.files.par_iter_mut().map(file_holds))
-            .reduce(|| true, both)
+        let is_large = bytes.len() >= PARALLEL_FROM_BYTES;
+        let check_files = || {
+            let (mut state, _) = cache::decode::<State>(rest)?;
+            Some((all_hold(&mut state.files, is_large, file_holds), state))
+        };
+        let mut check_dirs = || all_hold(&mut dirs, is_large, dir_holds);
+        // One core checks the directories while the other is still decoding the files.
+        let (files, dirs_hold) = if is_large {
+            rayon::join(check_files, check_dirs)
+        } else {
+            (check_files(), check_dirs())
+        };
+        files.map(|(files_hold, state)| (State { dirs, ..state }, files_hold && dirs_hold))
     }
 
     fn identify_all(
@@ -266,6 +266,22 @@ impl Scan<'_> {
     fn submodule_commit(&self, path: &str) -> Option<ContentId> {
         Git::open(self.context, &self.path.join(path))?.head().ok()?.commit
     }
+}
+
+/// Visits every item, even after one fails.
+fn all_hold<T: Send>(
+    items: &mut [T],
+    in_parallel: bool,
+    holds: impl Fn(&mut T) -> bool + Send + Sync,
+) -> bool {
+    if in_parallel {
+        return items
+            .par_iter_mut()
+            .with_max_len(STAMPS_PER_JOB)
+            .map(holds)
+            .reduce(|| true, |a, b| a & b);
+    }
+    items.iter_mut().map(holds).fold(true, |a, b| a & b)
 }
 
 fn tracked_paths(index: &[IndexEntry]) -> Digest {

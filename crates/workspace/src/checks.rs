@@ -72,10 +72,10 @@ fn machine(workspace: &Workspace) -> Check {
 
 fn local(workspace: &Workspace) -> Check {
     let (id, title) = ("install.workspace", "Private files");
-    if !workspace.cloned_files.is_empty() {
+    if !workspace.cloned.files.is_empty() {
         let message = format!(
             "Git tracks {} in {LOCAL_DIR}, which Pappra ignores",
-            text::count(workspace.cloned_files.len(), "file")
+            text::count(workspace.cloned.files.len(), "file")
         );
         let hint = format!("if they are yours, untrack them with `git rm -r --cached {LOCAL_DIR}`");
         return Check::warning(

@@ -3,6 +3,7 @@
 //! Invariant: opening a workspace writes nothing.
 
 pub mod checks;
+mod cloned;
 pub mod config;
 pub mod discovery;
 pub mod init;

@@ -127,6 +127,7 @@ impl Workspace {
 
     /// The repository's files as they are now. Excludes hide only untracked ones.
     pub fn scan(&self, context: &Context, repository: &Repository) -> Result<WorkingTree> {
+        self.cloned.remember();
         let (cache_dir, excludes) = (self.cache_dir(), self.excludes_in(repository));
         let root = repository.root.as_ref().map_err(Clone::clone)?;
         WorkingTree::scan(

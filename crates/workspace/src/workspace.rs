@@ -7,6 +7,7 @@ use pappra_base::json::Record;
 use pappra_base::{Context, Diagnostic, Error, RelPath, Result};
 use pappra_tree::{Git, GitDirs};
 
+use crate::cloned::Cloned;
 use crate::{
     CONFIG_FILE, Config, ConfigSource, IGNORE_EVERYTHING, LOCAL_DIR, Location, Machine,
     Whereabouts, locate,
@@ -26,8 +27,7 @@ pub struct Workspace {
     pub git: Option<GitDirs>,
     store: PathBuf,
     local: PathBuf,
-    /// What Git tracks under `.pappra/local`.
-    pub(crate) cloned_files: Vec<String>,
+    pub(crate) cloned: Cloned,
 }
 
 impl Workspace {
@@ -58,17 +58,14 @@ impl Workspace {
     ) -> Result<Self> {
         let root = location.root.clone();
         let git = Git::open(context, &root);
-        let in_checkout = root.join(LOCAL_DIR);
-        // An index that cannot be read tells nothing, and must not hide the user's own files.
-        let tracked = git
-            .as_ref()
-            .filter(|_| in_checkout.symlink_metadata().is_ok())
-            .and_then(|git| git.tracked_below(LOCAL_DIR).ok());
-        let cloned_files = tracked.unwrap_or_default();
-        let git = git.map(|git| git.dirs);
         let private = |git_dir: &Path| git_dir.join("pappra").join(config.workspace_id.to_string());
+        let cloned = git
+            .as_ref()
+            .map(|git| Cloned::find(git, &root, private(&git.dirs.own)))
+            .unwrap_or_default();
+        let git = git.map(|git| git.dirs);
         let local = match &git {
-            Some(git) if !cloned_files.is_empty() => private(&git.own).join("local"),
+            Some(git) if !cloned.files.is_empty() => private(&git.own).join("local"),
             _ => LOCAL_DIR.parse::<RelPath>()?.inside(&root)?,
         };
         let store = git.as_ref().map_or_else(|| local.clone(), |git| private(&git.common));
@@ -82,7 +79,7 @@ impl Workspace {
             git,
             store,
             local,
-            cloned_files,
+            cloned,
         };
         workspace.load_machine();
         Ok(workspace)
@@ -157,7 +154,7 @@ impl Workspace {
     /// Whether Git tracks this path under `.pappra/local`, or a symlink on the way to it.
     pub fn came_with_clone(&self, path: &Path) -> bool {
         let folded = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
-        self.cloned_files.iter().any(|file| folded(path).starts_with(folded(&self.root.join(file))))
+        self.cloned.files.iter().any(|file| folded(path).starts_with(folded(&self.root.join(file))))
     }
 
     pub fn machine_path(&self) -> PathBuf {

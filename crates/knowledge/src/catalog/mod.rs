@@ -28,7 +28,12 @@ pub struct Catalog {
 
 impl Knowledge<'_> {
     pub(crate) fn catalog(&self) -> Result<Catalog> {
-        let shared = CatalogFile::read(&self.catalog_path(Visibility::Shareable, FILE_NAME)?)?;
+        self.read_catalog(std::mem::take)
+    }
+
+    /// `records_of` moves a file's records out, or copies them if a change has to be compared with them.
+    fn read_catalog(&self, records_of: fn(&mut Vec<Document>) -> Vec<Document>) -> Result<Catalog> {
+        let mut shared = CatalogFile::read(&self.catalog_path(Visibility::Shareable, FILE_NAME)?)?;
         // beta.10 kept the private one in the checkout. The first write makes a copy in the store, which then counts.
         let places = self
             .workspace
@@ -37,30 +42,31 @@ impl Knowledge<'_> {
             .map(|dir| dir.join("knowledge").join(FILE_NAME));
         let place =
             places.filter(|path| !self.workspace.came_with_clone(path)).find(|path| path.exists());
-        let private = place.map(|path| CatalogFile::read(&path)).transpose()?.unwrap_or_default();
+        let mut private =
+            place.map(|path| CatalogFile::read(&path)).transpose()?.unwrap_or_default();
 
-        let (mut records, mut diagnostics) = (HashMap::new(), Vec::new());
-        let mut paths: HashMap<Uuid, String> = HashMap::new();
-        let in_file =
-            |visibility| move |record: &Document| Document { visibility, ..record.clone() };
-        for record in shared
-            .records
-            .iter()
-            .map(in_file(Visibility::Shareable))
-            .chain(private.records.iter().map(in_file(Visibility::Private)))
+        let count = shared.records.len() + private.records.len();
+        let (mut records, mut diagnostics) = (HashMap::with_capacity(count), Vec::new());
+        let mut paths: HashMap<Uuid, String> = HashMap::with_capacity(count);
+        let of = |file: &mut CatalogFile, visibility| {
+            records_of(&mut file.records)
+                .into_iter()
+                .map(move |record| Document { visibility, ..record })
+        };
+        for record in
+            of(&mut shared, Visibility::Shareable).chain(of(&mut private, Visibility::Private))
         {
             let path = self.shown(&record.location);
             let twin_path = paths
                 .get(&record.document_id)
                 .filter(|known| records.contains_key(*known))
-                .unwrap_or(&path)
-                .clone();
-            if let Some(twin) = records.get(&twin_path) {
+                .unwrap_or(&path);
+            if let Some(twin) = records.get(twin_path) {
                 diagnostics.extend(self.merge_remark(&path, twin, &record));
                 if self.rank(twin) >= self.rank(&record) {
                     continue;
                 }
-                records.remove(&twin_path);
+                records.remove(twin_path);
             }
             paths.insert(record.document_id, path.clone());
             records.insert(path, record);
@@ -94,7 +100,7 @@ impl Knowledge<'_> {
     ) -> Result<T> {
         self.workspace.writable_local()?;
         let _lock = Lock::acquire(self.context, &self.workspace.store().join("knowledge.lock"))?;
-        let mut catalog = self.catalog()?;
+        let mut catalog = self.read_catalog(|records| records.clone())?;
         let outcome = change(&mut catalog)?;
         at_most("the catalog", catalog.records.len(), limits::CATALOG_RECORDS, "records")?;
 

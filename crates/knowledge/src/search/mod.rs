@@ -90,7 +90,8 @@ impl Knowledge<'_> {
         }
         let mut analyser = Analyser::new();
         let query = analyser.query(&request.query);
-        let (catalog, shelf) = (self.catalog()?, self.shelf()?);
+        let (catalog, shelf) = rayon::join(|| self.catalog(), || self.shelf());
+        let (catalog, shelf) = (catalog?, shelf?);
         let mut documents = self.documents_in_sources(&shelf);
         for path in catalog.records.keys() {
             if !documents.contains_key(path) {

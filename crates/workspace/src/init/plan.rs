@@ -130,7 +130,7 @@ impl Planned {
             wanted.push((CONFIG_FILE, workspace.config.to_bytes()));
         }
         // With cloned files in `.pappra/local`, local state is kept in the Git directory instead.
-        if workspace.cloned_files.is_empty() {
+        if workspace.cloned.files.is_empty() {
             if !workspace.root.join(LOCAL_IGNORE_FILE).exists() {
                 wanted.push((LOCAL_IGNORE_FILE, IGNORE_EVERYTHING.into()));
             }
