@@ -133,7 +133,7 @@ mod tests {
     #[test]
     fn a_cut_is_shared_and_announced() {
         assert_eq!(
-            page("x").render(90),
+            page("x").render(87),
             "Task\n\nNext:\n  0 x\n  1 x\n  … 48 more\n\nDecisions:\n  0 x\n  … 49 more\n\nAsk for the rest\n"
         );
         assert!(!page("x").render(6000).contains("Ask for the rest"));
