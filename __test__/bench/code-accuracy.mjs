@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { CodeIntelligenceService } from "@phyzess/pappra/code";
 
 import { cached, must } from "./code-rivals.mjs";
-import { report } from "./measure.mjs";
+import { report, unpackFromPypi } from "./measure.mjs";
 
 const LANGUAGES = { ts: "TypeScript", py: "Python", rs: "Rust" };
 
@@ -17,22 +17,7 @@ const FETCHERS = {
     must(dir, "tar", "xzf", `${name}-${version}.tgz`);
     return "package";
   },
-  pypi(dir, name, version) {
-    must(
-      dir,
-      "python3",
-      "-m",
-      "pip",
-      "download",
-      "-q",
-      "--no-deps",
-      "--no-binary",
-      name,
-      `${name}==${version}`,
-    );
-    must(dir, "tar", "xzf", `${name}-${version}.tar.gz`, "--no-same-owner");
-    return `${name}-${version}`;
-  },
+  pypi: unpackFromPypi,
   crates(dir, name, version) {
     mkdirSync(join(dir, "src"));
     writeFileSync(join(dir, "src/lib.rs"), "");

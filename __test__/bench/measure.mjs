@@ -63,34 +63,26 @@ export function report(label, value, { unit = "x", atMost, atLeast, detail = "" 
   );
 }
 
+/** Unpacks a source distribution in `dir`, and names the directory that holds it. */
+export function unpackFromPypi(dir, name, version) {
+  const flags = ["-q", "--no-deps", "--no-binary", name];
+  for (const [program, ...args] of [
+    ["python3", "-m", "pip", "download", ...flags, `${name}==${version}`],
+    ["tar", "xzf", `${name}-${version}.tar.gz`, "--no-same-owner"],
+  ]) {
+    const { status } = spawnSync(program, args, { cwd: dir, stdio: "inherit" });
+    assert.equal(status, 0, `${program} failed`);
+  }
+  return `${name}-${version}`;
+}
+
 /** A Git copy of the Django 5.2.7 source distribution at `path` below `place`. The first use downloads it with pip. */
 export function django(place, path = "django") {
   const source = join(cacheDir, "django-5.2.7");
   if (!existsSync(source)) {
     const staging = join(cacheDir, "staging");
     mkdirSync(staging, { recursive: true });
-    const fetch = [
-      "python3",
-      "-m",
-      "pip",
-      "download",
-      "-q",
-      "--no-deps",
-      "--no-binary",
-      "django",
-      "django==5.2.7",
-    ];
-    for (const [program, ...args] of [
-      fetch,
-      ["tar", "xzf", "django-5.2.7.tar.gz", "--no-same-owner"],
-    ]) {
-      assert.equal(
-        spawnSync(program, args, { cwd: staging, stdio: "inherit" }).status,
-        0,
-        `${program} failed`,
-      );
-    }
-    renameSync(join(staging, "django-5.2.7"), source);
+    renameSync(join(staging, unpackFromPypi(staging, "django", "5.2.7")), source);
   }
   cpSync(source, place.path(path), { recursive: true });
   return place.repo(path, {});
