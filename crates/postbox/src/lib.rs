@@ -1,0 +1,1 @@
+//! Questions for a person, their answers, owners and images.

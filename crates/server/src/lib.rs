@@ -1,0 +1,1 @@
+//! The web inbox and the postbox's HTTP routes.
