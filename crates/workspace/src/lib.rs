@@ -18,7 +18,7 @@ pub use config::Config;
 pub use locate::{ConfigSource, Location, RootState, Whereabouts, locate};
 pub use machine::{BoundRuntime, ExternalRepository, Machine};
 pub use repository::Repository;
-pub use sessions::{Session, SessionState, session_file_name};
+pub use sessions::{Session, SessionState, caller, session_file_name};
 pub use settings::Settings;
 pub use workspace::Workspace;
 

@@ -49,40 +49,44 @@ pub fn session_file_name(id: &str) -> String {
     format!("{:.32}.json", Digest::of(id).hex())
 }
 
-impl Workspace {
-    /// The context's own caller, else the one that the environment names.
-    pub fn caller(&self, context: &Context) -> Result<Caller> {
-        let mut named: Vec<_> = SESSION_VARIABLES
-            .iter()
-            .filter_map(|(name, host)| Some((context.env.get(name)?, *host)))
-            .collect();
-        let caller = if let Some(id) = &context.caller.session {
-            let from_env = named.iter().find(|(named, _)| named == id).map(|(_, host)| *host);
-            let host = context.caller.host.or(from_env).or_else(|| Some(self.session(id)?.host));
-            Caller { host, session: Some(id.clone()) }
-        } else {
-            named.retain(|(_, host)| context.caller.host.is_none_or(|wanted| wanted == *host));
-            // A host launched from another inherits its variable. The inner one was heard from last.
-            let heard = |id| {
-                self.session(id)
-                    .filter(|session| session.state != SessionState::Ended)
-                    .map(|session| session.observed_at)
-            };
-            let chosen = match named.as_slice() {
-                [only] => Some(only),
-                several if several.iter().all(|(id, _)| heard(id).is_some()) => {
-                    several.iter().max_by_key(|(id, _)| heard(id))
-                }
-                _ => None,
-            };
-            Caller {
-                host: context.caller.host.or(chosen.map(|(_, host)| *host)),
-                session: chosen.map(|(id, _)| (*id).into()),
-            }
+/// The context's own caller, else the one that the environment names. `session` tells what was observed of one.
+pub fn caller(context: &Context, session: impl Fn(&str) -> Option<Session>) -> Result<Caller> {
+    let mut named: Vec<_> = SESSION_VARIABLES
+        .iter()
+        .filter_map(|(name, host)| Some((context.env.get(name)?, *host)))
+        .collect();
+    let caller = if let Some(id) = &context.caller.session {
+        let from_env = named.iter().find(|(named, _)| named == id).map(|(_, host)| *host);
+        let host = context.caller.host.or(from_env).or_else(|| Some(session(id)?.host));
+        Caller { host, session: Some(id.clone()) }
+    } else {
+        named.retain(|(_, host)| context.caller.host.is_none_or(|wanted| wanted == *host));
+        // A host launched from another inherits its variable. The inner one was heard from last.
+        let heard = |id| {
+            session(id)
+                .filter(|session| session.state != SessionState::Ended)
+                .map(|session| session.observed_at)
         };
-        let length = caller.session.as_ref().map_or(0, |id| id.chars().count());
-        limits::at_most("the session id", length, limits::SESSION_CHARS, "characters")?;
-        Ok(caller)
+        let chosen = match named.as_slice() {
+            [only] => Some(only),
+            several if several.iter().all(|(id, _)| heard(id).is_some()) => {
+                several.iter().max_by_key(|(id, _)| heard(id))
+            }
+            _ => None,
+        };
+        Caller {
+            host: context.caller.host.or(chosen.map(|(_, host)| *host)),
+            session: chosen.map(|(id, _)| (*id).into()),
+        }
+    };
+    let length = caller.session.as_ref().map_or(0, |id| id.chars().count());
+    limits::at_most("the session id", length, limits::SESSION_CHARS, "characters")?;
+    Ok(caller)
+}
+
+impl Workspace {
+    pub fn caller(&self, context: &Context) -> Result<Caller> {
+        caller(context, |id| self.session(id))
     }
 
     /// The latest observation of a session. A damaged one counts as none.

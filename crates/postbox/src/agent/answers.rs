@@ -1,0 +1,146 @@
+//! Reads an answer, and records who read it first.
+
+use pappra_base::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::lookup::ViewedQuestion;
+use super::{Call, Desk, Manner, update};
+use crate::store::{Stored, to_json};
+use crate::{Owner, Question, Status};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct GetAnswer {
+    pub question_id: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RecoverAnswer {
+    question_id: String,
+    view: Option<AnswerView>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum AnswerView {
+    Compact,
+    Full,
+}
+
+/// An answer has no `type`, and has `answerId` and `answer`.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AnswerRead {
+    /// `pending`, or `lifecycle` for a question that ended without an answer.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    pub question_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Vec<String>>,
+    /// Selected options that the person took from Question Chat, which the asker has not seen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proposed_options: Vec<crate::Choice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// Open questions below it, to reconsider.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub affected_descendant_ids: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resolved_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replacement_question_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    already_read: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_read: Option<FirstRead>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    question: Option<ViewedQuestion>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FirstRead {
+    reader: Owner,
+    read_at: Timestamp,
+}
+
+impl Call for GetAnswer {
+    const NAME: &'static str = "get_answer";
+    type Reply = AnswerRead;
+
+    fn run(self, desk: &Desk) -> Stored<AnswerRead> {
+        let question = desk.question(&self.question_id)?;
+        desk.own(&question)?;
+        Ok(AnswerRead { already_read: None, first_read: None, ..read(desk, &question)? })
+    }
+}
+
+impl Call for RecoverAnswer {
+    const NAME: &'static str = "recover_question_answer";
+    type Reply = AnswerRead;
+
+    fn manner(&self) -> Manner {
+        Manner::Writes
+    }
+
+    fn run(self, desk: &Desk) -> Stored<AnswerRead> {
+        let question = desk.question(&self.question_id)?;
+        if question.session_id != desk.session_id && !desk.tx.is_offline(&question.session_id)? {
+            return Err(update::not_offline(&question).into());
+        }
+        let answer = read(desk, &question)?;
+        let question =
+            (self.view == Some(AnswerView::Full)).then(|| ViewedQuestion::of(question, true));
+        Ok(AnswerRead { question, ..answer })
+    }
+}
+
+fn read(desk: &Desk, question: &Question) -> Stored<AnswerRead> {
+    let (tx, id) = (desk.tx, &question.question_id);
+    let base = AnswerRead { question_id: id.clone(), ..AnswerRead::default() };
+    let Some(resolution) = question.resolution.clone() else {
+        return Ok(AnswerRead {
+            kind: Some("pending".into()),
+            status: Some(question.status),
+            ..base
+        });
+    };
+    let earlier: Option<FirstRead> =
+        tx.record("SELECT first_read FROM questions WHERE id = ?", [id])?;
+    let already_read = earlier.is_some();
+    let first_read =
+        earlier.unwrap_or(FirstRead { reader: desk.agent.owner.clone(), read_at: tx.now });
+    if !already_read && tx.is_writable()? {
+        let sql = "UPDATE questions SET first_read = ?, is_news = 0, seq = ? WHERE id = ?";
+        tx.execute(sql, (to_json(&first_read)?, tx.next_seq()?, id))?;
+    }
+    if question.status != Status::Answered {
+        return Ok(AnswerRead {
+            kind: Some("lifecycle".into()),
+            status: Some(question.status),
+            resolved_at: question.resolved_at,
+            note: resolution.note,
+            replacement_question_id: resolution.replacement_question_id,
+            ..base
+        });
+    }
+    let is_proposed = |it: &&crate::Choice| {
+        it.provenance.is_some() && resolution.selected_values.contains(&it.value)
+    };
+    Ok(AnswerRead {
+        proposed_options: question.options.iter().filter(is_proposed).cloned().collect(),
+        answer_id: resolution.answer_id,
+        answer: Some(resolution.selected_values),
+        note: resolution.note,
+        affected_descendant_ids: tx.open_descendants(id)?,
+        already_read: Some(already_read),
+        first_read: Some(first_read),
+        ..base
+    })
+}

@@ -1,0 +1,189 @@
+//! One agent's place at the store, for the length of a call.
+
+use std::time::Duration;
+
+use pappra_base::{Digest, Error};
+use rusqlite::params;
+
+use super::Agent;
+use crate::sessions::word;
+use crate::store::{Stored, Tx};
+use crate::{Actor, AgentState, Event, Owner, Question, Session, rows};
+
+/// A session heard from more recently than this is not written again.
+const FRESH_FOR: Duration = Duration::from_secs(10);
+
+/// An SQL condition on a row's `realm`, with the caller's as the first parameter.
+pub(super) const IN_REALM: &str = "?1 IN ('', realm)";
+
+pub struct Desk<'a> {
+    pub tx: &'a Tx<'a>,
+    pub realm: &'a str,
+    pub agent: &'a Agent,
+    /// It includes the realm, so no token can pass for another's owner.
+    pub session_id: String,
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(tx: &'a Tx, realm: &'a str, agent: &'a Agent) -> Self {
+        let Owner { harness, owner_id } = &agent.owner;
+        let session_id =
+            format!("s-{:.24}", Digest::of(format!("{realm:?} {harness:?} {owner_id:?}")).hex());
+        Self { tx, realm, agent, session_id }
+    }
+
+    pub fn actor(&self) -> Actor {
+        Actor::Agent { owner: self.agent.owner.clone() }
+    }
+
+    /// Makes the caller known and present, and hands it what its task's earlier sessions left.
+    pub fn attend(&self) -> Stored<()> {
+        let Self { tx, agent, .. } = *self;
+        tx.execute(
+            "INSERT INTO machines (id, hostname) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET hostname = ?2 WHERE hostname != ?2",
+            (&agent.machine_id, &agent.hostname),
+        )?;
+        // Only this machine may point at a directory here, or relabel a project that is here.
+        let root = (self.realm.is_empty() && agent.is_workspace).then_some(&agent.worktree);
+        let changed = tx.execute(
+            "INSERT INTO projects (id, name, description, root, seq) VALUES (?1, ?2, ?3, ?4, 0)
+             ON CONFLICT DO UPDATE SET name = ?2, description = ?3, root = ?4
+             WHERE (name, description, root) IS NOT (?2, ?3, ?4) AND (?4 IS NOT NULL OR root IS NULL)",
+            (&agent.project_id, &agent.project_name, &agent.project_description, root),
+        )?;
+        if changed > 0 {
+            tx.execute(
+                "UPDATE projects SET seq = ? WHERE id = ?",
+                (tx.next_seq()?, &agent.project_id),
+            )?;
+        }
+        let changed = tx.execute(
+            "INSERT INTO sessions (id, realm, harness, owner_id, machine_id, project_id, worktree, feature, branch, title,
+                state, has_ended, last_seen_at, presence, seq)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 'unknown', 0, 0, 'offline', 0)
+             ON CONFLICT (id) DO UPDATE SET (project_id, worktree, feature, branch, title, has_ended, presence) = (?6, ?7, ?8, ?9, ?10, 0, 'offline')
+             WHERE (project_id, worktree, feature, branch, title, has_ended) IS NOT (?6, ?7, ?8, ?9, ?10, 0)",
+            params![
+                self.session_id,
+                self.realm,
+                agent.owner.harness,
+                agent.owner.owner_id,
+                agent.machine_id,
+                agent.project_id,
+                agent.worktree,
+                agent.feature(),
+                agent.branch,
+                agent.title,
+            ],
+        )?;
+        if changed > 0 {
+            self.show_session()?;
+        }
+        self.be_heard(None)?;
+        self.inherit(false)
+    }
+
+    /// A heartbeat. It does nothing for a session that is unknown or has ended.
+    pub fn be_heard(&self, state: Option<AgentState>) -> Stored<()> {
+        let (tx, id) = (self.tx, &self.session_id);
+        let changed = tx.execute(
+            "UPDATE sessions SET presence = 'live', state = coalesce(?2, state)
+             WHERE id = ?1 AND NOT has_ended AND (presence != 'live' OR state != coalesce(?2, state))",
+            (id, state.map(word)),
+        )?;
+        if changed > 0 {
+            self.show_session()?;
+        }
+        let sql = "UPDATE sessions SET last_seen_at = ? WHERE id = ? AND NOT has_ended AND last_seen_at < ?";
+        tx.execute(sql, (tx.now.millis(), id, tx.ago(FRESH_FOR)))?;
+        Ok(())
+    }
+
+    pub fn leave(&self) -> Stored<()> {
+        let sql = "UPDATE sessions SET has_ended = 1, presence = 'offline', state = 'unknown' WHERE id = ? AND NOT has_ended";
+        match self.tx.execute(sql, [&self.session_id])? {
+            0 => Ok(()),
+            _ => self.show_session(),
+        }
+    }
+
+    fn show_session(&self) -> Stored<()> {
+        self.tx.execute(
+            "UPDATE sessions SET seq = ? WHERE id = ?",
+            (self.tx.next_seq()?, &self.session_id),
+        )?;
+        Ok(())
+    }
+
+    /// The open business of the caller's task that other sessions hold. Unless `from_anyone`, only offline ones.
+    pub fn inheritance(&self, from_anyone: bool) -> Stored<Vec<Question>> {
+        let Some(task) = self.agent.task.as_ref().filter(|_| self.agent.is_session) else {
+            return Ok(Vec::new());
+        };
+        let held: Vec<Question> = self.tx.records(
+            "SELECT body FROM questions WHERE realm = ? AND project_id = ? AND task_id = ? AND session_id != ?
+                AND (status = 'pending' OR (status = 'answered' AND first_read IS NULL))",
+            (self.realm, &self.agent.project_id, task.task_id.as_str(), &self.session_id),
+        )?;
+        let mut left = Vec::new();
+        for question in held {
+            if from_anyone || self.tx.is_offline(&question.session_id)? {
+                left.push(question);
+            }
+        }
+        Ok(left)
+    }
+
+    pub fn inherit(&self, from_anyone: bool) -> Stored<()> {
+        for mut question in self.inheritance(from_anyone)? {
+            self.hand_over(&mut question, &self.agent.owner, &self.session_id, "task")?;
+        }
+        Ok(())
+    }
+
+    pub fn hand_over(
+        &self,
+        question: &mut Question,
+        to: &Owner,
+        session_id: &str,
+        reason: &str,
+    ) -> Stored<()> {
+        let previous_owner = std::mem::replace(&mut question.owner, to.clone());
+        let previous_session = std::mem::replace(&mut question.session_id, session_id.into());
+        question.owner_revision += 1;
+        // Both may be waiting to hear of it.
+        let sql = "UPDATE sessions SET seq = ? WHERE id IN (?, ?)";
+        self.tx.execute(sql, (self.tx.next_seq()?, previous_session, session_id))?;
+        let event =
+            Event::OwnerChanged { previous_owner, owner: to.clone(), reason: reason.into() };
+        self.tx.change(question, self.actor(), event)
+    }
+
+    /// By its id, or by the `requestId` that the caller gave it.
+    pub fn find(&self, id: &str) -> Stored<Option<Question>> {
+        let sql = format!(
+            "SELECT body FROM questions WHERE (id = ?2 OR (creator_session = ?3 AND request_id = ?2)) AND {IN_REALM} ORDER BY id != ?2"
+        );
+        self.tx.record(&sql, (self.realm, id, &self.session_id))
+    }
+
+    pub fn question(&self, id: &str) -> Stored<Question> {
+        Ok(self.find(id)?.ok_or_else(|| rows::unknown(id))?)
+    }
+
+    pub fn own(&self, question: &Question) -> Stored<()> {
+        if question.session_id != self.session_id {
+            let message = format!("{} belongs to {}", question.question_id, question.owner);
+            return Err(Error::conflict("wrong_owner", message)
+                .hint("if that owner is offline, take the question over or recover its answer")
+                .into());
+        }
+        Ok(())
+    }
+
+    pub fn session_of(&self, owner: &Owner) -> Stored<Option<Session>> {
+        let condition = format!("{IN_REALM} AND owner_id = ?2 AND harness = ?3");
+        let found = self.tx.sessions(&condition, (self.realm, &owner.owner_id, &owner.harness))?;
+        Ok(found.into_iter().max_by_key(|session| session.last_seen_at))
+    }
+}

@@ -1,0 +1,145 @@
+//! What an agent may do, as calls that run the same from this machine and from another.
+//!
+//! Invariant: a call sees only its realm. An agent on this machine sees every question, and one
+//! with a token those that came through that token.
+
+mod answers;
+mod desk;
+mod draft;
+mod gallery;
+mod identity;
+mod lookup;
+mod owners;
+mod standing;
+mod timeline;
+mod update;
+mod write;
+
+use pappra_base::{Error, Result, Uuid, json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::answers::{AnswerRead, GetAnswer, RecoverAnswer};
+pub(crate) use self::desk::Desk;
+pub use self::draft::{Action, WriteQuestion};
+pub(crate) use self::gallery::{Upload, upload_galleries};
+pub use self::identity::Agent;
+pub use self::lookup::{
+    Browse, GetQuestions, ListQuestions, ListStatus, QuestionList, Questions, Scope, StatusList,
+};
+pub use self::owners::{ListOwners, OwnerList, OwnerStatus, OwnerStatuses};
+pub use self::standing::{Report, Standing, TaskQuestion, TaskQuestions};
+pub use self::timeline::{GetHistory, Timeline};
+pub(crate) use self::write::Write;
+pub use self::write::{Handle, Written};
+use crate::Postbox;
+use crate::store::{Stored, to_json};
+
+/// A request, and the reply that it gets.
+pub trait Call: Serialize + DeserializeOwned {
+    const NAME: &'static str;
+    type Reply: Serialize + DeserializeOwned;
+
+    fn manner(&self) -> Manner {
+        Manner::Reads
+    }
+
+    /// Slow work that must not hold the store.
+    fn prepare(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn run(self, desk: &Desk) -> Stored<Self::Reply>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// It leaves no trace of a caller that the store does not know.
+    Looks,
+    /// It makes the caller known, and is safe to repeat.
+    Reads,
+    /// Repeating it would act twice or reply differently.
+    Writes,
+}
+
+/// A call on its way over HTTP.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Envelope {
+    /// The same for every try of one call.
+    pub(crate) call_id: Uuid,
+    pub(crate) name: String,
+    pub(crate) agent: Agent,
+    pub(crate) input: Value,
+}
+
+impl Postbox {
+    /// Runs a call that came with the agent token `realm`.
+    pub fn serve_agent(&self, realm: &str, envelope: Envelope) -> Result<Value> {
+        type Serve = fn(&Postbox, &str, Envelope) -> Result<Value>;
+        fn entry<C: Call>() -> (&'static str, Serve) {
+            (C::NAME, |postbox, realm, Envelope { call_id, agent, input, .. }| {
+                let call: C = json::convert(input, "the input")?;
+                let reply = postbox.run(realm, &agent, Some(call_id), call)?;
+                Ok(serde_json::to_value(reply).unwrap_or_default())
+            })
+        }
+        let calls = [
+            entry::<Write>(),
+            entry::<Upload>(),
+            entry::<ListQuestions>(),
+            entry::<ListStatus>(),
+            entry::<GetQuestions>(),
+            entry::<Browse>(),
+            entry::<GetHistory>(),
+            entry::<ListOwners>(),
+            entry::<OwnerStatus>(),
+            entry::<GetAnswer>(),
+            entry::<RecoverAnswer>(),
+            entry::<Report>(),
+            entry::<TaskQuestions>(),
+        ];
+        let (_, serve) =
+            calls.into_iter().find(|(name, _)| *name == envelope.name).ok_or_else(|| {
+                Error::invalid("operation_unknown", "the server does not know this call")
+                    .hint("upgrade Pappra on the server")
+            })?;
+        serve(self, realm, envelope)
+    }
+
+    pub(crate) fn run<C: Call>(
+        &self,
+        realm: &str,
+        agent: &Agent,
+        call_id: Option<Uuid>,
+        mut call: C,
+    ) -> Result<C::Reply> {
+        agent.check()?;
+        call.prepare()?;
+        let manner = call.manner();
+        let receipt =
+            call_id.filter(|_| manner == Manner::Writes).map(|id| format!("{realm} {id}"));
+        let work = |tx: &crate::store::Tx| {
+            let desk = Desk::new(tx, realm, agent);
+            if manner != Manner::Looks && tx.is_writable()? {
+                desk.attend()?;
+            }
+            let Some(receipt) = receipt else { return call.run(&desk) };
+            if let Some(reply) = tx.record("SELECT reply FROM receipts WHERE id = ?", [&receipt])? {
+                return Ok(reply);
+            }
+            let reply = call.run(&desk)?;
+            tx.execute(
+                "INSERT INTO receipts VALUES (?, ?, ?)",
+                (receipt, tx.now.millis(), to_json(&reply)?),
+            )?;
+            Ok(reply)
+        };
+        match manner {
+            Manner::Looks => self.read(work),
+            Manner::Reads if self.profile().database.exists() => self.read(work),
+            Manner::Reads | Manner::Writes => self.write(work),
+        }
+    }
+}

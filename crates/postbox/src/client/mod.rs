@@ -1,0 +1,87 @@
+//! An agent's way to the postbox: the store on this machine, or the inbox that its profile names.
+
+mod remote;
+mod wait;
+
+use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
+use pappra_base::{Context, Digest, Result, files};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::remote::tls_config;
+pub(crate) use self::remote::{Refusal, Remote};
+pub use self::wait::Waited;
+use crate::agent::{Action, Agent, Call, Write, WriteQuestion, Written, upload_galleries};
+use crate::{Postbox, Profile, ProfileChoice, server};
+
+pub struct Client {
+    pub agent: Agent,
+    pub(crate) context: Context,
+    postbox: Postbox,
+    pub(crate) remote: Option<Remote>,
+}
+
+impl Client {
+    pub fn new(context: &Context, agent: Agent) -> Result<Self> {
+        let profile = Profile::resolve(context, ProfileChoice::default())?;
+        let remote = Remote::of(&profile)?;
+        Ok(Self {
+            agent,
+            context: context.clone(),
+            postbox: Postbox::new(profile).within(context),
+            remote,
+        })
+    }
+
+    pub fn profile(&self) -> &Profile {
+        self.postbox.profile()
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    pub fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
+        match &self.remote {
+            Some(remote) => remote.call(&self.context, &self.agent, &call),
+            None => self.postbox.run("", &self.agent, None, call),
+        }
+    }
+
+    /// Returns once the question is stored, and never waits for the person.
+    pub fn write(&self, mut request: WriteQuestion) -> Result<Written> {
+        request.check_fields()?;
+        let galleries =
+            upload_galleries(&self.context, request.drafts(), |upload| self.call(upload))?;
+        let icon = self.agent.icon();
+        let encoded = icon.as_ref().ok().and_then(|icon| Some(BASE64.encode(icon.as_ref()?)));
+        let mut written = self.call(Write { request, galleries, icon: encoded })?;
+        written.diagnostics.extend(icon.err().map(|warning| *warning));
+        if !self.is_remote() && matches!(written.action, Action::Create | Action::CreateBatch) {
+            let failure = server::autostart(&self.context, &self.postbox).err();
+            written.diagnostics.extend(failure.map(|problem| problem.into_warning("postbox")));
+        }
+        Ok(written)
+    }
+
+    /// Keeps what a remote inbox said, for hooks, which use no network.
+    pub fn remember(&self, key: &str, reply: &impl Serialize) {
+        if let (true, Ok(bytes)) = (self.is_remote(), serde_json::to_vec(reply)) {
+            _ = files::write_disposable(&self.memory(key), &bytes);
+        }
+    }
+
+    pub fn recall<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        let bytes = files::read(&self.memory(key), pappra_base::limits::JSON_BYTES).ok()??;
+        serde_json::from_slice(&bytes).ok()
+    }
+
+    fn memory(&self, key: &str) -> std::path::PathBuf {
+        let name = Digest::of(format!(
+            "{:?} {} {key}",
+            self.profile().config.server_url,
+            self.agent.project_id
+        ));
+        self.profile().dir.join("heard").join(format!("{:.32}.json", name.hex()))
+    }
+}

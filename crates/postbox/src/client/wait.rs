@@ -1,0 +1,191 @@
+//! Sleeps until something happens to an agent's questions.
+
+use std::time::{Duration, Instant};
+
+use pappra_base::{Context, Error, Lock, Result, Timestamp};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+
+use super::Client;
+use super::remote::{is_unreachable, pause};
+use crate::agent::{Browse, Report, Scope, Standing};
+use crate::{AgentState, Status, limits};
+
+const PULSE: Duration = Duration::from_millis(25);
+const RECONNECT: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[schemars(rename = "PostboxWait")]
+pub enum Waited {
+    Answer {
+        question_id: String,
+    },
+    Lifecycle {
+        question_id: String,
+        /// `cancelled`, `expired`, `superseded` or `transferred`.
+        event: &'static str,
+    },
+    NoActionableQuestions,
+    /// Questions are still pending.
+    Timeout,
+}
+
+impl Client {
+    /// For any of the caller's questions.
+    pub fn wait(&self, time: Option<Duration>) -> Result<Waited> {
+        let until = time.and_then(|time| Instant::now().checked_add(time));
+        let first = self.call(Report { joins: true, ..Report::default() })?;
+        let _only_wait = self.only_wait(&first)?;
+        if let Some(at_once) = self.happened(&first, &first)? {
+            return Ok(at_once);
+        }
+        let waiting = Report { state: Some(AgentState::WaitingForPostbox), ..Report::default() };
+        let mut before = first;
+        let outcome = self.until(until, waiting, |now| {
+            let happened = self.happened(&before, now);
+            before = now.clone();
+            happened
+        });
+        // The wait may have been cancelled, and this must still be said.
+        let context = Context {
+            deadline: Some(Instant::now() + RECONNECT),
+            ..Context::new(&self.context.cwd, self.context.env.clone())
+        };
+        let working = Report { state: Some(AgentState::Working), ..Report::default() };
+        _ = Self::new(&context, self.agent.clone()).and_then(|client| client.call(working));
+        outcome
+    }
+
+    /// For one question, whoever owns it.
+    pub fn wait_for(&self, id: &str, time: Option<Duration>) -> Result<Waited> {
+        let until = time.and_then(|time| Instant::now().checked_add(time));
+        self.until(until, Report::default(), |now| {
+            let question = self
+                .call(Browse { scope: Scope::Global, status: None, id: Some(id.into()), limit: 1 })?
+                .0
+                .pop();
+            let Some(question) = question else { return Ok(Some(Waited::NoActionableQuestions)) };
+            (now.session_id, now.next_expiry) = (question.session_id, question.expires_at);
+            Ok(outcome(question.question_id, question.status))
+        })
+    }
+
+    /// Outlasts a lost connection. `look` may redirect the standing to what should be watched.
+    fn until(
+        &self,
+        until: Option<Instant>,
+        report: Report,
+        mut look: impl FnMut(&mut Standing) -> Result<Option<Waited>>,
+    ) -> Result<Waited> {
+        loop {
+            let left =
+                until.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+            let step = self.call(report.clone()).and_then(|mut now| match look(&mut now)? {
+                None if left.is_zero() => Ok(Some(Waited::Timeout)),
+                None => self.await_change(&self.context, &now, left).map(|()| None),
+                found => Ok(found),
+            });
+            match step {
+                Ok(Some(waited)) => return Ok(waited),
+                Ok(None) => {}
+                Err(problem) if is_unreachable(&problem) && !left.is_zero() => {
+                    pause(&self.context, RECONNECT)?
+                }
+                Err(problem) => return Err(problem),
+            }
+        }
+    }
+
+    /// Returns when the standing may have changed, or a heartbeat is due, or after `time`.
+    pub fn await_change(
+        &self,
+        context: &Context,
+        standing: &Standing,
+        time: Duration,
+    ) -> Result<()> {
+        let to_expiry = standing
+            .next_expiry
+            .map(|at| (at.millis() - Timestamp::now().millis()).max(PULSE.as_millis() as i64));
+        let time = time
+            .min(limits::HEARTBEAT)
+            .min(to_expiry.map_or(Duration::MAX, |ms| Duration::from_millis(ms as u64)));
+        let (session, cursor) = (&standing.session_id, standing.cursor);
+        if let Some(remote) = &self.remote {
+            let body = json!({ "sessionId": session, "cursor": cursor, "waitMs": time.as_millis() as u64 });
+            return remote.post::<bool>(context, "changes", &body, time).map(drop);
+        }
+        let (until, mut seen) = (Instant::now() + time, None);
+        while Instant::now() < until {
+            let pulse = Some(self.postbox.pulse());
+            if std::mem::replace(&mut seen, pulse) != pulse
+                && self.postbox.has_changed("", session, cursor)?
+            {
+                break;
+            }
+            context.check()?;
+            std::thread::sleep(PULSE);
+        }
+        Ok(())
+    }
+
+    fn happened(&self, before: &Standing, now: &Standing) -> Result<Option<Waited>> {
+        let unread = now.unread.iter().map(|id| (id, Status::Answered));
+        if let Some((id, status)) =
+            unread.chain(now.notices.iter().map(|it| (&it.question_id, it.status))).next()
+        {
+            self.call(Report { told: vec![id.clone()], ..Report::default() })?;
+            return Ok(outcome(id.clone(), status));
+        }
+        let is_gone = |id: &&String| now.pending.iter().all(|it| it.question_id != **id);
+        for id in before.pending.iter().map(|it| &it.question_id).filter(is_gone) {
+            let found = self.call(Browse {
+                scope: Scope::Global,
+                status: None,
+                id: Some(id.clone()),
+                limit: 1,
+            });
+            match found.map(|mut found| found.0.pop()) {
+                Err(problem) if problem.status != pappra_base::Status::NotFound => {
+                    return Err(problem);
+                }
+                Ok(Some(question)) if question.session_id == now.session_id => {
+                    match outcome(id.clone(), question.status) {
+                        None => {}
+                        ended => return Ok(ended),
+                    }
+                }
+                _ => {
+                    return Ok(Some(Waited::Lifecycle {
+                        question_id: id.clone(),
+                        event: "transferred",
+                    }));
+                }
+            }
+        }
+        Ok((now.pending_count == 0).then_some(Waited::NoActionableQuestions))
+    }
+
+    /// `None` in a sandbox, where no lock can be taken.
+    fn only_wait(&self, standing: &Standing) -> Result<Option<Lock>> {
+        let name = format!("{:.24}.lock", pappra_base::Digest::of(&standing.session_id).hex());
+        let now = Context { deadline: Some(Instant::now()), ..self.context.clone() };
+        match Lock::acquire(&now, &self.profile().dir.join("waits").join(name)) {
+            Err(problem) if problem.is_denied() => Ok(None),
+            Err(problem) if problem.status == pappra_base::Status::Timeout => {
+                Err(Error::conflict("wait_already_active", "you are waiting already")
+                    .hint("that wait covers all your questions"))
+            }
+            other => other.map(Some),
+        }
+    }
+}
+
+fn outcome(question_id: String, status: Status) -> Option<Waited> {
+    match status {
+        Status::Pending => None,
+        Status::Answered => Some(Waited::Answer { question_id }),
+        ended => Some(Waited::Lifecycle { question_id, event: ended.as_str() }),
+    }
+}
