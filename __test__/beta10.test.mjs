@@ -5,6 +5,7 @@ import { chmodSync } from "node:fs";
 import { test } from "node:test";
 
 import { driftOf, sandbox } from "./support/sandbox.mjs";
+import { discardWork, share, stateOf } from "./support/work.mjs";
 
 const TASK = ".pappra/local/tasks/old";
 const digest = (content) => `sha256:${createHash("sha256").update(content).digest("hex")}`;
@@ -211,4 +212,26 @@ test("a beta.10 task whose commit cannot be found keeps its notes", (t) => {
       ["unknown", ["Later"], false],
     );
   }
+});
+
+test("a beta.10 patch restores, with what was staged", (t) => {
+  const { app } = oldWorkspace(t);
+  const saved = stateOf(app);
+  const objects = discardWork(app).git("count-objects");
+  assert.equal(app.json("task", "restore", "old").files.length, 8);
+  assert.equal(app.git("count-objects"), objects);
+  app.pappra("task", "restore", "old", "--apply");
+  assert.deepEqual(stateOf(app), saved);
+});
+
+test("a beta.10 task travels, but not its patch", (t) => {
+  const { app } = oldWorkspace(t);
+  const { clone } = share(app);
+  assert.equal(app.json("task", "push", "old", "--apply").diagnostics[0].code, "work_not_sent");
+  app.pappra("checkpoint", "--task", "old");
+  app.pappra("task", "push", "--apply");
+  assert.equal(clone.json("task", "pull").tasks[0].newRevisions, 3);
+  clone.pappra("task", "restore", "--apply");
+  assert.deepEqual(stateOf(clone), stateOf(app));
+  assert.match(clone.pappra("resume"), /Keep a\.js small/);
 });

@@ -50,6 +50,21 @@ export class CheckpointService extends Service {
     return this.call("task.close", request, options);
   }
 
+  /** Previews, or with `apply` brings back, a checkpoint's uncommitted work. */
+  restore(request: Requests["task.restore"] = {}, options?: CallOptions) {
+    return this.call("task.restore", request, options);
+  }
+
+  /** Previews, or with `apply` sends, a task and its uncommitted work to a Git remote. */
+  push(request: Requests["task.push"] = {}, options?: CallOptions) {
+    return this.call("task.push", request, options);
+  }
+
+  /** Fetches one task from a Git remote, or all. It changes no file of the checkout. */
+  pull(request: Requests["task.pull"] = {}, options?: CallOptions) {
+    return this.call("task.pull", request, options);
+  }
+
   prune(request: Requests["task.prune"] = {}, options?: CallOptions) {
     return this.call("task.prune", request, options);
   }

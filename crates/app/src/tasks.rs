@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use pappra_base::{Context, Diagnostic, Id, Result};
 use pappra_continuity::{
-    CheckpointInput, CheckpointResult, Continuity, PruneRequest, Pruned, ResumeOptions,
-    ResumePacket, Selection, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary,
-    ValidateRequest, Validated,
+    CheckpointInput, CheckpointResult, Continuity, PruneRequest, Pruned, PullRequest, Pulled,
+    PushRequest, Pushed, RestoreRequest, Restored, ResumeOptions, ResumePacket, Selection,
+    TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary, ValidateRequest, Validated,
 };
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
@@ -28,6 +28,9 @@ pub(crate) fn operations() -> Vec<Operation> {
         Operation::new("task.use", use_task),
         Operation::new("task.take", take),
         Operation::new("task.close", close),
+        Operation::new("task.restore", restore),
+        Operation::new("task.push", push),
+        Operation::new("task.pull", pull),
         Operation::new("task.prune", prune),
     ]
 }
@@ -164,6 +167,18 @@ pub fn take(context: &Context, request: TaskRequest) -> Result<TaskChange> {
 
 pub fn close(context: &Context, request: TaskRequest) -> Result<TaskChange> {
     with(context, |continuity| continuity.close(request.task_id.as_ref()))
+}
+
+pub fn restore(context: &Context, request: RestoreRequest) -> Result<Restored> {
+    with(context, |continuity| continuity.restore(&request))
+}
+
+pub fn push(context: &Context, request: PushRequest) -> Result<Pushed> {
+    with(context, |continuity| continuity.push(&request))
+}
+
+pub fn pull(context: &Context, request: PullRequest) -> Result<Pulled> {
+    with(context, |continuity| continuity.pull(&request))
 }
 
 pub fn prune(context: &Context, request: PruneRequest) -> Result<Pruned> {

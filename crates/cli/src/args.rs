@@ -31,7 +31,7 @@ pub enum Command {
     Resume(resume::Args),
     /// Run configured checks, and tie each result to the code that it ran on
     Validate(validate::Args),
-    /// List, choose, take and close tasks
+    /// List, choose, close, restore, push and pull tasks
     #[command(subcommand)]
     Task(task::Command),
     /// Search the project's documents, and find those that went stale

@@ -19,6 +19,7 @@ mod mcp;
 mod resume;
 mod runtime;
 mod task;
+mod travel;
 mod ui;
 mod validate;
 mod wizard;

@@ -9,6 +9,7 @@ use pappra_continuity::{
 };
 
 use crate::resume::styled;
+use crate::travel;
 use crate::ui::{BOLD, DIM, Exit, Ui, paint, table};
 
 #[derive(clap::Subcommand)]
@@ -42,6 +43,12 @@ pub enum Command {
     },
     /// Mark a task as finished
     Close { task: Option<Id> },
+    /// Bring back a checkpoint's uncommitted work
+    Restore(travel::RestoreArgs),
+    /// Send a task and its uncommitted work to a Git remote
+    Push(travel::PushArgs),
+    /// Fetch tasks from a Git remote, leaving your files as they are
+    Pull(travel::PullArgs),
     /// Delete closed tasks, and stored files that nothing needs
     Prune {
         /// Closed tasks to delete whatever their age
@@ -94,6 +101,9 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
         Command::Close { task } => {
             changed(tasks::close(context, TaskRequest { task_id: task })?, "Closed")
         }
+        Command::Restore(args) => return travel::restore(ui, args),
+        Command::Push(args) => return travel::push(ui, args),
+        Command::Pull(args) => return travel::pull(ui, args),
         Command::Prune { tasks, older_than, damaged, apply } => {
             let pruned = tasks::prune(
                 context,
@@ -155,7 +165,9 @@ fn describe_log(log: &TaskLog) -> String {
         let states_objective = earlier.map_or(log.total == log.revisions.len(), |earlier| {
             earlier.objective != entry.objective
         });
-        text += &describe_entry(entry, states_objective);
+        let shares_number =
+            log.revisions.iter().filter(|other| other.revision == entry.revision).count() > 1;
+        text += &describe_entry(entry, states_objective, shares_number);
     }
     if log.total > log.revisions.len() {
         text += &format!(
@@ -167,7 +179,7 @@ fn describe_log(log: &TaskLog) -> String {
     text
 }
 
-fn describe_entry(entry: &LogEntry, states_objective: bool) -> String {
+fn describe_entry(entry: &LogEntry, states_objective: bool, shares_number: bool) -> String {
     let event = match entry.event {
         Event::Checkpoint => "checkpoint",
         Event::Take => "taken",
@@ -180,7 +192,8 @@ fn describe_entry(entry: &LogEntry, states_objective: bool) -> String {
         .chain(entry.retracted.iter().map(|id| format!("retracted {id}")));
     let body: String = lines.map(|line| format!("  {}\n", one_line(&line))).collect();
     let by = paint(DIM, format!("{} by {}", entry.created_at.ago(), entry.author));
-    format!("{} {by}\n{body}", paint(BOLD, format!("{} {event}", entry.revision)))
+    let digest = if shares_number { format!(" {:.12}", entry.digest.hex()) } else { String::new() };
+    format!("{} {by}\n{body}", paint(BOLD, format!("{} {event}{digest}", entry.revision)))
 }
 
 fn describe_pruned(pruned: &Pruned) -> String {

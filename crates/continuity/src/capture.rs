@@ -12,6 +12,7 @@ use crate::limits;
 use crate::present::Observed;
 use crate::revision::{CaptureStatus, RepositoryScope, RepositoryState, Withheld, WithheldReason};
 use crate::store::{Writer, blob_path};
+use crate::work::LeftOutReason;
 
 const LISTED_GAPS: usize = 8;
 
@@ -126,15 +127,10 @@ pub fn capture(
 /// What the author should know that the checkpoint left out.
 pub fn remarks(state: &RepositoryState) -> impl Iterator<Item = Diagnostic> {
     let withheld = (!state.withheld.is_empty()).then(|| {
-        let files = state.withheld.iter().take(LISTED_GAPS).map(|Withheld { path, reason }| {
-            let why = match reason {
-                WithheldReason::Secret => "looks secret",
-                WithheldReason::TooLarge => "too large",
-                WithheldReason::OverBudget => "past the checkpoint's limit",
-                WithheldReason::Unreadable => "unreadable",
-            };
-            format!("{path} ({why})")
-        });
+        let files =
+            state.withheld.iter().take(LISTED_GAPS).map(|Withheld { path, reason }| {
+                format!("{path} ({})", LeftOutReason::from(*reason))
+            });
         let more = if state.withheld.len() > LISTED_GAPS { " and more" } else { "" };
         let message =
             format!("recorded by digest only: {}{more}", files.collect::<Vec<_>>().join(", "));

@@ -14,6 +14,15 @@ pub const CAPTURED_FILE_BYTES: u64 = 8 * MIB;
 pub const CAPTURED_BYTES: u64 = 64 * MIB;
 pub const CAPTURED_FILES: usize = 2000;
 
+/// Of one repository. Files that share their content each count.
+pub const RESTORED_BYTES: u64 = 1024 * MIB;
+
+/// What one ref on a remote may hold. Each file in it is held to [`CAPTURED_FILE_BYTES`].
+pub const PARCEL_BYTES: u64 = 128 * MIB;
+pub const PARCEL_FILES: usize = 10_000;
+pub const REMOTE_REFS: usize = 10_000;
+pub const PULLED_NUMBER: u32 = 1_000_000;
+
 /// In a packet, unless it is asked for in full.
 pub const LISTED_NOTES: usize = 64;
 pub const LISTED_FILES: usize = 200;

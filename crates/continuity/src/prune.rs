@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pappra_base::{Diagnostic, Error, Id, IoContext, Result, files};
-use pappra_tree::{Uncommitted, chunks_of};
+use pappra_tree::chunks_of;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Continuity;
 use crate::revision::RepositoryState;
 use crate::store::task_dir;
+use crate::{Continuity, work};
 
 const DAY: Duration = Duration::from_secs(86_400);
 const DEFAULT_AGE_DAYS: u32 = 30;
@@ -129,22 +129,22 @@ impl Continuity<'_> {
 
     fn mark(&self, state: &RepositoryState, in_use: &mut HashSet<String>) -> Result<()> {
         let Some(tree) = state.tree_digest else { return Ok(()) };
-        if in_use.insert(tree.hex()) {
-            in_use.extend(chunks_of(&self.store.blob(tree)?)?.iter().map(|chunk| chunk.hex()));
+        // A pull brings the lists of the latest checkpoints only.
+        let list = |digest| match self.store.blob(digest) {
+            Err(problem) if problem.code == "blob_missing" => Ok(None),
+            other => other.map(Some),
+        };
+        if in_use.insert(tree.hex())
+            && let Some(manifest) = list(tree)?
+        {
+            in_use.extend(chunks_of(&manifest)?.iter().map(|chunk| chunk.hex()));
         }
-        if let Some(work) = state.patch_digest.filter(|work| in_use.insert(work.hex())) {
-            let source = work.to_string();
-            let files: Vec<Uncommitted> = pappra_base::json::convert(
-                pappra_base::json::parse(&self.store.blob(work)?, &source)?,
-                &source,
-            )?;
-            in_use.extend(
-                files
-                    .iter()
-                    .flat_map(|file| [file.index, file.disk])
-                    .flatten()
-                    .map(|version| version.id.to_string()),
-            );
+        if let Some(digest) = state.patch_digest.filter(|work| in_use.insert(work.hex()))
+            && let Some(work) = list(digest)?
+        {
+            let files = work::parse_list(&work)?;
+            let versions = files.iter().flat_map(|file| [file.index, file.disk]).flatten();
+            in_use.extend(versions.map(|version| version.id.to_string()));
         }
         Ok(())
     }

@@ -1,12 +1,14 @@
 //! A task's present state: its revisions, folded in order.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use pappra_base::{Caller, Diagnostic, Digest, Id, Timestamp, Uuid};
 use serde::{Deserialize, Serialize};
 
 use crate::limits;
-use crate::note::{LiveNote, NoteKind};
+use crate::lineage::Lineage;
+use crate::note::{LiveNote, NoteId, NoteKind};
 use crate::revision::{Completeness, Event, NoteEdits, Revision, Snapshot};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +26,8 @@ pub struct Task {
     pub number: u32,
     pub readable_number: u32,
     pub checkpoint: Option<Checkpoint>,
+    /// If machines have continued it apart, the last checkpoint of each. Otherwise empty.
+    pub sides: Vec<Checkpoint>,
     pub damaged: Vec<Diagnostic>,
 }
 
@@ -47,6 +51,30 @@ pub struct Stored {
     pub revision: Revision,
 }
 
+impl Stored {
+    /// `None` unless it recorded the code.
+    pub fn checkpoint(&self) -> Option<Checkpoint> {
+        let revision = &self.revision;
+        Some(Checkpoint {
+            snapshot: revision.snapshot.clone()?,
+            path: self.path.clone(),
+            digest: self.digest,
+            number: revision.number,
+            task_id: revision.task_id.clone(),
+            workspace_id: revision.workspace_id,
+            created_at: revision.created_at,
+            author: revision.author.clone(),
+        })
+    }
+}
+
+impl Checkpoint {
+    /// What `--revision` takes where two machines used one number.
+    pub fn short_digest(&self) -> String {
+        format!("{:.12}", self.digest.hex())
+    }
+}
+
 impl Task {
     pub fn empty(id: Id) -> Self {
         Self {
@@ -60,48 +88,56 @@ impl Task {
             number: 0,
             readable_number: 0,
             checkpoint: None,
+            sides: Vec::new(),
             damaged: Vec::new(),
         }
     }
 
-    pub fn apply(&mut self, Stored { path, digest, revision }: Stored) {
-        self.edit_notes(&revision);
-        let Revision {
-            task_id,
-            workspace_id,
-            event,
-            number,
-            parents,
-            created_at,
-            author,
-            objective,
-            snapshot,
-            ..
-        } = revision;
-        self.heads.retain(|head| !parents.contains(head));
-        self.heads.push(digest);
-        self.number = self.number.max(number);
-        self.readable_number = number;
-        self.objective = objective;
-        self.updated_at = created_at;
-        self.closed = event == Event::Close;
-        self.writer =
-            (event == Event::Checkpoint || author.session.is_some()).then(|| author.clone());
-        if let Some(snapshot) = snapshot {
-            self.checkpoint = Some(Checkpoint {
-                path,
-                digest,
-                number,
-                task_id,
-                workspace_id,
-                created_at,
-                author,
-                snapshot,
-            });
+    /// `history` is oldest first.
+    pub fn fold(id: Id, history: &[Stored]) -> Self {
+        let (mut task, lineage) = (Self::empty(id), Lineage::new(history));
+        for (at, stored) in history.iter().enumerate() {
+            let follows_all = task.heads.iter().all(|head| stored.revision.parents.contains(head));
+            let unseen = if follows_all { Vec::new() } else { lineage.unseen_by(at) };
+            let notes = unseen.iter().flat_map(|other| &other.revision.edits.notes);
+            task.step(stored, &notes.map(|note| &note.id).collect());
         }
+        let tips = if task.heads.len() > 1 { lineage.tips() } else { Vec::new() };
+        if tips.len() > 1 {
+            task.closed = tips.iter().all(|&tip| history[tip].revision.event == Event::Close);
+            task.sides = tips.iter().filter_map(|&tip| lineage.checkpoint_at(tip)).collect();
+            task.sides.sort_by_key(|side| (side.number, side.digest));
+            task.sides.dedup_by_key(|side| side.digest);
+        }
+        if task.sides.len() == 1 {
+            task.sides.clear();
+        }
+        task
     }
 
-    fn edit_notes(&mut self, revision: &Revision) {
+    /// Adds a revision that follows all the others.
+    pub fn apply(&mut self, stored: &Stored) {
+        self.step(stored, &HashSet::new());
+        self.sides.clear();
+    }
+
+    /// A revision does not replace next actions that its author never saw.
+    fn step(&mut self, stored: &Stored, unseen: &HashSet<&NoteId>) {
+        let revision = &stored.revision;
+        self.edit_notes(revision, unseen);
+        self.heads.retain(|head| !revision.parents.contains(head));
+        self.heads.push(stored.digest);
+        self.number = self.number.max(revision.number);
+        self.readable_number = revision.number;
+        self.objective = revision.objective.clone();
+        self.updated_at = revision.created_at;
+        self.closed = revision.event == Event::Close;
+        self.writer = (revision.event == Event::Checkpoint || revision.author.session.is_some())
+            .then(|| revision.author.clone());
+        self.checkpoint = stored.checkpoint().or(self.checkpoint.take());
+    }
+
+    fn edit_notes(&mut self, revision: &Revision, unseen: &HashSet<&NoteId>) {
         let NoteEdits {
             notes,
             replaces_next_actions,
@@ -114,7 +150,9 @@ impl Task {
         let session = &revision.author.session;
         self.notes.retain(|live| {
             !(retracted.contains(&live.note.id)
-                || *replaces_next_actions && live.note.kind == NoteKind::NextAction)
+                || *replaces_next_actions
+                    && live.note.kind == NoteKind::NextAction
+                    && !unseen.contains(&live.note.id))
         });
 
         for live in &mut self.notes {

@@ -69,7 +69,7 @@ impl ObjectFormat {
     }
 
     /// Streams the file, so that its size costs no memory and the deadline holds.
-    pub(crate) fn id_of_file(self, context: &Context, path: &Path, size: u64) -> Result<ContentId> {
+    pub fn id_of_file(self, context: &Context, path: &Path, size: u64) -> Result<ContentId> {
         let mut file = std::fs::File::open(path).at("read", path)?.take(size);
         let mut hasher = Hasher::new(self, size);
         let mut buffer = vec![0; size.min(1 << 16) as usize];

@@ -1,6 +1,7 @@
 //! Reads the checkpoints that 0.1.0-beta.10 wrote, as revisions.
 
 mod patch;
+mod work;
 
 use pappra_base::json::Record;
 use pappra_base::{Caller, Digest, Id, Timestamp, Uuid};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 pub use self::patch::apply_patch;
+pub use self::work::work_of;
 use crate::note::{Note, NoteKind};
 use crate::revision::{
     Artifact, Completeness, DeclaredValidation, Event, NativeRef, NoteEdits, RepositoryState,

@@ -7,26 +7,51 @@ use std::collections::BTreeMap;
 
 use pappra_tree::{ContentId, Entry, Mode, Version, WorkingTree, diffed_files};
 
+#[derive(Default)]
+pub struct Patch<'a> {
+    pub status: &'a [u8],
+    pub diff: &'a [u8],
+    pub untracked: Vec<Untracked<'a>>,
+}
+
+pub struct Untracked<'a> {
+    pub path: String,
+    pub is_symlink: bool,
+    pub content: &'a [u8],
+}
+
+impl<'a> Patch<'a> {
+    /// `None` if it is malformed.
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let (mut patch, mut rest) = (Self::default(), bytes.strip_prefix(b"PAPPRA-UNTRACKED/2\n")?);
+        while !rest.is_empty() {
+            let (header, tail) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')? + 1);
+            let [tag, first, second] =
+                std::str::from_utf8(header).ok()?.split_whitespace().collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            let (first, tail) = tail.split_at_checked(first.parse().ok()?)?;
+            let (second, tail) = tail.split_at_checked(second.parse().ok()?)?;
+            rest = tail;
+            if tag == "P" {
+                (patch.status, patch.diff) = (first, second);
+            } else {
+                let path = String::from_utf8_lossy(first).into_owned();
+                patch.untracked.push(Untracked { path, is_symlink: tag == "L", content: second });
+            }
+        }
+        Some(patch)
+    }
+}
+
 /// The files of the checkpoint, given those of its commit. `None` if the patch is malformed.
 pub fn apply_patch(committed: Vec<Entry>, patch: &[u8], now: &WorkingTree) -> Option<Vec<Entry>> {
     let mut files: BTreeMap<_, _> =
         committed.into_iter().map(|entry| (entry.path, entry.version)).collect();
-    let mut rest = patch.strip_prefix(b"PAPPRA-UNTRACKED/2\n")?;
-    while !rest.is_empty() {
-        let (header, tail) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')? + 1);
-        let [tag, first, second] =
-            std::str::from_utf8(header).ok()?.split_whitespace().collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
-        let (first, tail) = tail.split_at_checked(first.parse().ok()?)?;
-        let (second, tail) = tail.split_at_checked(second.parse().ok()?)?;
-        rest = tail;
-        if tag == "P" {
-            apply_diff(&mut files, second, now)?;
-            continue;
-        }
-        let path = String::from_utf8_lossy(first).into_owned();
+    let patch = Patch::parse(patch)?;
+    apply_diff(&mut files, patch.diff, now)?;
+    for Untracked { path, is_symlink, content } in patch.untracked {
         // The patch does not say whether an untracked file was executable.
         let regular = now
             .file(&path)
@@ -36,8 +61,8 @@ pub fn apply_patch(committed: Vec<Entry>, patch: &[u8], now: &WorkingTree) -> Op
         files.insert(
             path,
             Version {
-                mode: if tag == "L" { Mode::Symlink } else { regular },
-                id: now.format.id_of(second),
+                mode: if is_symlink { Mode::Symlink } else { regular },
+                id: now.format.id_of(content),
             },
         );
     }

@@ -12,7 +12,7 @@ use pappra_tree::{Change, ChangeKind, ContentId, Git, GitState, WorkingTree, pai
 pub use self::report::*;
 use crate::present::{Observed, Present};
 use crate::revision::{CaptureStatus, RepositoryState};
-use crate::store::{BETA10_PATCHES, task_dir};
+use crate::store::{BETA10_PATCHES, blob_path, task_dir};
 use crate::task::Checkpoint;
 use crate::{Continuity, beta10, capture, limits};
 
@@ -80,9 +80,15 @@ impl Continuity<'_> {
             return Err(unknown(why));
         }
         let git = Git::open(self.context, &tree.root);
-        let mut changes = match (stored.tree_digest, &git) {
+        // A pull brings no file list for a further repository that was clean.
+        let listed = stored.tree_digest.filter(|&digest| {
+            digest == tree.digest()
+                || stored.dirty != Some(false)
+                || self.store.places(blob_path(digest.hex())).any(|path| path.exists())
+        });
+        let mut changes = match (listed, &git) {
             (Some(digest), _) => tree.changes_since(digest, |digest| self.store.blob(digest))?,
-            // beta.10 recorded a commit and a patch.
+            // Then there is its commit, and from beta.10 a patch.
             (None, Some(git)) if stored.capture_status == CaptureStatus::Complete => {
                 let committed = stored.head.map(|commit| git.files_of(commit)).transpose();
                 let committed = committed

@@ -7,6 +7,7 @@ use pappra_workspace::SessionState;
 use super::{BlockingReason, ResumePacket};
 use crate::Continuity;
 use crate::drift::PatchStatus;
+use crate::lineage::describe_all;
 use crate::present::Present;
 use crate::revision::{CaptureStatus, Completeness, RepositoryState};
 use crate::task::{Checkpoint, Task};
@@ -50,6 +51,17 @@ impl Continuity<'_> {
                 }
             };
             block(code, message, Some(format!("if it has stopped, run `pappra task take {id}`")));
+        }
+        if !task.sides.is_empty() {
+            let message = format!(
+                "the task was continued apart, and the notes of every side are shown: {}",
+                describe_all(&task.sides)
+            );
+            let hint = format!(
+                "`pappra task restore {id} --revision {}` previews one side's files, and the next checkpoint joins the sides",
+                checkpoint.short_digest()
+            );
+            block("history_diverged", message, Some(hint));
         }
         if packet.context_completeness == Completeness::Partial {
             let why = if checkpoint.snapshot.marked_partial {
@@ -95,7 +107,8 @@ impl Continuity<'_> {
                     "the checkpoint's uncommitted work is in {}, not in this checkout",
                     stored.root.display()
                 );
-                block("checkout_identity_changed", message, None);
+                let hint = format!("`pappra task restore {id}` previews bringing it here");
+                block("checkout_identity_changed", message, Some(hint));
             }
         }
         let collaboration = &packet.collaboration_observation;

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::checkpoint::Story;
 use crate::revision::{Completeness, DeclaredValidation, NativeRef};
+use crate::task::Checkpoint;
 use crate::{CodeDrift, NoteKind, NoteView, ValidationState};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -22,6 +23,8 @@ pub struct ResumePacket {
     /// The checkout that was compared with the checkpoint.
     pub workspace_root: PathBuf,
     pub checkpoint: CheckpointRef,
+    /// If machines have continued the task apart, the last checkpoint of each. Otherwise empty.
+    pub sides: Vec<CheckpointRef>,
     /// Why the task looks finished or abandoned, if it does.
     pub dormant: Option<String>,
     pub identity_checks: Vec<IdentityCheck>,
@@ -58,6 +61,18 @@ pub struct CheckpointRef {
     pub revision: u32,
     pub created_at: Timestamp,
     pub author: Caller,
+}
+
+impl From<&Checkpoint> for CheckpointRef {
+    fn from(checkpoint: &Checkpoint) -> Self {
+        Self {
+            path: checkpoint.path.clone(),
+            digest: checkpoint.digest,
+            revision: checkpoint.number,
+            created_at: checkpoint.created_at,
+            author: checkpoint.author.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -32,7 +32,7 @@ impl Cached {
     pub fn apply(&mut self, stored: Stored) {
         self.recent.push(watch(stored.path.clone()));
         self.recent.drain(..self.recent.len().saturating_sub(WATCHED_RECORDS));
-        self.task.apply(stored);
+        self.task.apply(&stored);
     }
 }
 
@@ -58,8 +58,12 @@ impl Store<'_> {
         if history.revisions.is_empty() && history.damaged.is_empty() {
             return Ok(None);
         }
-        let mut cached = Cached { dirs, ..Cached::new(Task::empty(id.clone())) };
-        history.revisions.into_iter().for_each(|stored| cached.apply(stored));
+        let recent = &history.revisions[history.revisions.len().saturating_sub(WATCHED_RECORDS)..];
+        let mut cached = Cached {
+            dirs,
+            recent: recent.iter().map(|stored| watch(stored.path.clone())).collect(),
+            ..Cached::new(Task::fold(id.clone(), &history.revisions))
+        };
         for (path, warning) in history.damaged {
             let number =
                 path.file_name().and_then(|name| name.to_str()?.split('-').next()?.parse().ok());

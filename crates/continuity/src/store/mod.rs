@@ -24,8 +24,8 @@ use crate::revision::Revision;
 use crate::task::{Stored, Task};
 use crate::{beta10, limits};
 
-const REVISIONS: &str = "revisions";
-const BETA10_CHECKPOINTS: &str = "checkpoints";
+pub const REVISIONS: &str = "revisions";
+pub const BETA10_CHECKPOINTS: &str = "checkpoints";
 pub const BETA10_PATCHES: &str = "patches";
 
 pub struct Store<'a> {
@@ -159,18 +159,26 @@ pub fn task_dir(id: &Id) -> PathBuf {
     Path::new("tasks").join(id.as_str())
 }
 
+pub fn revision_stem(number: u32, digest: Digest) -> String {
+    format!("{number:06}-{}", digest.hex())
+}
+
 pub fn blob_path(name: impl ToString) -> PathBuf {
     Path::new("blobs").join(name.to_string())
 }
 
 /// `None` if another process has just moved the file to the store.
 fn read_record(path: &Path, is_beta10: bool) -> Result<Option<Stored>> {
-    let Some(bytes) = files::read(path, limits::RECORD_BYTES)? else { return Ok(None) };
-    let (digest, source) = (Digest::of(&bytes), path.display().to_string());
+    let bytes = files::read(path, limits::RECORD_BYTES)?;
+    bytes.map(|bytes| parse_record(path, &bytes, is_beta10)).transpose()
+}
+
+pub fn parse_record(path: &Path, bytes: &[u8], is_beta10: bool) -> Result<Stored> {
+    let (digest, source) = (Digest::of(bytes), path.display().to_string());
     let revision = if is_beta10 {
-        beta10::Checkpoint::from_bytes(&bytes, &source)?.into()
+        beta10::Checkpoint::from_bytes(bytes, &source)?.into()
     } else {
-        Revision::from_bytes(&bytes, &source)?
+        Revision::from_bytes(bytes, &source)?
     };
     if !is_beta10 && !source.ends_with(&format!("-{}.json", digest.hex())) {
         return Err(Error::failed(
@@ -178,5 +186,5 @@ fn read_record(path: &Path, is_beta10: bool) -> Result<Option<Stored>> {
             format!("{source} does not match the digest in its name"),
         ));
     }
-    Ok(Some(Stored { path: path.into(), digest, revision }))
+    Ok(Stored { path: path.into(), digest, revision })
 }

@@ -10,7 +10,9 @@ use pappra_base::json::{self, Record};
 use pappra_base::{Digest, Id, Lock, Result};
 
 use super::cache::{self, Cached};
-use super::{BETA10_CHECKPOINTS, BETA10_PATCHES, REVISIONS, Store, blob_path, task_dir};
+use super::{
+    BETA10_CHECKPOINTS, BETA10_PATCHES, REVISIONS, Store, blob_path, revision_stem, task_dir,
+};
 use crate::limits;
 use crate::revision::Revision;
 use crate::task::{Stored, Task};
@@ -61,13 +63,10 @@ impl Writer<'_> {
     /// Returns the task with the revision applied, and the revision's file.
     pub fn append(&self, Open(mut cached): Open, revision: Revision) -> Result<(Task, PathBuf)> {
         let dir = self.dir.join(task_dir(&revision.task_id));
-        // Any version's cache goes first: a kill must not leave one that lacks the new record.
-        for name in files::names(&dir)?.iter().filter(|name| name.starts_with(cache::FILE_PREFIX)) {
-            files::remove(&dir.join(name))?;
-        }
+        self.drop_caches(&revision.task_id)?;
         let bytes = revision.to_bytes();
         let digest = Digest::of(&bytes);
-        let name = format!("{REVISIONS}/{:06}-{}.json", revision.number, digest.hex());
+        let name = format!("{REVISIONS}/{}.json", revision_stem(revision.number, digest));
         self.put(&task_dir(&revision.task_id).join(&name), &bytes)?;
 
         if revision.snapshot.is_some() {
@@ -92,6 +91,14 @@ impl Writer<'_> {
             self.store.remember(&mut cached);
         }
         Ok((cached.task, path))
+    }
+
+    /// Comes before a new record: a kill must not leave any version a cache that lacks it.
+    pub fn drop_caches(&self, id: &Id) -> Result<()> {
+        let dir = self.dir.join(task_dir(id));
+        let names = files::names(&dir)?;
+        let mut caches = names.iter().filter(|name| name.starts_with(cache::FILE_PREFIX));
+        caches.try_for_each(|name| files::remove(&dir.join(name)))
     }
 
     pub fn pointer_path(&self, id: &Id) -> PathBuf {

@@ -4,6 +4,7 @@
 mod diff;
 mod dirs;
 mod library;
+mod process;
 mod program;
 mod settings;
 
@@ -16,9 +17,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::diff::{DiffedFile, diffed_files};
 pub use self::dirs::GitDirs;
+pub use self::process::{GitOutput, GitProcess};
 use self::program::Program;
 pub(crate) use self::settings::Settings;
-use crate::{ContentId, Entry, Version};
+use crate::{ContentId, Entry, ObjectFormat, Version};
 
 pub struct Git<'a> {
     context: &'a Context,
@@ -120,6 +122,17 @@ impl<'a> Git<'a> {
             })
         };
         Ok(self.index()?.into_iter().map(|entry| entry.path).filter(is_below).collect())
+    }
+
+    /// What is staged, sorted by path.
+    pub fn staged_files(&self) -> Result<Vec<Entry>> {
+        let staged = self.index()?.into_iter().filter(|entry| !entry.intended);
+        Ok(staged.map(|IndexEntry { path, version, .. }| Entry { path, version }).collect())
+    }
+
+    /// How this repository names content.
+    pub fn format(&self) -> ObjectFormat {
+        Settings::read(self.context, &self.dirs).format
     }
 
     /// Sorted by path, with one entry for a conflicted path.

@@ -1,29 +1,17 @@
 //! The `git` program as a backend. Only plumbing that runs no filter, hook or monitor is used.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::path::Path;
 
-use pappra_base::{Context, Error, IoContext, Result, text};
+use pappra_base::{Context, Error, Result};
 
-use super::{Commit, Head, IndexEntry};
+use super::{Commit, GitProcess, Head, IndexEntry};
 use crate::{ContentId, Entry, Mode, Version, stamp};
 
-/// Set while a Git hook runs; they would point us at another repository.
-const REDIRECTING_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
-
-pub struct Program<'a> {
-    context: &'a Context,
-    executable: PathBuf,
-    root: PathBuf,
-}
+pub struct Program<'a>(GitProcess<'a>);
 
 impl<'a> Program<'a> {
     pub fn find(context: &'a Context, root: &Path) -> Option<Self> {
-        Some(Self { context, executable: context.find_program("git")?, root: root.into() })
+        GitProcess::find(context, root).map(Self)
     }
 
     pub fn head(&self) -> Result<Head> {
@@ -121,55 +109,21 @@ impl<'a> Program<'a> {
 
     /// Standard output, or `None` for exit code 1, which is how plumbing says "no such thing".
     fn run(&self, args: &[&str]) -> Result<Option<Vec<u8>>> {
-        let mut command = self.context.command(&self.executable);
-        command.current_dir(&self.root).args(["-c", "core.fsmonitor=false"]).args(args);
-        command
-            .env("GIT_OPTIONAL_LOCKS", "0")
-            .env("GIT_NO_LAZY_FETCH", "1")
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        for name in REDIRECTING_VARIABLES {
-            command.env_remove(name);
-        }
-        let mut child = command.spawn().at("run", &self.executable)?;
-        let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
-        let output = loop {
-            match (stdout.recv_timeout(Duration::from_millis(10)), self.context.check()) {
-                (Err(RecvTimeoutError::Timeout), Ok(())) => {}
-                (Err(RecvTimeoutError::Timeout), Err(stopped)) => {
-                    _ = child.kill();
-                    _ = child.wait();
-                    return Err(stopped);
-                }
-                (output, _) => break output.unwrap_or_default(),
-            }
-        };
-        match child.wait().at("run", &self.executable)?.code() {
-            Some(0) => Ok(Some(output)),
+        let output = self.0.run(args, b"")?;
+        match output.code {
+            Some(0) => Ok(Some(output.stdout)),
             Some(1) => Ok(None),
-            _ => Err(self.failure(&text::one_line(&String::from_utf8_lossy(
-                &stderr.recv().unwrap_or_default(),
-            )))),
+            _ => Err(self.failure(&output.complaint)),
         }
     }
 
     fn failure(&self, cause: &str) -> Error {
         Error::unavailable(
             "git_failed",
-            format!("Git cannot read {}: {cause}", self.root.display()),
+            format!("Git cannot read {}: {cause}", self.0.root.display()),
         )
         .hint("run `git status` there to see what is wrong")
     }
-}
-
-fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut bytes = Vec::new();
-        _ = pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
-        _ = sender.send(bytes);
-    });
-    receiver
 }
 
 /// Splits `<mode> <a> <b>\t<path>`, in which field `id_field` is the id, and also gives `b`.

@@ -1,0 +1,98 @@
+//! The commit that saved work rests on: whether it is here, and a worktree at it.
+
+use std::path::Path;
+
+use pappra_base::text::{one_line, shell_word};
+use pappra_base::{Context, Diagnostic, Error, Result, files};
+use pappra_tree::{ContentId, Git};
+
+use super::plan::Plan;
+use crate::git::{UserGit, WITHOUT_HOOKS};
+use crate::revision::RepositoryState;
+
+/// Says what to push, if this repository lacks the commit.
+pub fn require_base(git: &UserGit, state: &RepositoryState) -> Result<()> {
+    let Some(base) = state.head else { return Ok(()) };
+    if git.has_commit(base)? {
+        return Ok(());
+    }
+    let message = format!(
+        "the work in `{}` rests on commit {}, which is not in this repository",
+        state.repo_id,
+        base.short()
+    );
+    Err(Error::not_found("base_commit_missing", message).hint(format!(
+        "where the checkpoint was made, run `{}`; then run `git fetch` here",
+        push_command("origin", state, base)
+    )))
+}
+
+pub fn push_command(remote: &str, state: &RepositoryState, base: ContentId) -> String {
+    let refspec = pasteable_branch(state)
+        .map_or(format!("{base}:refs/heads/base-{}", base.short()), Into::into);
+    format!("git push {} {refspec}", shell_word(remote))
+}
+
+/// The name may be a stranger's, and goes into a command.
+fn pasteable_branch(state: &RepositoryState) -> Option<&str> {
+    let is_plain = |name: &&str| {
+        name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c))
+    };
+    state.branch.as_deref().filter(is_plain)
+}
+
+/// Whole files are put back, so on another base they would silently undo or lack commits.
+pub fn check_base(git: &Git, state: &RepositoryState, plan: &Plan) -> Result<Option<Diagnostic>> {
+    let head = git.head()?.commit;
+    if head == state.head || plan.changed().next().is_none() {
+        return Ok(None);
+    }
+    let name = |commit: Option<ContentId>| commit.map_or("no commit".into(), |id| id.short());
+    let branch = state.branch.as_deref().map_or(String::new(), |it| format!(" ({})", one_line(it)));
+    let moved =
+        format!("the work rests on {}{branch}, and HEAD is {}", name(state.head), name(head));
+    let follows = match (state.head, head) {
+        (Some(base), Some(head)) => {
+            git.commits_between(head, base, 1).is_some_and(|it| it.is_empty())
+        }
+        (base, _) => base.is_none(),
+    };
+    let problem = match plan.changed().find(|step| step.has_new_base) {
+        _ if !follows => "which lacks that commit".into(),
+        Some(step) => format!("where {} has changed since", step.now.path),
+        None => {
+            let message = format!("{moved}, where these files are as they were");
+            return Ok(Some(Diagnostic::info("base_moved", &state.repo_id, message)));
+        }
+    };
+    let switch = pasteable_branch(state).filter(|_| !follows).map_or(String::new(), |branch| {
+        format!("bring it here with `git switch {branch}` and `git pull`, or ")
+    });
+    Err(Error::conflict("base_moved", format!("{moved}, {problem}")).hint(format!(
+        "{switch}add --worktree <dir> to restore on that commit, or --any-base to put the files here whole"
+    )))
+}
+
+/// Whether `dir` is a worktree of this repository already. Otherwise it must be free to become one.
+pub fn is_worktree(context: &Context, source: &Git, dir: &Path) -> Result<bool> {
+    let found = Git::open(context, dir).filter(|found| found.dirs.common == source.dirs.common);
+    // Git writes the index last when it adds a worktree.
+    if found.is_some_and(|found| found.dirs.own.join("index").exists()) {
+        return Ok(true);
+    }
+    if dir.is_file() || !files::names(dir)?.is_empty() {
+        return Err(Error::conflict(
+            "worktree_occupied",
+            format!("{} is not empty", dir.display()),
+        )
+        .hint("name a directory that does not exist yet"));
+    }
+    Ok(false)
+}
+
+pub fn add_worktree(git: &UserGit, dir: &Path, base: ContentId) -> Result<()> {
+    let (dir, base) = (dir.to_string_lossy(), base.to_string());
+    let add = ["worktree", "add", "--quiet", "--detach", "--", &dir, &base];
+    git.run(&[&WITHOUT_HOOKS[..], &add].concat(), b"").map(drop)
+}

@@ -1,0 +1,178 @@
+//! One repository's remote, and the refs that we keep there.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use pappra_base::limits::{MIB, at_most};
+use pappra_base::text::{one_line, shell_word};
+use pappra_base::{Digest, Error, Id, Result, secrets};
+use pappra_tree::{ContentId, GitDirs};
+use pappra_workspace::Repository;
+
+use super::parcel::{self, Parcel, malformed};
+use crate::git::{Scratch, UserGit, WITHOUT_HOOKS, append_data};
+use crate::store::revision_stem;
+use crate::{Continuity, limits};
+
+const DEFAULT_REMOTE: &str = "origin";
+const LISTING_BYTES: u64 = 8 * MIB;
+/// Keeps a command line short enough for Windows.
+const REFS_PER_COMMAND: usize = 100;
+
+pub struct Remote<'a> {
+    pub repository: Repository,
+    pub name: String,
+    /// Where a push goes, without credentials.
+    pub url: String,
+    pub tips: Vec<Tip>,
+    /// Whether it holds tasks of a workspace with another id.
+    pub has_strangers: bool,
+    pub git: UserGit<'a>,
+    dirs: GitDirs,
+    prefix: String,
+}
+
+/// One ref on the remote.
+#[derive(Clone)]
+pub struct Tip {
+    pub task: Id,
+    pub number: u32,
+    pub digest: Digest,
+    commit: ContentId,
+}
+
+impl<'a> Continuity<'a> {
+    /// Asks the remote which tasks it holds.
+    pub(super) fn remote(&self, repository: &Repository, name: Option<&str>) -> Result<Remote<'a>> {
+        let (root, name): (PathBuf, _) = (repository.root.clone()?, name.unwrap_or(DEFAULT_REMOTE));
+        let (dirs, git) = (self.checkout_at(&root)?.dirs, UserGit::at(self.context, &root)?);
+        let url =
+            git.ask(&["remote", "get-url", "--push", "--all", "--", name])?.ok_or_else(|| {
+                let message = format!("repository `{}` has no remote `{name}`", repository.id);
+                Error::not_found("remote_unknown", message).hint(format!(
+                    "name another with --remote, or add it with `git remote add {} <url>`",
+                    shell_word(name)
+                ))
+            })?;
+        let prefix = format!("refs/pappra/{}/", self.workspace.config.workspace_id);
+        let listing = UserGit(git.0.clone().with_output_limit(LISTING_BYTES))
+            .run(&["ls-remote", "--refs", "--", name, "refs/pappra/*"], b"")?;
+        let listing = String::from_utf8_lossy(&listing);
+        let tips: Vec<_> = listing.lines().filter_map(|line| parse_tip(line, &prefix)).collect();
+        at_most("the remote", tips.len(), limits::REMOTE_REFS, "refs of this workspace")?;
+        Ok(Remote {
+            repository: repository.clone(),
+            name: name.into(),
+            url: one_line(&secrets::mask(&url)),
+            tips,
+            has_strangers: listing.lines().any(|line| !line.contains(&prefix)),
+            git,
+            dirs,
+            prefix,
+        })
+    }
+}
+
+impl Remote<'_> {
+    pub fn tip(&self, task: &Id, digest: Digest) -> Option<&Tip> {
+        self.tips.iter().find(|tip| tip.task == *task && tip.digest == digest)
+    }
+
+    /// An id may hold `..` or end in `.lock`, and a ref may not. No id holds a `+`.
+    pub fn ref_name(&self, task: &Id, number: u32, digest: Digest) -> String {
+        let task = task.as_str().replace('.', "+");
+        format!("{}{task}/{}", self.prefix, revision_stem(number, digest))
+    }
+
+    /// The user's own `pre-push` hook runs, and may refuse.
+    pub fn send(&self, parcels: &[(String, Parcel)]) -> Result<()> {
+        let committer = self.git.ask(&["var", "GIT_COMMITTER_IDENT"])?;
+        let committer = committer.as_deref().unwrap_or("Pappra <pappra@pappra.invalid> 0 +0000");
+        let mut refspecs = Vec::new();
+        for (name, parcel) in parcels {
+            let mut stream =
+                format!("commit {name}\nmark :1\ncommitter {committer}\n").into_bytes();
+            append_data(&mut stream, b"Carry a Pappra task\n");
+            for (path, bytes) in &parcel.0 {
+                _ = writeln!(stream, "M 100644 inline {path}");
+                append_data(&mut stream, bytes);
+            }
+            // The reset keeps the ref from being made in this repository.
+            _ = write!(stream, "\nget-mark :1\nreset {name}\n\n");
+            let commit = self.git.import(&stream)?;
+            refspecs.push(format!("{}:{name}", String::from_utf8_lossy(&commit).trim()));
+        }
+        self.push(&[], &refspecs)
+    }
+
+    /// Each goes only if it still is what was listed.
+    pub fn retire(&self, tips: &[Tip]) -> Result<()> {
+        tips.chunks(REFS_PER_COMMAND / 2).try_for_each(|tips| {
+            let name = |tip: &Tip| self.ref_name(&tip.task, tip.number, tip.digest);
+            let lease = |tip: &Tip| format!("--force-with-lease={}:{}", name(tip), tip.commit);
+            let refspecs: Vec<_> = tips.iter().map(|tip| format!(":{}", name(tip))).collect();
+            self.push(&tips.iter().map(lease).collect::<Vec<_>>(), &refspecs)
+        })
+    }
+
+    fn push(&self, options: &[String], refspecs: &[String]) -> Result<()> {
+        refspecs.chunks(REFS_PER_COMMAND).try_for_each(|refspecs| {
+            let mut args = vec!["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"];
+            args.extend(options.iter().map(String::as_str));
+            args.extend(["--", &self.name]);
+            args.extend(refspecs.iter().map(String::as_str));
+            self.git.run(&args, b"").map(drop)
+        })
+    }
+
+    /// Nothing that is fetched enters the repository, and the transfer stops at the size limit.
+    pub fn receive(&self, tip: &Tip) -> Result<Parcel> {
+        let scratch = Scratch::new(&self.git, &self.dirs)?;
+        let name = self.ref_name(&tip.task, tip.number, tip.digest);
+        let settings = "-c fetch.unpackLimit=1 -c fetch.writeCommitGraph=false -c fetch.bundleURI= -c gc.auto=0 -c maintenance.auto=false";
+        let fetch = "fetch --quiet --no-tags --no-prune --no-filter --no-write-fetch-head --no-recurse-submodules --refmap= --";
+        let mut args: Vec<_> =
+            WITHOUT_HOOKS.into_iter().chain(settings.split(' ')).chain(fetch.split(' ')).collect();
+        args.extend([self.name.as_str(), &name]);
+        let fits =
+            || parcel::check_bytes("the task", scratch.received_bytes(), limits::PARCEL_BYTES);
+        scratch.git.require(&args, scratch.git.0.run_while(&args, b"", fits)?)?;
+
+        let lister = scratch.git.0.clone().with_output_limit(LISTING_BYTES);
+        let listing =
+            lister.run(&["ls-tree", "-r", "-t", "-l", "-z", &tip.commit.to_string()], b"")?;
+        if listing.code != Some(0) {
+            return Err(malformed("the ref does not point at a commit"));
+        }
+        let listing = String::from_utf8_lossy(&listing.stdout);
+        let lines = listing.split_terminator('\0').filter(|line| !line.starts_with("040000 "));
+        let files = lines.map(parse_file).collect::<Option<Vec<_>>>();
+        let files =
+            files.ok_or_else(|| malformed("the ref holds something other than plain files"))?;
+        parcel::check_sizes(&files.iter().map(|file| file.2).collect::<Vec<_>>())?;
+        let contents =
+            scratch.git.read_blobs(&files.iter().map(|file| file.1).collect::<Vec<_>>())?;
+        Ok(Parcel(files.iter().map(|file| file.0.to_owned()).zip(contents).collect()))
+    }
+}
+
+/// `None` for a ref that is not ours in every part.
+fn parse_tip(line: &str, prefix: &str) -> Option<Tip> {
+    let (commit, name) = line.split_once('\t')?;
+    let (task, stem) = name.strip_prefix(prefix)?.split_once('/')?;
+    let (number, digest) = stem.split_once('-')?;
+    let tip = Tip {
+        task: task.replace('+', ".").parse().ok()?,
+        number: number.parse().ok()?,
+        digest: format!("sha256:{digest}").parse().ok()?,
+        commit: commit.parse().ok()?,
+    };
+    (!task.contains('.') && stem == revision_stem(tip.number, tip.digest)).then_some(tip)
+}
+
+/// The path, id and size in `100644 blob <id> <size>\t<path>`.
+fn parse_file(line: &str) -> Option<(&str, ContentId, u64)> {
+    let (fields, path) = line.strip_prefix("100644 blob ")?.split_once('\t')?;
+    let (id, size) = fields.split_once(' ')?;
+    Some((path, id.parse().ok()?, size.trim().parse().ok()?))
+}
