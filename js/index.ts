@@ -5,6 +5,7 @@ export type { Diagnostic, Host } from "./generated/responses.js";
 export * from "./collaboration.js";
 export { CheckpointService } from "./continuity.js";
 export { HostAdapter, HostIntegrationService, mapNativeHookEvent, runHostHook } from "./hosts.js";
+export { PostboxService } from "./postbox.js";
 
 export interface PackageInfo {
   name: string;

@@ -1,5 +1,6 @@
 /** What the Pi extension and the OpenCode plugin ask of Pappra. Only a failed tool call throws. */
-import { call, callSync, type CallOptions } from "../call.js";
+import { call, callSync, type CallOptions, type Outcome } from "../call.js";
+import type { Requests } from "../generated/requests.js";
 import type { Host, ToolDefinition } from "../generated/responses.js";
 
 export interface BridgeOptions {
@@ -50,6 +51,20 @@ export class Bridge {
     throw new Error("text" in answer ? answer.text : answer.message);
   }
 
+  operate<Name extends keyof Requests>(
+    session: Session,
+    name: Name,
+    request: Requests[Name],
+    signal?: AbortSignal,
+  ): Promise<Outcome<Name>> {
+    return call(name, session.cwd, request, { ...this.#as(session), signal });
+  }
+
+  get env(): NodeJS.ProcessEnv {
+    const { dataDir } = this.#options;
+    return dataDir ? { ...process.env, PAPPRA_DATA_HOME: dataDir } : process.env;
+  }
+
   /** Reports an event, and gives what the agent should be told. */
   async send(session: Session, event: string, fields: Fields = {}): Promise<string | undefined> {
     const result = await inTime(
@@ -80,10 +95,12 @@ export class Bridge {
   }
 
   #as(session: Session): CallOptions {
-    const { dataDir } = this.#options;
-    const env = dataDir ? { ...process.env, PAPPRA_DATA_HOME: dataDir } : process.env;
-    return { host: this.#host, session: session.id, env };
+    return { host: this.#host, session: session.id, env: this.env };
   }
+}
+
+export function hasPostbox(tools: ToolDefinition[]): boolean {
+  return tools.some(({ name }) => name === "write_question");
 }
 
 /**

@@ -1,9 +1,12 @@
 // What the OpenCode plugin knows of one directory's sessions, the same in both major versions.
 import type { Bridge, Session } from "./bridge.js";
+import { Watcher } from "./watcher.js";
 
 export interface SessionLookup {
   parentOf(id: string): Promise<string | undefined>;
   hasMessages(id: string): Promise<boolean>;
+  /** Starts a turn. Absent where the postbox is off. */
+  wake?: ((id: string, text: string) => Promise<unknown>) | undefined;
 }
 
 interface State extends Session {
@@ -11,6 +14,7 @@ interface State extends Session {
   reminder?: string | undefined;
   reply?: string | undefined;
   wasCompacted?: boolean;
+  watcher?: Watcher;
 }
 
 const MAX_DEPTH = 16;
@@ -35,6 +39,7 @@ export class Sessions {
     if (!state) return;
     state.reply = undefined;
     state.reminder = await this.#bridge.send(state, "prompt", { prompt });
+    state.watcher?.refresh(false);
   }
 
   /** The text for a request's system prompt. It stays the same between compactions, for the model's cache. */
@@ -61,7 +66,9 @@ export class Sessions {
   /** Not async: a headless OpenCode exits as soon as its session is idle. */
   idle(id: string): void {
     const state = this.#states.get(id);
-    if (state) this.#bridge.sendNow(state, "session.idle", { last_assistant_message: state.reply });
+    if (!state) return;
+    this.#bridge.sendNow(state, "session.idle", { last_assistant_message: state.reply });
+    state.watcher?.refresh(true);
   }
 
   /** A subagent works for the session that started it. */
@@ -72,12 +79,17 @@ export class Sessions {
       if (!parent) break;
       top = parent;
     }
-    return this.#bridge.call({ id: top, cwd: this.#cwd }, tool, input, signal);
+    const text = await this.#bridge.call({ id: top, cwd: this.#cwd }, tool, input, signal);
+    this.#states.get(top)?.watcher?.refresh();
+    return text;
   }
 
   end(): void {
     process.off("exit", this.#endAll);
-    for (const state of this.#states.values()) this.#bridge.sendNow(state, "dispose");
+    for (const state of this.#states.values()) {
+      state.watcher?.stop();
+      this.#bridge.sendNow(state, "dispose");
+    }
     this.#states.clear();
   }
 
@@ -87,6 +99,8 @@ export class Sessions {
     const state: State = { id, cwd: this.#cwd };
     this.#states.set(id, state);
     state.brief = await this.#bridge.send(state, "session.start", { source });
+    const { wake } = this.#lookup;
+    if (wake) state.watcher = new Watcher(this.#bridge, state, { wake: (text) => wake(id, text) });
     return state;
   }
 }

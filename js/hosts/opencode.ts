@@ -1,5 +1,5 @@
 // The OpenCode plugin. Version 2 calls `setup`; version 1 calls `server`, and `setup` with half a context.
-import { Bridge, claim, type BridgeOptions } from "./bridge.js";
+import { Bridge, claim, hasPostbox, type BridgeOptions } from "./bridge.js";
 import { Join, JOIN_TOOL, type JoinInput } from "./opencode-join.js";
 import { Sessions } from "./opencode-sessions.js";
 
@@ -22,6 +22,7 @@ interface V2Context {
     ): Promise<unknown>;
     get(input: InSession): Promise<{ parentID?: string }>;
     context(input: InSession): Promise<unknown[]>;
+    synthetic(input: InSession & { text: string; delivery: "queue" }): Promise<unknown>;
   };
   tool: { transform(change: (tools: { add(tool: object): void }) => void): Promise<unknown> };
   event: {
@@ -30,6 +31,11 @@ interface V2Context {
       data?: Partial<InSession> & { text?: string; inboxID?: string };
     }>;
   };
+}
+
+interface V1Turn {
+  agent?: string | undefined;
+  model?: object | undefined;
 }
 
 /** The part of version 1's plugin input that we use. */
@@ -42,6 +48,10 @@ interface V1Input {
         path: { id: string };
         query: { limit: number };
       }): Promise<{ data?: unknown[] }>;
+      promptAsync(input: {
+        path: { id: string };
+        body: V1Turn & { parts: object[] };
+      }): Promise<unknown>;
     };
   };
 }
@@ -71,6 +81,9 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
   const sessions = new Sessions(bridge, location.directory, {
     parentOf: async (sessionID) => (await session.get({ sessionID })).parentID,
     hasMessages: async (sessionID) => (await session.context({ sessionID })).length > 0,
+    wake: hasPostbox(tools)
+      ? (sessionID, text) => session.synthetic({ sessionID, text, delivery: "queue" })
+      : undefined,
   });
 
   await session.hook("prompt", (event) => sessions.prompted(event.sessionID, event.prompt.text));
@@ -89,13 +102,13 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
         content: await join.run(from.sessionID, input, from.signal),
       }),
     });
-    for (const { name, description, inputSchema } of tools) {
+    for (const { name, nativeName, description, inputSchema } of tools) {
       const execute = async (input: unknown, from: InSession & { signal?: AbortSignal }) => ({
         content: await sessions.call(from.sessionID, name, input, from.signal),
       });
       // With code mode on, the model would not be told of the tool.
       registry.add({
-        name: `pappra_${name}`,
+        name: nativeName,
         description,
         input: inputSchema,
         options: { codemode: false },
@@ -124,10 +137,18 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
 }
 
 function hooksForV1(bridge: Bridge, { client, directory }: V1Input): object {
-  const tools = new Map(bridge.tools(directory).map((tool) => [`pappra_${tool.name}`, tool]));
+  const tools = new Map(bridge.tools(directory).map((tool) => [tool.nativeName, tool]));
   const release = tools.size > 0 && claim(`opencode ${directory}`);
   if (!release) return {};
+  // A prompt that names no agent would get the default one, which may be allowed more.
+  const turns = new Map<string, V1Turn>();
+  const wake = (id: string, text: string) =>
+    client.session.promptAsync({
+      path: { id },
+      body: { ...turns.get(id), parts: [{ type: "text", text, synthetic: true }] },
+    });
   const sessions = new Sessions(bridge, directory, {
+    wake: hasPostbox([...tools.values()]) ? wake : undefined,
     parentOf: async (id) => (await client.session.get({ path: { id } })).data?.parentID,
     hasMessages: async (id) =>
       Boolean((await client.session.messages({ path: { id }, query: { limit: 1 } })).data?.length),
@@ -150,8 +171,12 @@ function hooksForV1(bridge: Bridge, { client, directory }: V1Input): object {
     },
     "chat.message"(
       { sessionID }: InSession,
-      { parts }: { parts: { type: string; text?: string; synthetic?: boolean }[] },
+      {
+        message,
+        parts,
+      }: { message?: V1Turn; parts: { type: string; text?: string; synthetic?: boolean }[] },
     ) {
+      turns.set(sessionID, { agent: message?.agent, model: message?.model });
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       return sessions.prompted(sessionID, typed.map((part) => part.text).join("\n"));
     },

@@ -1,5 +1,7 @@
 // The Pi extension. It turns Pi's events into Pappra's, and what comes back into messages.
-import { Bridge, claim, type BridgeOptions, type Session } from "./bridge.js";
+import { Bridge, claim, hasPostbox, type BridgeOptions, type Session } from "./bridge.js";
+import { COMMANDS, widget } from "./pi-postbox.js";
+import { Watcher } from "./watcher.js";
 
 /** The part of Pi's `ExtensionContext` that we use. */
 interface PiContext {
@@ -7,7 +9,8 @@ interface PiContext {
   sessionManager: { getSessionId(): string; getEntries(): { type: string }[] };
   ui: {
     setStatus(key: string, text: string | undefined): void;
-    notify(text: string, level?: "warning"): void;
+    setWidget(key: string, lines: string[] | undefined): void;
+    notify(text: string, level?: "info" | "warning"): void;
   };
 }
 
@@ -31,12 +34,12 @@ export interface PiApi {
   registerCommand(name: string, command: never): unknown;
   sendMessage(
     message: { customType: string; content: string; display: boolean },
-    options: { triggerTurn: boolean },
+    options: { triggerTurn: boolean; deliverAs?: "followUp" },
   ): unknown;
   sendUserMessage(text: string, options: { deliverAs: "followUp" }): unknown;
 }
 
-/** Gives Pi the brief, the tools, a status line and `/pappra-checkpoint`, inside a workspace only. */
+/** Gives Pi the brief, the tools, a status line and its commands, inside a workspace only. */
 export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void {
   const bridge = new Bridge("pi", options);
   const on = (name: string, handler: (event: PiEvent, context: PiContext) => unknown) =>
@@ -46,6 +49,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
   let brief: string | undefined;
   let briefOnItsWay: string | undefined;
   let reply: string | undefined;
+  let watcher: Watcher | undefined;
 
   const showTask = async (context: PiContext) =>
     context.ui.setStatus("pappra", await bridge.statusLine(sessionOf(context)));
@@ -54,6 +58,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
     const session = sessionOf(context);
     const tools = bridge.tools(session.cwd);
     release?.();
+    watcher?.stop();
     release = tools.length > 0 ? claim(`pi ${session.id}`) : undefined;
     if (!release) return;
     for (const tool of tools) {
@@ -65,12 +70,13 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
         from: PiContext,
       ) => {
         const text = await bridge.call(sessionOf(from), tool.name, input, signal);
+        watcher?.refresh();
         await showTask(from);
         return { content: [{ type: "text", text }], details: {} };
       };
       const { description, inputSchema: parameters } = tool;
       pi.registerTool({
-        name: `pappra_${tool.name}`,
+        name: tool.nativeName,
         label: `Pappra ${tool.name}`,
         description,
         parameters,
@@ -89,8 +95,12 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
       source: isContinued ? "resume" : "startup",
     });
     brief = event.reason === "reload" && isContinued ? undefined : told;
+    watcher = hasPostbox(tools) ? openPostbox(context) : undefined;
+    watcher?.refresh(true);
     await showTask(context);
   });
+
+  on("agent_start", () => watcher?.refresh(false));
 
   on("before_agent_start", async (event, context) => {
     if (!release) return undefined;
@@ -127,14 +137,41 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
   on("agent_settled", async (_, context) => {
     if (release)
       await bridge.send(sessionOf(context), "agent_settled", { last_assistant_message: reply });
+    watcher?.refresh(true);
   });
 
   on("session_shutdown", (event, context) => {
+    watcher?.stop();
     if (release && event.reason !== "reload")
       bridge.sendNow(sessionOf(context), "session_shutdown");
     release?.();
     release = briefOnItsWay = undefined;
   });
+
+  function openPostbox(context: PiContext): Watcher {
+    for (const [name, { description, run }] of Object.entries(COMMANDS)) {
+      const handler = async (words: string, from: PiContext) => {
+        await run(bridge, sessionOf(from), words).then(
+          (done) => from.ui.notify(done, "info"),
+          (problem: Error) => from.ui.notify(problem.message, "warning"),
+        );
+        watcher?.refresh();
+      };
+      pi.registerCommand(name, { description, handler } as never);
+    }
+    return new Watcher(bridge, sessionOf(context), {
+      show: (watched) => context.ui.setWidget("pappra-postbox", widget(watched)),
+      wake(content) {
+        // A woken session that has had no prompt yet has not had its brief either.
+        if (brief) pi.sendMessage(message(brief), { triggerTurn: false });
+        brief = undefined;
+        pi.sendMessage(
+          { ...message(content), display: true },
+          { triggerTurn: true, deliverAs: "followUp" },
+        );
+      },
+    });
+  }
 
   async function requestCheckpoint(task: string, context: PiContext) {
     const request = await bridge.send(sessionOf(context), "pappra-checkpoint", {

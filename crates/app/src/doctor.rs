@@ -119,6 +119,7 @@ pub fn doctor(context: &Context, request: DoctorRequest) -> Result<DoctorReport>
     }
     let (passive_status, runtime_checks) = runtime::checks(context);
     contribute("runtime.state", &|| Ok(runtime_checks.clone()));
+    contribute("postbox.store", &|| crate::postbox::checks(context));
     contribute("host", &|| Ok(wiring::checks(context, found.root.as_deref())));
 
     let pasteable = Pasteable::new(context);

@@ -57,6 +57,8 @@ pub struct InitRequest {
     pub host_scope: Option<wiring::Scope>,
     /// Unchanged unless given.
     pub trail: Option<bool>,
+    /// Whether agents get the postbox's tools. Unchanged unless given.
+    pub postbox: Option<bool>,
 }
 
 /// A script may pass on choices as they were printed, `schema` key included.
@@ -255,9 +257,12 @@ fn apply(
             .iter()
             .for_each(|repository| _ = workspace.scan(&bounded, repository));
     }
-    if let Some(trail) = request.trail {
-        let mut settings = workspace.settings()?;
-        if std::mem::replace(&mut settings.trail, trail) != trail {
+    if request.trail.or(request.postbox).is_some() {
+        let before = workspace.settings()?;
+        let mut settings = before.clone();
+        settings.trail = request.trail.unwrap_or(before.trail);
+        settings.postbox = request.postbox.unwrap_or(before.postbox);
+        if settings != before {
             workspace.save_settings(&settings)?;
         }
     }
@@ -332,7 +337,7 @@ fn suggest_next(
         if changes_hosts
             || !runtime_ready
             || !result.plan.files.is_empty()
-            || request.trail.is_some()
+            || request.trail.or(request.postbox).is_some()
         {
             next.push("nothing was written; run the same command with --apply".into());
         }

@@ -13,6 +13,7 @@ pub mod hosts;
 pub mod init;
 mod operation;
 mod pasteable;
+pub mod postbox;
 pub mod runtime;
 pub mod tasks;
 pub mod text;
@@ -34,6 +35,7 @@ fn operations() -> Vec<Operation> {
         collab::operations(),
         code::operations(),
         docs::operations(),
+        postbox::operations(),
     ];
     groups.into_iter().flatten().collect()
 }

@@ -12,6 +12,7 @@ use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::postbox::task::{self as questions, Reach};
 use crate::{Empty, Operation};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -62,12 +63,27 @@ pub struct Resumed {
 }
 
 pub fn resume(context: &Context, request: ResumeRequest) -> Result<Resumed> {
+    resume_within(context, request, Reach::Network)
+}
+
+pub(crate) fn resume_within(
+    context: &Context,
+    request: ResumeRequest,
+    reach: Reach,
+) -> Result<Resumed> {
     let mut context = context.clone();
     context.caller.session = request.current_session.or(context.caller.session);
     let options = ResumeOptions { full: request.full, bind: true };
-    let (mut packet, diagnostics) =
-        with(&context, |continuity| continuity.resume(request.task_id.as_ref(), options))?;
+    let workspace = Workspace::open(&context)?;
+    let (mut packet, mut diagnostics) =
+        Continuity::new(&context, &workspace)?.resume(request.task_id.as_ref(), options)?;
     crate::collab::add_blocking_reasons(&context, &mut packet);
+    match questions::add_questions(&context, &workspace, &mut packet, reach) {
+        None if !packet.questions.is_empty() => {
+            diagnostics.extend(questions::inherit(&context, false))
+        }
+        doubt => diagnostics.extend(doubt),
+    }
     Ok(Resumed { status: "resumed", packet, diagnostics })
 }
 
@@ -81,19 +97,36 @@ pub struct WorkspaceStatus {
     pub packet: Option<ResumePacket>,
     /// Without one, the open tasks that could be meant.
     pub candidates: Vec<TaskSummary>,
+    /// This project's, of any task, in the postbox on this machine.
+    pub questions_waiting: usize,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 pub fn status(context: &Context, _: Empty) -> Result<WorkspaceStatus> {
-    status_of(context, &Workspace::open(context)?)
+    let workspace = Workspace::open(context)?;
+    let mut status = status_of(context, &workspace)?;
+    match crate::postbox::waiting_in(context, &workspace) {
+        Ok(count) => status.questions_waiting = count,
+        Err(problem) if status.packet.is_none() => {
+            status.diagnostics.push(problem.into_warning("postbox"))
+        }
+        Err(_) => {}
+    }
+    Ok(status)
 }
 
 pub(crate) fn status_of(context: &Context, workspace: &Workspace) -> Result<WorkspaceStatus> {
     let continuity = Continuity::new(context, workspace)?;
     let (packet, candidates, diagnostics) = match continuity.select()? {
         Selection::Active(id) => {
-            let (mut packet, diagnostics) =
+            let (mut packet, mut diagnostics) =
                 continuity.resume(Some(&id), ResumeOptions::default())?;
+            diagnostics.extend(questions::add_questions(
+                context,
+                workspace,
+                &mut packet,
+                Reach::ThisMachine,
+            ));
             crate::collab::add_blocking_reasons(context, &mut packet);
             (Some(packet), Vec::new(), diagnostics)
         }
@@ -104,6 +137,7 @@ pub(crate) fn status_of(context: &Context, workspace: &Workspace) -> Result<Work
         workspace_root: workspace.root.clone(),
         packet,
         candidates,
+        questions_waiting: 0,
         diagnostics,
     })
 }
@@ -162,7 +196,9 @@ pub fn use_task(context: &Context, request: TaskUseRequest) -> Result<TaskChange
 }
 
 pub fn take(context: &Context, request: TaskRequest) -> Result<TaskChange> {
-    with(context, |continuity| continuity.take(request.task_id.as_ref()))
+    let mut change = with(context, |continuity| continuity.take(request.task_id.as_ref()))?;
+    change.diagnostics.extend(questions::inherit(context, true));
+    Ok(change)
 }
 
 pub fn close(context: &Context, request: TaskRequest) -> Result<TaskChange> {

@@ -1,7 +1,8 @@
 //! The commands. Each keeps its flags beside its code.
 
 use crate::{
-    checkpoint, code, collab, docs, doctor, host, init, mcp, resume, runtime, task, validate,
+    checkpoint, code, collab, docs, doctor, host, init, mcp, postbox, resume, runtime, task,
+    validate,
 };
 
 pub const DESCRIPTION: &str =
@@ -46,6 +47,8 @@ pub enum Command {
     /// Delegate one request to another agent
     #[command(subcommand)]
     Collab(collab::Command),
+    /// Ask a person, and answer agents' questions
+    Postbox(postbox::Args),
     /// Manage the copy of Pappra that hooks run
     #[command(subcommand)]
     Runtime(runtime::Command),

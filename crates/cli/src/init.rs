@@ -46,6 +46,12 @@ pub struct Args {
     /// Stop keeping them
     #[arg(long, conflicts_with = "trail")]
     no_trail: bool,
+    /// Give agents the tools for asking you questions
+    #[arg(long)]
+    postbox: bool,
+    /// Take those tools away
+    #[arg(long, conflicts_with = "postbox")]
+    no_postbox: bool,
     /// Link the `pappra` launcher onto PATH
     #[arg(long, conflicts_with = "no_runtime")]
     link: bool,
@@ -62,7 +68,7 @@ pub struct Args {
     #[arg(long, value_name = "VERSION", group = "runtime_source")]
     runtime_version: Option<String>,
     /// Print the suggested choices, in the form that --config takes
-    #[arg(long, conflicts_with_all = ["yes", "config", "apply", "reconfigure", "repository", "hosts", "trail", "no_trail", "link", "no_runtime"])]
+    #[arg(long, conflicts_with_all = ["yes", "config", "apply", "reconfigure", "repository", "hosts", "trail", "no_trail", "postbox", "no_postbox", "link", "no_runtime"])]
     print_choices: bool,
 }
 
@@ -153,6 +159,7 @@ impl Args {
             hosts,
             host_scope: json::convert(json!(self.scope), "--scope")?,
             trail: (self.trail || self.no_trail).then_some(self.trail),
+            postbox: (self.postbox || self.no_postbox).then_some(self.postbox),
         })
     }
 }

@@ -16,6 +16,7 @@ mod doctor;
 mod host;
 mod init;
 mod mcp;
+mod postbox;
 mod resume;
 mod runtime;
 mod task;
@@ -72,6 +73,7 @@ fn run(ui: &Ui, cli: Cli) -> pappra_base::Result<Exit> {
         Command::Code(command) => code::run(ui, command),
         Command::Host(command) => host::run(ui, command),
         Command::Collab(command) => collab::run(ui, command),
+        Command::Postbox(args) => postbox::run(ui, args),
         Command::Runtime(command) => runtime::run(ui, command),
         Command::Mcp(args) => mcp::run(ui, args),
         Command::Completions { shell } => about::completions(ui, shell),

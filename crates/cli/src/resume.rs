@@ -81,10 +81,17 @@ fn describe(ui: &Ui, status: &WorkspaceStatus) -> String {
         ),
         (None, None) => ("No task is open\n".into(), "start one with `pappra checkpoint --task my-task --objective \"What it should achieve\"`".into()),
     };
+    let waiting = (status.questions_waiting > 0).then(|| {
+        format!(
+            "answer {} with `pappra postbox answer`",
+            pappra_base::text::count(status.questions_waiting, "waiting question")
+        )
+    });
+    let steps: Vec<_> = waiting.into_iter().chain([next]).collect();
     format!(
         "Workspace {name} at {}\n{body}{}",
         status.workspace_root.display(),
-        ui.next_steps(&[next])
+        ui.next_steps(&steps)
     )
 }
 

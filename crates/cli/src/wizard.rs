@@ -171,6 +171,11 @@ fn ask_hosts(detected: &[Host], request: &mut InitRequest) -> io::Result<()> {
         let question = "Privately keep your last few requests and the last reply, for when a session ends without a checkpoint?";
         request.trail = Some(confirm(question).initial_value(true).interact()?);
     }
+    if request.postbox.is_none() {
+        let question =
+            "Let agents post questions for you to answer from a terminal, a browser or a phone?";
+        request.postbox = Some(confirm(question).initial_value(true).interact()?);
+    }
     Ok(())
 }
 

@@ -79,6 +79,12 @@ impl Continuity<'_> {
         })
     }
 
+    /// Unless there is none, or several could be meant.
+    pub fn active(&self) -> Result<Option<TaskSummary>> {
+        let (tasks, is_sure) = self.candidates()?;
+        Ok(tasks.first().filter(|_| is_sure).map(|task| TaskSummary::new(task, true)))
+    }
+
     /// The named task, or the active one.
     pub(crate) fn task(&self, named: Option<&Id>) -> Result<Task> {
         match named {

@@ -32,7 +32,9 @@ pub use drift::{CodeDrift, CommitDrift, DriftStatus, FileDrift, RepositoryDrift}
 pub use note::{NoteKind, NoteView, StaleCitation};
 pub use prune::{PruneRequest, Pruned};
 pub use restore::{RestoreRequest, Restored, RestoredFile, RevisionName};
-pub use resume::{ArtifactStatus, BlockingReason, ResumeOptions, ResumePacket, VerificationStatus};
+pub use resume::{
+    ArtifactStatus, AskedQuestion, BlockingReason, ResumeOptions, ResumePacket, VerificationStatus,
+};
 pub use revision::{Completeness, Event, Harness, NativeRef, ValidationResult};
 pub use tasks::{LogEntry, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary};
 pub use travel::{Delivery, PullRequest, Pulled, PushRequest, Pushed};

@@ -5,7 +5,7 @@
 
 mod stdio;
 
-use pappra_app::tools;
+use pappra_app::{postbox, tools};
 use pappra_base::{Cancellation, Context, Error, Result, VERSION};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -19,6 +19,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 const INSTRUCTIONS: &str = "Pappra keeps this workspace's tasks across sessions and hosts. Call `checkpoint` \
     when you begin a task, after a decision or a failed attempt, and before you stop. `resume` tells where a \
     task stands and what has changed since.";
+
+const ASKING: &str =
+    " When the user must decide something, post it with `write_question` and keep working.";
 
 /// Serves until the client closes the input or the parent process is gone. With `workspace_only`,
 /// a server started outside any workspace offers nothing.
@@ -60,7 +63,10 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("pappra", VERSION));
-        if self.is_inert { info } else { info.with_instructions(INSTRUCTIONS) }
+        let can_ask =
+            tools::definitions(&self.context).iter().any(|it| it.name == "write_question");
+        let instructions = [INSTRUCTIONS, if can_ask { ASKING } else { "" }].concat();
+        if self.is_inert { info } else { info.with_instructions(instructions) }
     }
 
     async fn list_tools(
@@ -69,14 +75,14 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let describe = |tool: tools::Definition| {
-            // No tool deletes anything or leaves the machine, which Codex takes as leave to run it.
+            // No tool deletes anything or reaches beyond the user's own postbox, which Codex takes as leave to run it.
             let hints = ToolAnnotations::new()
                 .read_only(tool.read_only)
                 .destructive(false)
                 .open_world(false);
             Tool::new(tool.name, tool.description, tool.input_schema).with_annotations(hints)
         };
-        let offered = tools::definitions().into_iter().filter(|_| !self.is_inert);
+        let offered = tools::definitions(&self.context).into_iter().filter(|_| !self.is_inert);
         Ok(ListToolsResult::with_all_items(offered.map(describe).collect()))
     }
 
@@ -88,8 +94,14 @@ impl ServerHandler for Server {
         let cancellation = Cancellation::default();
         let context = Context { cancellation: cancellation.clone(), ..self.context.clone() };
         let (meta, input) = (request.meta.0.0.into(), call.arguments.unwrap_or_default().into());
+        let lifetime = self.context.cancellation.clone();
         let mut work = tokio::task::spawn_blocking(move || {
-            tools::call(&tools::mcp_caller(&context, &meta), &call.name, input)
+            let context = tools::mcp_caller(&context, &meta);
+            let answer = tools::call(&context, &call.name, input);
+            if answer.ok && tools::is_postbox(&call.name) {
+                postbox::watch::keep_present(Context { cancellation: lifetime, ..context });
+            }
+            answer
         });
         let answer = tokio::select! {
             answer = &mut work => answer,

@@ -116,6 +116,16 @@ pub struct Owner {
     pub owner_id: String,
 }
 
+impl Owner {
+    /// An owner is the host's text, so it is never used as a path.
+    pub(crate) fn file_name(&self) -> String {
+        format!(
+            "{:.24}",
+            pappra_base::Digest::of(format!("{:?} {:?}", self.harness, self.owner_id)).hex()
+        )
+    }
+}
+
 impl fmt::Display for Owner {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{} {}", one_line(&self.harness), clip(&one_line(&self.owner_id), 40))

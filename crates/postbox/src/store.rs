@@ -87,6 +87,27 @@ impl Postbox {
         }
     }
 
+    /// Checks the file without changing it, and gives how many questions are pending.
+    pub fn inspect(&self) -> Result<usize> {
+        let lock = self.lock().ok();
+        let check =
+            |tx: &Tx| match tx.value::<String>("PRAGMA quick_check(1)", [])?.unwrap_or_default() {
+                verdict if verdict == "ok" => Ok(
+                    tx.value::<u32>("SELECT count(*) FROM questions WHERE status = 'pending'", [])?
+                ),
+                verdict => Err(self.damaged(verdict).into()),
+            };
+        match self.transact(self.open(OpenFlags::SQLITE_OPEN_READ_ONLY), check) {
+            // A write was cut off, and only a writer can undo it.
+            Err(problem) if problem.is_denied() => {
+                drop(lock);
+                self.read(check)
+            }
+            checked => checked,
+        }
+        .map(|count| count.unwrap_or(0) as usize)
+    }
+
     /// What `work` wrote is on disk when this returns.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&Tx) -> Stored<T>) -> Result<T> {
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
@@ -146,20 +167,24 @@ impl Postbox {
         run().map_err(|fault| self.explain(fault))
     }
 
+    fn damaged(&self, cause: String) -> Error {
+        Error::failed(
+            "postbox_damaged",
+            format!("{} is damaged: {cause}", self.profile.database.display()),
+        )
+        .hint("restore it from a backup, or move it aside to start an empty postbox")
+    }
+
     fn explain(&self, fault: Fault) -> Error {
         let path = &self.profile.database;
-        let damaged = |cause: String| {
-            Error::failed("postbox_damaged", format!("{} is damaged: {cause}", path.display()))
-                .hint("restore it from a backup, or move it aside to start an empty postbox")
-        };
         let cause = match fault {
             Fault::Refused(error) => return error,
-            Fault::Json(cause) => return damaged(cause.to_string()),
+            Fault::Json(cause) => return self.damaged(cause.to_string()),
             Fault::Sql(cause) => cause,
         };
         let kind = match cause.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                return damaged(cause.to_string());
+                return self.damaged(cause.to_string());
             }
             Some(ErrorCode::DiskFull) => std::io::ErrorKind::StorageFull,
             Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::CannotOpen) => {

@@ -14,6 +14,8 @@ const FILE: &str = "settings.json";
 pub struct Settings {
     /// Whether hooks keep the last few requests and the last reply.
     pub trail: bool,
+    /// Whether agents get the postbox's tools.
+    pub postbox: bool,
     /// Settings of newer versions, kept when we write.
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,

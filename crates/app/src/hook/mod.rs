@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::brief::{BRIEF_CHARS, brief};
+use crate::postbox::task::{self as questions, Reach};
 use crate::tasks::{self, ResumeRequest};
 use crate::text::{fenced, story};
 use crate::{Operation, Pasteable, guarded};
@@ -137,6 +138,9 @@ impl Hook<'_> {
     fn answer(&mut self, progress: Option<Progress>) -> Option<String> {
         let Self { context, workspace, event, .. } = *self;
         let mut next = progress.clone();
+        let news = self
+            .attempt(|| questions::on_event(&within(context, RECORD_TIME), workspace, event.kind))
+            .flatten();
         let text = match event.kind {
             Kind::Start | Kind::Compact => Some(self.brief(next.as_mut())),
             Kind::CheckpointRequest => Some(checkpoint_request(event.task.as_ref())),
@@ -156,13 +160,14 @@ impl Hook<'_> {
         {
             self.attempt(|| Journal::save_progress(workspace, session, next));
         }
-        text
+        [news, text].into_iter().flatten().reduce(|news, text| format!("{news}\n{text}"))
     }
 
     fn brief(&mut self, progress: Option<&mut Progress>) -> String {
         let Self { context, workspace, event, .. } = *self;
         let named = event.task.clone().and_then(|id| {
-            tasks::resume(context, ResumeRequest { task_id: Some(id), ..Default::default() }).ok()
+            let request = ResumeRequest { task_id: Some(id), ..Default::default() };
+            tasks::resume_within(context, request, Reach::ThisMachine).ok()
         });
         if let Some(named) = named {
             return fenced(

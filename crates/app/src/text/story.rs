@@ -3,7 +3,8 @@
 use pappra_base::Diagnostic;
 use pappra_base::text::{clip, count};
 use pappra_continuity::{
-    Freshness, NoteKind, NoteView, ResumePacket, StaleCitation, ValidationResult, ValidationState,
+    AskedQuestion, Freshness, NoteKind, NoteView, ResumePacket, StaleCitation, ValidationResult,
+    ValidationState,
 };
 use pappra_tree::ChangeKind;
 
@@ -13,8 +14,8 @@ use crate::Pasteable;
 /// What `resume` prints unless told otherwise.
 pub const DEFAULT_CHARS: usize = 8000;
 
-/// How many of a page's sections tell where things stand: next actions, stale notes, changed files.
-pub const ESSENTIAL_SECTIONS: usize = 3;
+/// How many of a page's sections tell where things stand: next actions, stale notes, changed files, open questions.
+pub const ESSENTIAL_SECTIONS: usize = 4;
 
 pub fn page(packet: &ResumePacket, diagnostics: &[Diagnostic], pasteable: &Pasteable) -> Page {
     let mut sections = note_sections(&packet.notes);
@@ -22,7 +23,13 @@ pub fn page(packet: &ResumePacket, diagnostics: &[Diagnostic], pasteable: &Paste
         section.omitted = packet.omitted_notes.get(&kind.0).copied().unwrap_or(0);
     }
     sections.swap(0, 1);
-    sections.splice(2..2, [drift::files(packet), drift::commits(packet)]);
+    let questions = |title, are_pending| {
+        let listed = packet.questions.iter().filter(|it| it.resolved_at.is_none() == are_pending);
+        Section::new(title, listed.map(question_line))
+    };
+    let (waiting, decided) =
+        (questions("Waiting for a person", true), questions("Decided by a person", false));
+    sections.splice(2..2, [drift::files(packet), waiting, decided, drift::commits(packet)]);
     sections.push(Section::new(
         "Warnings",
         diagnostics.iter().map(|diagnostic| diagnostic.message.clone()),
@@ -103,6 +110,23 @@ pub fn note_sections(notes: &[NoteView]) -> Vec<Section> {
 
 pub fn note_line(note: &NoteView) -> String {
     format!("[{}]{} {}", note.id, if note.stale { " (stale)" } else { "" }, note.text)
+}
+
+/// The decision comes first, since a cut takes the end.
+pub fn question_line(
+    AskedQuestion { question_id, status, question, answer, labels, note, .. }: &AskedQuestion,
+) -> String {
+    let chosen = |(label, value): (&String, &String)| match label.eq_ignore_ascii_case(value) {
+        true => label.clone(),
+        false => format!("{} ({value})", clip(label, 120)),
+    };
+    let outcome = match *status {
+        "pending" => return format!("[{question_id}] {question}"),
+        "answered" => labels.iter().zip(answer).map(chosen).collect::<Vec<_>>().join(", "),
+        ended => format!("({ended})"),
+    };
+    let note = note.as_ref().map_or(String::new(), |note| format!(" Note: {note}"));
+    format!("[{question_id}] {outcome}, to \"{}\"{note}", clip(question, 100))
 }
 
 fn cause(StaleCitation { path, symbol, change, renamed_to }: &StaleCitation) -> String {

@@ -1,7 +1,7 @@
 //! The agents' tools: one table, served over MCP and natively in Pi and OpenCode.
 //!
-//! Invariant: no tool answers a question, runs a command or launches a host. Every tool takes `cwd`
-//! and names the checkout that it used. Each costs every request some tokens, so they are few.
+//! Invariant: no tool answers a question, runs a command or launches a host. Every tool takes `cwd`,
+//! and all but the postbox's name the checkout that they used. Each costs every request some tokens, so they are few.
 
 mod caller;
 mod schema;
@@ -10,7 +10,7 @@ mod tasks;
 use std::path::PathBuf;
 
 use pappra_base::{Context, Diagnostic, Error, Result, json, text};
-use pappra_workspace::{Whereabouts, locate};
+use pappra_workspace::{Whereabouts, Workspace, locate};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,19 +21,23 @@ use crate::{Empty, Operation, Pasteable, guarded};
 pub use caller::mcp_caller;
 
 fn table() -> Vec<Tool> {
-    vec![
+    let mut table = vec![
         tasks::checkpoint_tool(),
         tasks::resume_tool(),
         tasks::task_tool(),
         crate::docs::docs_tool(),
         crate::code::tool(),
-    ]
+    ];
+    table.extend(crate::postbox::tools::table());
+    table
 }
 
 pub(crate) fn operations() -> Vec<Operation> {
     vec![
         Operation::new("tools.list", |context, _: Empty| {
-            Ok(ToolList { tools: if are_offered(context) { definitions() } else { Vec::new() } })
+            Ok(ToolList {
+                tools: if are_offered(context) { definitions(context) } else { Vec::new() },
+            })
         }),
         Operation::new("tools.call", |context, it: ToolCall| Ok(call(context, &it.name, it.input))),
     ]
@@ -43,6 +47,7 @@ pub(crate) struct Tool {
     name: &'static str,
     description: &'static str,
     read_only: bool,
+    is_postbox: bool,
     schema: fn() -> Map<String, Value>,
     run: Box<Run>,
 }
@@ -61,6 +66,7 @@ impl Tool {
             name,
             description,
             read_only: false,
+            is_postbox: false,
             schema: schema::of::<Input>,
             run: Box::new(run),
         }
@@ -70,6 +76,20 @@ impl Tool {
     pub(crate) fn read_only(self) -> Self {
         Self { read_only: true, ..self }
     }
+
+    pub(crate) fn of_postbox(self) -> Self {
+        Self { is_postbox: true, ..self }
+    }
+
+    pub(crate) fn define(&self) -> Definition {
+        let Self { name, description, read_only, is_postbox, .. } = *self;
+        let mut input_schema = (self.schema)();
+        if is_postbox {
+            crate::postbox::tools::trim_schema(&mut input_schema);
+        }
+        let native_name = if is_postbox { name.into() } else { format!("pappra_{name}") };
+        Definition { name, native_name, description, input_schema, read_only }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -77,6 +97,8 @@ impl Tool {
 #[schemars(rename = "ToolDefinition")]
 pub struct Definition {
     pub name: &'static str,
+    /// In a host where no server's name stands before it.
+    pub native_name: String,
     pub description: &'static str,
     pub input_schema: Map<String, Value>,
     pub read_only: bool,
@@ -102,14 +124,17 @@ pub struct Answer {
     pub text: String,
 }
 
-pub fn definitions() -> Vec<Definition> {
-    let define = |Tool { name, description, read_only, schema, .. }| Definition {
-        name,
-        description,
-        input_schema: schema(),
-        read_only,
-    };
-    table().into_iter().map(define).collect()
+pub fn definitions(context: &Context) -> Vec<Definition> {
+    let has_postbox = has_postbox(context);
+    table().iter().filter(|tool| has_postbox || !tool.is_postbox).map(Tool::define).collect()
+}
+
+fn has_postbox(context: &Context) -> bool {
+    Workspace::open(context).and_then(|it| it.settings()).is_ok_and(|it| it.postbox)
+}
+
+pub fn is_postbox(name: &str) -> bool {
+    table().iter().any(|tool| tool.name == name && tool.is_postbox)
 }
 
 /// Whether a host that starts here should get the tools.
@@ -134,7 +159,7 @@ pub fn call(context: &Context, name: &str, input: Value) -> Answer {
 fn run(context: &Context, name: &str, input: Value) -> Result<String> {
     let table = table();
     let tool = table.iter().find(|tool| tool.name == name).ok_or_else(|| {
-        let names: Vec<_> = table.iter().map(|tool| tool.name).collect();
+        let names: Vec<_> = definitions(context).iter().map(|tool| tool.name).collect();
         Error::invalid("tool_unknown", format!("there is no tool `{}`", text::clip(name, 64)))
             .hint(format!("use one of {}", names.join(", ")))
     })?;
@@ -146,7 +171,14 @@ fn run(context: &Context, name: &str, input: Value) -> Result<String> {
         json::convert(fields.shift_remove("cwd").unwrap_or_default(), "`cwd`")?;
     let context = cwd.map_or_else(|| context.clone(), |cwd| context.in_dir(cwd));
     let checkout = locate(&context.cwd)?.found(&context.cwd)?.root;
+    if tool.is_postbox && !has_postbox(&context) {
+        return Err(Error::invalid("postbox_off", "the postbox is off in this workspace")
+            .hint("the user can turn it on with `pappra init --postbox --apply`"));
+    }
     let text = (tool.run)(&context, fields.into())?;
+    if tool.is_postbox {
+        return Ok(text);
+    }
     Ok(format!("{}\nCheckout: {}", text.trim_end(), text::one_line(&checkout.to_string_lossy())))
 }
 
@@ -171,16 +203,20 @@ mod tests {
 
     #[test]
     fn the_tools_stay_few_and_small() {
-        let tools = definitions();
-        let schema = serde_json::to_string(&tools).unwrap();
-        assert!(
-            tools.len() <= 7 && schema.len() <= 7000,
-            "{} tools, {} bytes",
-            tools.len(),
-            schema.len()
-        );
-        for unportable in ["$ref", "oneOf", "anyOf", "\"null\""] {
-            assert!(!schema.contains(unportable), "{schema}");
+        for (is_postbox, most) in [(false, 7), (true, 11)] {
+            let tools: Vec<_> =
+                table().iter().filter(|it| it.is_postbox == is_postbox).map(Tool::define).collect();
+            let sent: Vec<_> = tools.iter().map(|it| serde_json::json!({ "name": it.native_name, "description": it.description, "inputSchema": it.input_schema })).collect();
+            let schema = serde_json::to_string(&sent).unwrap();
+            assert!(
+                tools.len() <= most && schema.len() <= 7000,
+                "{} tools, {} bytes",
+                tools.len(),
+                schema.len()
+            );
+            for unportable in ["$ref", "oneOf", "anyOf", "\"null\""] {
+                assert!(!schema.contains(unportable), "{schema}");
+            }
         }
     }
 }

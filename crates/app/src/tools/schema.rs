@@ -12,6 +12,7 @@ pub(super) fn of<Input: JsonSchema>() -> Map<String, Value> {
     });
     let generator = settings.with_transform(RecursiveTransform(simplify)).into_generator();
     let mut schema = generator.into_root_schema_for::<Input>().to_value();
+    schema["type"] = "object".into();
     schema["properties"]["cwd"] = json!({ "type": "string", "description": "A directory in the checkout, if not the session's own" });
     let mut schema = schema.as_object().cloned().unwrap_or_default();
     schema.shift_remove("description");

@@ -98,6 +98,7 @@ impl Continuity<'_> {
             collaboration_observation: self
                 .observe_collaboration(checkpoint.snapshot.collaboration_record_ref.clone()),
             blocking_reasons: Vec::new(),
+            questions: Vec::new(),
             execution_allowed: false,
             context_completeness: task.completeness(),
             bounded_context: BoundedContext {

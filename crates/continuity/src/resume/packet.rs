@@ -33,6 +33,8 @@ pub struct ResumePacket {
     /// Oldest first: the newest of each kind, and the newest stale ones.
     pub notes: Vec<NoteView>,
     pub stale_note_count: usize,
+    /// What the task has asked a person: those that wait, then the latest decisions.
+    pub questions: Vec<AskedQuestion>,
     /// How many notes of each kind are not listed.
     pub omitted_notes: BTreeMap<NoteKind, usize>,
     /// Whether the limits on notes and files were lifted.
@@ -73,6 +75,22 @@ impl From<&Checkpoint> for CheckpointRef {
             author: checkpoint.author.clone(),
         }
     }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AskedQuestion {
+    pub question_id: String,
+    /// `pending`, `answered` or `cancelled`.
+    pub status: &'static str,
+    /// Its first line.
+    pub question: String,
+    /// The selected values, and their labels.
+    pub answer: Vec<String>,
+    pub labels: Vec<String>,
+    /// The start of the person's note.
+    pub note: Option<String>,
+    pub resolved_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -32,7 +32,7 @@ pub use self::owners::{ListOwners, OwnerList, OwnerStatus, OwnerStatuses};
 pub use self::standing::{Report, Standing, TaskQuestion, TaskQuestions};
 pub use self::timeline::{GetHistory, Timeline};
 pub(crate) use self::write::Write;
-pub use self::write::{Handle, Written};
+pub use self::write::{BatchItem, Handle, Written};
 use crate::Postbox;
 use crate::store::{Stored, to_json};
 

@@ -3,6 +3,8 @@
 mod remote;
 mod wait;
 
+use std::time::Duration;
+
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use pappra_base::{Context, Digest, Result, files};
 use serde::Serialize;
@@ -35,6 +37,23 @@ impl Client {
 
     pub fn profile(&self) -> &Profile {
         self.postbox.profile()
+    }
+
+    /// The store on this machine, whether or not agents use it.
+    pub fn postbox(&self) -> &Postbox {
+        &self.postbox
+    }
+
+    /// For a caller that would rather hear at once that the inbox is out of reach.
+    pub fn without_retries(mut self) -> Self {
+        self.remote.iter_mut().for_each(|remote| remote.retry_for = Duration::ZERO);
+        self
+    }
+
+    /// For a caller that only looks, and should inherit nothing.
+    pub fn without_task(mut self) -> Self {
+        self.agent.task = None;
+        self
     }
 
     pub fn is_remote(&self) -> bool {

@@ -22,7 +22,6 @@ const CONNECT_TIME: Duration = Duration::from_secs(3);
 /// For a reply to begin, once the request is sent. A dead link says nothing.
 const REPLY_TIME: Duration = Duration::from_secs(5);
 const TRANSFER_TIME: Duration = Duration::from_secs(60);
-/// No new try begins after this long.
 const RETRY_FOR: Duration = Duration::from_secs(8);
 const REPLY_BYTES: u64 = 256 << 20;
 const POLL: Duration = Duration::from_millis(20);
@@ -54,6 +53,8 @@ pub(crate) struct Remote {
     url: String,
     token: String,
     unconfirmed: PathBuf,
+    /// No new try begins after this long.
+    pub retry_for: Duration,
 }
 
 /// An [`Error`] that can be read back.
@@ -92,6 +93,7 @@ impl Remote {
             url: url.trim_end_matches('/').into(),
             token,
             unconfirmed: profile.dir.join("unconfirmed"),
+            retry_for: RETRY_FOR,
         }))
     }
 
@@ -115,7 +117,7 @@ impl Remote {
         let started = Instant::now();
         let reply = loop {
             match self.post(context, "call", &envelope, Duration::ZERO) {
-                Err(problem) if is_unreachable(&problem) && started.elapsed() < RETRY_FOR => {
+                Err(problem) if is_unreachable(&problem) && started.elapsed() < self.retry_for => {
                     pause(context, (started.elapsed() / 2).max(POLL * 5))?;
                 }
                 reply => break reply,

@@ -13,6 +13,8 @@ use crate::agent::{Browse, Report, Scope, Standing};
 use crate::{AgentState, Status, limits};
 
 const PULSE: Duration = Duration::from_millis(25);
+/// Longer than [`Client::is_waiting`] holds the lock.
+const GLANCE: Duration = Duration::from_millis(50);
 const RECONNECT: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -37,7 +39,7 @@ impl Client {
     pub fn wait(&self, time: Option<Duration>) -> Result<Waited> {
         let until = time.and_then(|time| Instant::now().checked_add(time));
         let first = self.call(Report { joins: true, ..Report::default() })?;
-        let _only_wait = self.only_wait(&first)?;
+        let _only_wait = self.only_wait(GLANCE)?;
         if let Some(at_once) = self.happened(&first, &first)? {
             return Ok(at_once);
         }
@@ -167,11 +169,18 @@ impl Client {
         Ok((now.pending_count == 0).then_some(Waited::NoActionableQuestions))
     }
 
+    pub fn is_waiting(&self) -> bool {
+        self.wait_lock().exists() && self.only_wait(Duration::ZERO).is_err()
+    }
+
+    fn wait_lock(&self) -> std::path::PathBuf {
+        self.profile().dir.join("waits").join(self.agent.owner.file_name())
+    }
+
     /// `None` in a sandbox, where no lock can be taken.
-    fn only_wait(&self, standing: &Standing) -> Result<Option<Lock>> {
-        let name = format!("{:.24}.lock", pappra_base::Digest::of(&standing.session_id).hex());
-        let now = Context { deadline: Some(Instant::now()), ..self.context.clone() };
-        match Lock::acquire(&now, &self.profile().dir.join("waits").join(name)) {
+    fn only_wait(&self, patience: Duration) -> Result<Option<Lock>> {
+        let now = Context { deadline: Some(Instant::now() + patience), ..self.context.clone() };
+        match Lock::acquire(&now, &self.wait_lock()) {
             Err(problem) if problem.is_denied() => Ok(None),
             Err(problem) if problem.status == pappra_base::Status::Timeout => {
                 Err(Error::conflict("wait_already_active", "you are waiting already")

@@ -1,0 +1,140 @@
+//! Joins questions to tasks: what a resume shows of them, and what a session inherits and is told.
+//!
+//! Invariant: from a hook, a remote inbox is never called. What was last heard from it stands in.
+
+use pappra_base::text::clip;
+use pappra_base::{Context, Diagnostic, Result};
+use pappra_continuity::{AskedQuestion, ResumePacket};
+use pappra_hosts::events::Kind;
+use pappra_postbox::agent::{Agent, Report, Standing, TaskQuestion, TaskQuestions};
+use pappra_postbox::{AgentState, Client, TaskRef};
+use pappra_workspace::Workspace;
+
+use super::{client_in, is_in_use};
+use crate::Pasteable;
+use crate::text::{Page, Section, fenced, story};
+
+const NEWS_CHARS: usize = 2000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    ThisMachine,
+    Network,
+}
+
+/// A failure costs only the questions, and is the warning that comes back.
+pub fn add_questions(
+    context: &Context,
+    workspace: &Workspace,
+    packet: &mut ResumePacket,
+    reach: Reach,
+) -> Option<Diagnostic> {
+    let add = || {
+        if !is_in_use(context)? {
+            return Ok(None);
+        }
+        let task = TaskRef {
+            task_id: packet.task_id.clone(),
+            objective: packet.bounded_context.story.objective.clone(),
+        };
+        let client = Client::new(context, Agent::here(context, Some(workspace), Some(task))?)?
+            .without_retries();
+        let fresh =
+            (reach == Reach::Network || !client.is_remote()).then(|| task_questions(&client));
+        let (questions, doubt) = match fresh {
+            Some(Ok(questions)) => (questions, None),
+            Some(Err(problem)) if !client.is_remote() => return Err(problem),
+            unheard => {
+                let old = Diagnostic::warning(
+                    "postbox_not_asked",
+                    "postbox",
+                    "Questions are as last heard from the remote inbox; a resume asks it again",
+                );
+                let doubt = unheard
+                    .and_then(Result::err)
+                    .map_or(old, |problem| problem.into_warning("postbox"));
+                (client.recall(&task_key(&client)).unwrap_or_default(), Some(doubt))
+            }
+        };
+        packet.questions = questions.into_iter().map(asked).collect();
+        Ok(doubt)
+    };
+    crate::guarded(add).unwrap_or_else(|problem| Some(problem.into_warning("postbox")))
+}
+
+pub(super) fn task_questions(client: &Client) -> Result<Vec<TaskQuestion>> {
+    let Some(task) = &client.agent.task else { return Ok(Vec::new()) };
+    let questions = client.call(TaskQuestions { task: task.task_id.clone() })?;
+    client.remember(&task_key(client), &questions);
+    Ok(questions)
+}
+
+fn task_key(client: &Client) -> String {
+    format!("task {:?}", client.agent.task.as_ref().map(|task| &task.task_id))
+}
+
+pub(super) fn standing_key(client: &Client) -> String {
+    format!("standing {:?}", client.agent.owner)
+}
+
+fn asked(it: TaskQuestion) -> AskedQuestion {
+    let TaskQuestion { question_id, status, question, answer, labels, note, resolved_at } = it;
+    AskedQuestion {
+        question_id,
+        status: status.as_str(),
+        question,
+        answer,
+        labels,
+        note,
+        resolved_at,
+    }
+}
+
+/// The caller's session gets its task's open questions: all if it took the task, else those of sessions that are gone.
+pub fn inherit(context: &Context, takes_task: bool) -> Option<Diagnostic> {
+    let inherit = || match is_in_use(context)? {
+        true => super::client(context)?
+            .without_retries()
+            .call(Report { takes_task, ..Report::default() })
+            .map(drop),
+        false => Ok(()),
+    };
+    crate::guarded(inherit).err().map(|problem| problem.into_warning("postbox"))
+}
+
+/// Tells the postbox of a host's event, and gives what the agent has not yet been told.
+pub fn on_event(context: &Context, workspace: &Workspace, kind: Kind) -> Result<Option<String>> {
+    if context.caller.session.is_none() || !is_in_use(context)? {
+        return Ok(None);
+    }
+    let client = client_in(context, Some(workspace))?;
+    let state = match kind {
+        Kind::Prompt => Some(AgentState::Working),
+        Kind::Start | Kind::Reply | Kind::Halt => Some(AgentState::Idle),
+        _ => None,
+    };
+    let mut standing: Standing = match client.is_remote() {
+        true => client.recall(&standing_key(&client)).unwrap_or_default(),
+        false => {
+            client.call(Report { state, has_ended: kind == Kind::End, ..Report::default() })?
+        }
+    };
+    if kind != Kind::Prompt || standing.notices.is_empty() {
+        return Ok(None);
+    }
+    let notices = std::mem::take(&mut standing.notices);
+    let told = notices.iter().map(|it| it.question_id.clone()).collect();
+    match client.is_remote() {
+        true => client.remember(&standing_key(&client), &standing),
+        false => _ = client.call(Report { told, ..Report::default() })?,
+    }
+    let lines =
+        notices.into_iter().map(|it| clip(&story::question_line(&asked(it)), 600).into_owned());
+    let lead = Pasteable::new(context)
+        .advice("Read each whole with get_answer, or `pappra postbox show <id>`.");
+    let page = Page {
+        sections: vec![Section::new("Your questions that were resolved", lines)],
+        ..Page::of([lead])
+    };
+    Ok(Some(fenced(&page, NEWS_CHARS)))
+}
