@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { root, run } from "./run.mjs";
 
 const compiler = join(root, "node_modules/typescript/bin/tsc");
-if (!existsSync(compiler)) {
+if (![compiler, join(root, "node_modules/esbuild")].every(existsSync)) {
   // An outer `npm pack` or `npm install` passes its own flags down in the environment.
   const flags = [
     "--include=dev",
@@ -17,6 +17,8 @@ if (!existsSync(compiler)) {
   ];
   run("npm", ["ci", ...flags, "--prefix", "."]);
 }
+
+run(process.execPath, ["scripts/bundle.mjs"]);
 
 const addon = join(root, `pappra.${platform()}.node`);
 // A process that has the old addon loaded keeps working if it is replaced by rename.

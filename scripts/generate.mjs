@@ -1,4 +1,4 @@
-// Writes js/generated/ from the schemas of a built addon.
+// Writes js/generated/ and the web inbox's types from the schemas of a built addon.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -9,18 +9,22 @@ import { root } from "./run.mjs";
 
 const BANNER = "// Generated from the Rust types by scripts/generate.mjs.\n";
 const out = join(root, "js/generated");
-const { requests, responses, exported } = JSON.parse(
+const { requests, responses, inbox, exported } = JSON.parse(
   createRequire(import.meta.url)(process.argv[2]).schemas(),
 );
 
 mkdirSync(out, { recursive: true });
-for (const [name, schema] of Object.entries({ requests, responses })) {
+for (const [file, schema] of [
+  ["requests.ts", requests],
+  ["responses.ts", responses],
+  ["../inbox/generated.ts", inbox],
+]) {
   const options = {
     bannerComment: BANNER,
     additionalProperties: false,
     ignoreMinAndMaxItems: true,
   };
-  writeFileSync(join(out, `${name}.ts`), await compile(plainReferences(schema), name, options));
+  writeFileSync(join(out, file), await compile(plainReferences(schema), schema.title, options));
 }
 const constants = Object.entries(exported).map(
   ([name, schema]) =>

@@ -55,7 +55,9 @@ pub fn call_sync(name: String, request: String, surroundings: String) -> napi::R
 /// The JSON Schemas from which the build generates the TypeScript types.
 #[napi(catch_unwind)]
 pub fn schemas() -> String {
-    pappra_app::schemas().to_string()
+    let mut schemas = pappra_app::schemas();
+    schemas["inbox"] = pappra_server::schemas();
+    schemas.to_string()
 }
 
 #[napi]

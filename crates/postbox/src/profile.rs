@@ -33,7 +33,8 @@ pub struct ProfileConfig {
     pub server_url: Option<String>,
     pub token: Option<String>,
     pub auto_wake: bool,
-    pub autostart: bool,
+    /// Unless set, asking starts the server once a device is paired.
+    pub autostart: Option<bool>,
     pub webhook_url: Option<String>,
     pub tailscale: bool,
     pub host: Option<String>,
@@ -48,7 +49,7 @@ impl Default for ProfileConfig {
             server_url: None,
             token: None,
             auto_wake: true,
-            autostart: false,
+            autostart: None,
             webhook_url: None,
             tailscale: false,
             host: None,
@@ -118,21 +119,19 @@ impl ProfileConfig {
             let chosen = context.env.get(name).or(text.as_deref()).map(str::trim);
             *text = chosen.filter(|it| !it.is_empty()).map(Into::into);
         }
-        for (name, switch) in [
-            ("PAPPRA_POSTBOX_AUTO_WAKE", &mut self.auto_wake),
-            ("PAPPRA_POSTBOX_AUTOSTART", &mut self.autostart),
-            ("PAPPRA_POSTBOX_TAILSCALE", &mut self.tailscale),
-        ] {
-            *switch = match context.env.get(name).map(|it| it.trim().to_lowercase()).as_deref() {
-                None => *switch,
-                Some("on" | "true" | "yes" | "1") => true,
-                Some("off" | "false" | "no" | "0") => false,
+        let switch =
+            |name| match context.env.get(name).map(|it| it.trim().to_lowercase()).as_deref() {
+                None => Ok(None),
+                Some("on" | "true" | "yes" | "1") => Ok(Some(true)),
+                Some("off" | "false" | "no" | "0") => Ok(Some(false)),
                 Some(other) => {
-                    return Err(Error::invalid("setting_invalid", format!("{name} is `{other}`"))
-                        .hint("set it to `on` or `off`"));
+                    Err(Error::invalid("setting_invalid", format!("{name} is `{other}`"))
+                        .hint("set it to `on` or `off`"))
                 }
             };
-        }
+        self.auto_wake = switch("PAPPRA_POSTBOX_AUTO_WAKE")?.unwrap_or(self.auto_wake);
+        self.autostart = switch("PAPPRA_POSTBOX_AUTOSTART")?.or(self.autostart);
+        self.tailscale = switch("PAPPRA_POSTBOX_TAILSCALE")?.unwrap_or(self.tailscale);
         if let Some(port) = context.env.get("PAPPRA_POSTBOX_PORT") {
             self.port = Some(port.trim().parse().map_err(|_| {
                 Error::invalid("setting_invalid", format!("PAPPRA_POSTBOX_PORT is `{port}`"))

@@ -1,20 +1,256 @@
-//! Finds and starts a profile's server.
+//! Finds a profile's server, and starts one that outlives its caller.
+//!
+//! Invariant: a record proves nothing. It is trusted only when the server at its address says the
+//! same of itself, and no other address is ever tried.
 
-use pappra_base::{Context, Result};
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use pappra_base::files::{self, Access};
+use pappra_base::json::Record;
+use pappra_base::{Context, Error, IoContext, Result, limits, text};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::access::DeviceKind;
 use crate::{Postbox, Profile};
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+const HEALTH_WAIT: Duration = Duration::from_secs(2);
+const START_WAIT: Duration = Duration::from_secs(20);
+const RETRY: Duration = Duration::from_millis(15);
+
+/// A server, as it recorded itself.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Running {
+    /// Its address on this machine.
+    pub url: String,
+    /// Its address for other devices, if it has one.
+    pub public_url: Option<String>,
+    pub version: String,
+    pub protocol_version: String,
+    pub profile: String,
+    pub build_id: String,
+    pub instance_id: String,
+    pub pid: u32,
+    pub database: PathBuf,
+}
+
+impl Record for Running {
+    const SCHEMA: &'static str = "pappra/postbox-server/1";
+}
+
+/// The reply of `/healthz`, which anyone may read.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Health {
+    pub version: String,
+    pub protocol_version: String,
+    pub profile: String,
+    pub build_id: String,
+    pub instance: Instance,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Instance {
+    pub id: String,
     pub url: String,
 }
 
-pub fn discover(_: &Context, _: &Profile) -> Option<Running> {
-    None
+impl Running {
+    pub fn health(&self) -> Health {
+        Health {
+            version: self.version.clone(),
+            protocol_version: self.protocol_version.clone(),
+            profile: self.profile.clone(),
+            build_id: self.build_id.clone(),
+            instance: Instance { id: self.instance_id.clone(), url: self.url.clone() },
+        }
+    }
+
+    /// Asks it to end, and waits until it has.
+    pub fn stop(&self, postbox: &Postbox) -> Result<()> {
+        let code = postbox.invite(DeviceKind::Browser, None)?.code;
+        let asked = client()
+            .post(format!("{}/admin/shutdown", self.url))
+            .header("authorization", format!("Bearer {code}"))
+            .send_empty();
+        let started = Instant::now();
+        while is_claimed(postbox.profile()) {
+            if asked.is_err() || started.elapsed() > START_WAIT {
+                let message = format!("the server at {} did not stop", self.url);
+                return Err(Error::failed("server_not_stopped", message)
+                    .hint(format!("end process {}", self.pid)));
+            }
+            std::thread::sleep(RETRY);
+        }
+        Ok(())
+    }
 }
 
-pub fn autostart(_: &Context, _: &Postbox) -> Result<()> {
+pub fn discover(_: &Context, profile: &Profile) -> Option<Running> {
+    // Without a live claim the port may be anyone's.
+    let recorded = Running::read(&record_path(profile)).ok()?.filter(|_| is_claimed(profile))?;
+    let mut reply = client().get(format!("{}/healthz", recorded.url)).call().ok()?;
+    let bytes = reply.body_mut().with_config().limit(64 << 10).read_to_vec().ok()?;
+    let health: Health = serde_json::from_slice(&bytes).ok()?;
+    (health == recorded.health() && health.profile == profile.name.as_str()).then_some(recorded)
+}
+
+/// Starts the server, without waiting for it, if someone counts on it and none runs.
+pub fn autostart(context: &Context, postbox: &Postbox) -> Result<()> {
+    let profile = postbox.profile();
+    if autostarts(postbox) && !is_claimed(profile) {
+        let mut child = spawn(context, profile)?;
+        // Unreaped, it would linger as a zombie of the host.
+        _ = std::thread::Builder::new().spawn(move || child.wait());
+    }
     Ok(())
+}
+
+/// Whether asking starts the server: as the profile says, or else once a person's device waits on it.
+pub fn autostarts(postbox: &Postbox) -> bool {
+    postbox.profile().config.autostart.unwrap_or_else(|| {
+        let devices = postbox.devices().unwrap_or_default();
+        devices.iter().any(|device| device.kind == DeviceKind::Paired || device.notified)
+    })
+}
+
+/// The profile's server, which is started if need be.
+pub fn ensure(context: &Context, profile: &Profile) -> Result<Running> {
+    let mut child = if is_claimed(profile) { None } else { Some(spawn(context, profile)?) };
+    let started = Instant::now();
+    loop {
+        if let Some(running) = discover(context, profile) {
+            return Ok(running);
+        }
+        let has_ended = child.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)));
+        if (has_ended && !is_claimed(profile)) || started.elapsed() > START_WAIT {
+            return Err(not_started(profile));
+        }
+        context.check()?;
+        std::thread::sleep(RETRY);
+    }
+}
+
+/// The right to be a profile's one server. The system releases it when its holder dies.
+pub struct Claim {
+    lock: File,
+    record: PathBuf,
+}
+
+impl Claim {
+    pub fn take(context: &Context, profile: &Profile) -> Result<Self> {
+        let path = lock_path(profile);
+        let lock = open_private(&path)?;
+        // Someone who only looks holds the lock for an instant.
+        for _ in 0..20 {
+            match lock.try_lock() {
+                Ok(()) => return Ok(Self { lock, record: record_path(profile) }),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(RETRY),
+                Err(TryLockError::Error(cause)) => return Err(cause).at("lock", &path),
+            }
+        }
+        let place = discover(context, profile).map(|running| format!(" at {}", running.url));
+        let message = format!("this profile's inbox already runs{}", place.unwrap_or_default());
+        Err(Error::conflict("server_running", message)
+            .hint("use it with `pappra postbox open`, or end it with `pappra postbox stop`"))
+    }
+
+    pub fn publish(&self, running: &Running) -> Result<()> {
+        files::write_disposable(&self.record, &running.to_bytes())
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        _ = files::remove(&self.record);
+        _ = self.lock.unlock();
+    }
+}
+
+fn is_claimed(profile: &Profile) -> bool {
+    let Ok(lock) = File::open(lock_path(profile)) else { return false };
+    let is_held = matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock));
+    // Closing is not enough while a child that the host just forked still shares the file.
+    _ = lock.unlock();
+    is_held
+}
+
+fn spawn(context: &Context, profile: &Profile) -> Result<Child> {
+    // The running executable may be a host that embeds a JavaScript engine.
+    let is_node = |path: &Path| path.file_stem().is_some_and(|s| s == "node" || s == "nodejs");
+    let found = context.package.as_ref().and_then(|package| {
+        let node = Some(package.node.clone()).filter(|node| is_node(node));
+        Some((node.or_else(|| context.find_program("node"))?, &package.root))
+    });
+    let (node, root) = found.ok_or_else(|| {
+        Error::unavailable("node_missing", "cannot find a Node to run the inbox with")
+            .hint("start it yourself with `pappra postbox serve`")
+    })?;
+    let path = log_path(profile);
+    let log = open_private(&path)?;
+    log.set_len(0).at("write", &path)?;
+
+    let mut command = context.command(&node);
+    command.current_dir(&profile.dir).stdout(Stdio::null()).stderr(log);
+    command.arg(root.join("dist/cli/main.js")).args(["postbox", "serve"]);
+    command.args(["--profile", profile.name.as_str()]);
+    command.arg("--profile-state-dir").arg(&profile.dir).arg("--database").arg(&profile.database);
+    detach(&mut command);
+    command.spawn().at("run", &node)
+}
+
+/// In a session of its own, it gets neither the terminal's Ctrl-C nor its hang-up.
+#[cfg(unix)]
+fn detach(command: &mut std::process::Command) {
+    let leave_session = || rustix::process::setsid().map(drop).map_err(Into::into);
+    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, leave_session) };
+}
+
+#[cfg(windows)]
+fn detach(command: &mut std::process::Command) {
+    const NEW_PROCESS_GROUP: u32 = 0x0200;
+    const NO_WINDOW: u32 = 0x0800_0000;
+    std::os::windows::process::CommandExt::creation_flags(command, NEW_PROCESS_GROUP | NO_WINDOW);
+}
+
+/// Passes on what the server said as it gave up.
+fn not_started(profile: &Profile) -> Error {
+    let log = files::read(&log_path(profile), limits::JSON_BYTES).ok().flatten();
+    let log = text::decode(log.as_deref().unwrap_or_default());
+    let said = |label| log.lines().rev().find_map(|line| line.strip_prefix(label));
+    let cause = said("error: ").unwrap_or("it gave no reason");
+    Error::unavailable("server_not_started", format!("the inbox did not start: {cause}"))
+        .hint(said("hint: ").unwrap_or("watch it start with `pappra postbox serve`"))
+}
+
+/// The server is on this machine, so no proxy has any business with it.
+fn client() -> ureq::Agent {
+    let config = ureq::Agent::config_builder().proxy(None).max_redirects(0);
+    config.timeout_global(Some(HEALTH_WAIT)).build().into()
+}
+
+fn open_private(path: &Path) -> Result<File> {
+    files::create_dirs(path.parent().unwrap_or(path), Access::Private)?;
+    let mut options = File::options();
+    options.create(true).truncate(false).write(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.open(path).at("open", path)
+}
+
+fn record_path(profile: &Profile) -> PathBuf {
+    profile.dir.join("server.json")
+}
+
+fn lock_path(profile: &Profile) -> PathBuf {
+    profile.dir.join("server.lock")
+}
+
+fn log_path(profile: &Profile) -> PathBuf {
+    profile.dir.join("server.log")
 }

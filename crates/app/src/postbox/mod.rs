@@ -131,7 +131,7 @@ pub fn status(context: &Context, _: Empty) -> Result<PostboxStatus> {
         open_question_count: own.as_ref().map(|it| it.pending_count),
         unread_answer_count: own.map(|it| it.unread.len()),
         auto_wake: profile.config.auto_wake,
-        autostart: profile.config.autostart,
+        autostart: server::autostarts(client.postbox()),
         diagnostics: counts
             .err()
             .map(|problem| problem.into_warning("postbox"))

@@ -1,5 +1,6 @@
 //! `pappra postbox`.
 
+mod inbox;
 mod picker;
 mod show;
 
@@ -86,6 +87,8 @@ enum Command {
     },
     /// Show where questions go, and how many wait
     Status,
+    #[command(flatten)]
+    Inbox(inbox::InboxCommand),
 }
 
 pub fn run(ui: &Ui, Args { command, profile, profile_state_dir, database }: Args) -> Result<Exit> {
@@ -126,6 +129,7 @@ pub fn run(ui: &Ui, Args { command, profile, profile_state_dir, database }: Args
         ),
         Command::Ask { input, session } => return ask(ui, &input, session),
         Command::Wait { id, timeout, session } => return wait(ui, id, timeout, session),
+        Command::Inbox(command) => return inbox::run(ui, command),
         Command::Status => {
             let status = postbox::status(&ui.context, Empty {})?;
             ui.show(&status, &status.diagnostics, || show::status(ui, &status));

@@ -1,0 +1,94 @@
+//! What every route shares.
+
+use std::collections::HashSet;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use pappra_base::{Context, Digest, Error, Result, text};
+use pappra_postbox::server::Running;
+use pappra_postbox::{Changes, Postbox};
+use tokio::sync::{broadcast, watch};
+
+use crate::address::Address;
+
+/// A listener that falls further behind than this must read the state afresh.
+const CHANGES_KEPT: usize = 256;
+
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    pub context: Context,
+    pub postbox: Postbox,
+    pub address: Address,
+    pub running: Running,
+    /// Of the token in the link that `serve` printed.
+    pub token_digest: Digest,
+    /// Each change to the store, by whichever process.
+    pub changes: broadcast::Sender<Arc<Changes>>,
+    /// The ids of revoked devices.
+    pub revoked: watch::Sender<HashSet<String>>,
+    stopping: watch::Sender<bool>,
+}
+
+impl App {
+    pub fn new(
+        context: &Context,
+        postbox: Postbox,
+        address: Address,
+        running: Running,
+        token: &str,
+    ) -> Self {
+        Self(Arc::new(Shared {
+            context: context.clone(),
+            postbox,
+            address,
+            running,
+            token_digest: Digest::of(token),
+            changes: broadcast::Sender::new(CHANGES_KEPT),
+            revoked: watch::Sender::default(),
+            stopping: watch::Sender::new(false),
+        }))
+    }
+
+    /// Runs a call that may wait, as any call of the store may, off the thread that serves.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&App) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let app = self.clone();
+        let done = tokio::task::spawn_blocking(move || pappra_app::guarded(|| call(&app))).await;
+        done.unwrap_or_else(|_| Err(stopping()))
+    }
+
+    /// Tells of a problem that no request is there to hear of.
+    pub fn warn(&self, problem: &str) {
+        self.context.progress(&format!("warning: {}", text::one_line(problem)));
+    }
+
+    pub fn stop(&self) {
+        self.stopping.send_replace(true);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.stopping.borrow()
+    }
+
+    pub fn stopped(&self) -> impl Future<Output = ()> + use<> {
+        let mut stopping = self.stopping.subscribe();
+        async move { _ = stopping.wait_for(|stopping| *stopping).await }
+    }
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+pub fn stopping() -> Error {
+    Error::unavailable("server_stopping", "the inbox is stopping")
+        .hint("start it again with `pappra postbox open`")
+}

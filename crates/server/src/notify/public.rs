@@ -1,0 +1,102 @@
+//! Keeps pushes to the public internet. A browser names the endpoint, and must not be able to
+//! make the server post to its own machine or network.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use axum::http::Uri;
+use ureq::config::Config;
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::NextTimeout;
+
+use crate::address::unbracketed;
+
+/// What can be told from the URL alone. [`PublicResolver`] checks where a name leads.
+pub fn may_be_public(endpoint: &Uri) -> bool {
+    let (Some("https"), Some(authority)) = (endpoint.scheme_str(), endpoint.authority()) else {
+        return false;
+    };
+    let host = unbracketed(authority.host()).trim_end_matches('.').to_lowercase();
+    let is_public_name = || {
+        host.rsplit_once('.').is_some_and(|(_, top)| {
+            top.starts_with(|c: char| c.is_ascii_alphabetic())
+                && !matches!(top, "localhost" | "local" | "internal" | "lan" | "home" | "arpa")
+        })
+    };
+    !authority.as_str().contains('@') && host.parse().map_or_else(|_| is_public_name(), is_public)
+}
+
+/// The connection goes to the very addresses that were checked, so a name cannot change between.
+#[derive(Debug, Default)]
+pub struct PublicResolver(DefaultResolver);
+
+impl Resolver for PublicResolver {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        let found = self.0.resolve(uri, config, timeout)?;
+        if found.iter().all(|address| is_public(address.ip())) {
+            return Ok(found);
+        }
+        Err(ureq::Error::BadUri("its address is not public".into()))
+    }
+}
+
+fn is_public(ip: IpAddr) -> bool {
+    match ip.to_canonical() {
+        IpAddr::V4(ip) => {
+            let is_reserved = matches!(
+                ip.octets(),
+                [0 | 127 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]
+            );
+            !(is_reserved || ip.is_private() || ip.is_link_local() || ip.is_documentation())
+        }
+        IpAddr::V6(ip) => match ip.segments() {
+            // NAT64 leads to the IPv4 address in the last 32 bits.
+            [0x64, 0xff9b, 0, 0, 0, 0, ..] => is_public(Ipv4Addr::from(ip.to_bits() as u32).into()),
+            // Teredo and its kin, documentation, 6to4.
+            [0x2001, ..0x200 | 0xdb8, ..] | [0x2002, ..] => false,
+            [first, ..] => (0x2000..0x3fff).contains(&first),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use ureq::unversioned::transport::DefaultConnector;
+
+    use super::*;
+
+    #[test]
+    fn only_public_https_endpoints_pass() {
+        let passes = |url: &str| may_be_public(&url.parse().unwrap());
+        for host in ["fcm.googleapis.com", "web.push.apple.com:443", "8.8.8.8", "[2606:4700::1]"] {
+            assert!(passes(&format!("https://{host}/send/1")), "{host}");
+            assert!(!passes(&format!("http://{host}/send/1")), "{host}");
+        }
+        let refused = "localhost a.localhost LOCALHOST. printer printer.local db.internal
+            me@example.com 127.0.0.1 127.1 0x7f.0x1 2130706433 0.0.0.0 10.1.2.3 172.16.0.1
+            192.168.1.1 169.254.1.1 100.100.1.1 198.18.0.1 224.0.0.1 255.255.255.255 [::] [::1]
+            [::ffff:10.0.0.1] [64:ff9b::a00:1] [2002:a00:1::] [fd00::1] [fe80::1] [ff02::1]";
+        for host in refused.split_whitespace() {
+            assert!(!passes(&format!("https://{host}/send/1")), "{host}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_leads_to_this_machine_is_not_connected_to() {
+        let receiver = TcpListener::bind("127.0.0.1:0").unwrap();
+        receiver.set_nonblocking(true).unwrap();
+        let config = crate::notify::client_config().proxy(None).build();
+        let client =
+            ureq::Agent::with_parts(config, DefaultConnector::new(), PublicResolver::default());
+
+        let url = format!("http://localhost:{}/", receiver.local_addr().unwrap().port());
+        assert!(matches!(client.post(url).send_empty(), Err(ureq::Error::BadUri(_))));
+        assert!(receiver.accept().is_err());
+    }
+}

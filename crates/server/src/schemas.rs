@@ -1,0 +1,33 @@
+//! What the web app's types are generated from.
+
+use pappra_continuity::TaskList;
+use pappra_postbox::access::Admitted;
+use pappra_postbox::server::Health;
+use pappra_postbox::{Changes, HistoryPage, Resolved};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+
+use crate::devices::Devices;
+use crate::inbox::{QuestionDetail, Revisions};
+use crate::tasks::TaskStory;
+
+/// The replies that the web app reads.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct Replies {
+    admitted: Admitted,
+    changes: Changes,
+    devices: Devices,
+    health: Health,
+    history: HistoryPage,
+    question: QuestionDetail,
+    resolved: Resolved,
+    revisions: Revisions,
+    task: TaskStory,
+    tasks: TaskList,
+}
+
+pub fn schemas() -> serde_json::Value {
+    let generator = SchemaSettings::draft07().for_serialize().into_generator();
+    generator.into_root_schema_for::<Replies>().into()
+}

@@ -1,0 +1,39 @@
+// An unsent answer, kept in this browser.
+import { useState } from "preact/hooks";
+
+import { recall, remember, rememberedKeys } from "../storage";
+
+const PREFIX = "draft:";
+const KEPT_MS = 30 * 86_400_000;
+
+export interface Draft {
+  values: string[];
+  note: string;
+  /** The revision that the person last acted on. */
+  revision?: number;
+  savedAt?: number;
+}
+
+export function useDraft(id: string): [Draft, (change: Partial<Draft>) => void] {
+  const [draft, setDraft] = useState(() => draftOf(id));
+  const update = (change: Partial<Draft>) =>
+    setDraft((before) => {
+      const next = { ...before, ...change, savedAt: Date.now() };
+      remember(PREFIX + id, next.values.length > 0 || next.note ? next : undefined);
+      return next;
+    });
+  return [draft, update];
+}
+
+export function draftOf(id: string): Draft {
+  return recall<Draft>(PREFIX + id) ?? { values: [], note: "" };
+}
+
+export function dropDraft(id: string): void {
+  remember(PREFIX + id, undefined);
+}
+
+export function dropOldDrafts(): void {
+  for (const key of rememberedKeys().filter((name) => name.startsWith(PREFIX)))
+    if (Date.now() - (recall<Draft>(key)?.savedAt ?? 0) > KEPT_MS) remember(key, undefined);
+}

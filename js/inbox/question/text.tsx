@@ -1,0 +1,60 @@
+// What the agent wrote.
+import { pending } from "../feed";
+import type { Question } from "../generated";
+import { Inline, Markdown } from "../parts/markdown";
+import { Time } from "../parts/small";
+import { questionPath } from "../router";
+import { Gallery } from "./gallery";
+
+const HEADING_CHARS = 220;
+
+export function QuestionText({ question }: { question: Question }) {
+  const { heading, rest } = split(question.question.prompt);
+  const { parentQuestionId: parentId, expiresAt, revision, status } = question;
+  const parent = pending.value.get(parentId ?? "");
+  return (
+    <>
+      <p class="facts">
+        <span>
+          Asked <Time at={question.createdAt} />
+        </span>
+        {revision > 1 && <span>Revision {revision}</span>}
+        {expiresAt && status === "pending" && (
+          <span class="urgent">
+            Expires <Time at={expiresAt} />
+          </span>
+        )}
+        {parentId && (
+          <span>
+            Follows{" "}
+            <a href={questionPath(parentId)}>
+              {parent ? <Inline text={parent.title} /> : "an earlier question"}
+            </a>
+          </span>
+        )}
+      </p>
+      {heading ? (
+        <h1>
+          <Inline text={heading} />
+        </h1>
+      ) : (
+        <h1 class="unseen">Question</h1>
+      )}
+      {rest && <Markdown text={rest} />}
+      <section class="ambiguity">
+        <h2 class="label">What is uncertain</h2>
+        <Markdown text={question.ambiguity} />
+      </section>
+      {question.images.length > 0 && <Gallery images={question.images} />}
+    </>
+  );
+}
+
+/** The first line is the heading, if it is short and stands by itself. */
+function split(prompt: string): { heading?: string; rest: string } {
+  const [first = "", second = "", ...others] = prompt.trim().split(/\r?\n/);
+  const opensBlock = /^(```|~~~|[>|]|[-*+] |\d+[.)] )/.test(first);
+  const isAlone = second.trim() === "" || /^#+ |[?.:!？。]\s*$/.test(first);
+  if (opensBlock || !isAlone || first.length > HEADING_CHARS) return { rest: prompt };
+  return { heading: first.replace(/^#+ /, ""), rest: [second, ...others].join("\n").trimEnd() };
+}
