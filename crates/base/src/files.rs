@@ -85,7 +85,9 @@ pub fn names(dir: &Path) -> Result<Vec<String>> {
 pub fn write(path: &Path, bytes: &[u8], access: Access) -> Result<()> {
     let staged = stage(path, bytes, access)?;
     staged.as_file().sync_all().at("write", path)?;
-    staged.persist(path).map_err(|failed| failed.error).at("write", path)?;
+    let placed = staged.persist(path).map_err(|failed| failed.error).at("write", path)?;
+    // Closing is not enough while a child that the host just forked still shares the file.
+    _ = placed.unlock();
     sync_dir(parent(path))
 }
 
@@ -107,11 +109,33 @@ fn stage(path: &Path, bytes: &[u8], access: Access) -> Result<tempfile::NamedTem
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
     let mut staged = builder.tempfile_in(parent(path)).at("write", path)?;
+    if access == Access::Shared {
+        // The lock tells other writers that this file is in use. One may have been quicker.
+        if staged.as_file().lock().is_ok() && !staged.path().exists() {
+            return stage(path, bytes, access);
+        }
+        remove_abandoned(parent(path), staged.path());
+    }
     if let (Access::Shared, Ok(existing)) = (access, fs::metadata(path)) {
         staged.as_file().set_permissions(existing.permissions()).at("write", path)?;
     }
     staged.write_all(bytes).at("write", path)?;
     Ok(staged)
+}
+
+/// Removes what killed writers left in a directory that the user sees.
+fn remove_abandoned(dir: &Path, own: &Path) {
+    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+        let is_staged = entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX)
+            && entry.file_type().is_ok_and(|kind| kind.is_file());
+        if is_staged
+            && entry.path() != own
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 pub fn create_dirs(dir: &Path, access: Access) -> Result<()> {
@@ -168,4 +192,24 @@ pub fn sync_dir(dir: &Path) -> Result<()> {
 
 pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writers_clear_away_abandoned_files_but_not_each_other_s() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join(format!("{TEMP_PREFIX}-killed")), "half").unwrap();
+        std::thread::scope(|scope| {
+            for name in ["a", "b", "c", "d"] {
+                let path = dir.path().join(name);
+                scope.spawn(move || {
+                    (0..50).for_each(|_| write(&path, b"x", Access::Shared).unwrap())
+                });
+            }
+        });
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 4);
+    }
 }

@@ -1,0 +1,283 @@
+// The commands that write, each with what must survive it. See `campaign`.
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import { join } from "node:path";
+
+import { bin } from "../support/sandbox.mjs";
+import { goalFor, questionFor, stubRuntime } from "../support/stubs.mjs";
+import { discardWork, share, stateOf } from "../support/work.mjs";
+
+const FILES = { "a.js": "1\n", "gone.js": "1\n", "docs/a.md": "# A\n", "docs/b.md": "# B\n" };
+const DATA = "../home/.local/share/pappra";
+
+const workspace = (top) => top.repo("app", FILES).init().commit();
+const save = (app, decision) =>
+  app.pappra("checkpoint", "--task", "t", "--objective", "Work", "--decision", decision);
+const decisions = (app) => app.json("resume", "t").boundedContext?.decisions;
+
+function edit(app) {
+  app.write({ "a.js": "staged\n" }).git("add", "a.js");
+  app.write({ "a.js": "edited\n", "new/b.js": "new\n" }).remove("gone.js");
+  fs.symlinkSync("a.js", app.path("link"));
+  return app;
+}
+
+/** Asserts that the checkout stays as it is now. */
+function untouched(app) {
+  const before = stateOf(app);
+  return () => assert.deepEqual(stateOf(app), before);
+}
+
+/** Asserts that the checkpoint's files can be had. */
+function restorable(app, expected) {
+  app.pappra("task", "restore", "t", "--worktree", "../proof", "--apply");
+  assert.deepEqual(stateOf(app.at("../proof")), expected);
+  app.git("worktree", "remove", "--force", "../proof");
+}
+
+const SETTINGS = {
+  claude: {
+    ".claude/settings.json": '{\r\n\t// mine\r\n\t"model": "mine",\r\n}\r\n',
+    ".claude.json": '{"mcpServers":{"mine":{"command":"mine"}}}',
+  },
+  codex: { ".codex/config.toml": '# mine\nmodel = "mine"\n' },
+};
+
+function host(top, name, action) {
+  const [app, home] = [workspace(top), top.at("../home").write(SETTINGS[name])];
+  app.pappra(...stubRuntime(top, "99.0.0"));
+  const command = (action) => ["host", action, "--host", name, "--scope", "user", "--apply"];
+  const read = () => Object.keys(SETTINGS[name]).map((path) => home.read(path));
+  const original = read();
+  app.pappra(...command("install"));
+  const wired = read();
+  if (action === "install") app.pappra(...command("uninstall"));
+  const state = () => app.json("host", "verify", "--host", name, "--scope", "user").state;
+  return {
+    place: app,
+    args: command(action),
+    intact: () =>
+      read().forEach((text, at) => assert.ok([original[at], wired[at]].includes(text), text)),
+    done() {
+      if (action === "install") {
+        assert.match(state(), /^(installed|needs-trust)$/);
+        app.pappra(...command("uninstall"));
+      }
+      assert.deepEqual([read(), state()], [original, "not-installed"]);
+      if (action === "install") app.pappra(...command("install"));
+    },
+  };
+}
+
+function catalog(top, args, done) {
+  const app = workspace(top);
+  app.pappra("docs", "add", "docs/a.md");
+  const records = () =>
+    app.json("docs", "list", "--include-private", "--include-archived").documents;
+  return {
+    place: app,
+    args: ["docs", ...args],
+    intact() {
+      assert.equal(records().filter(({ location }) => location.path === "docs/a.md").length, 1);
+      assert.equal(app.git("status", "--porcelain", "docs"), "");
+    },
+    done: () => done(records()),
+  };
+}
+
+function collab(top, action) {
+  const app = workspace(top);
+  const prepare = (task_id, path) => {
+    top.write({ "domain/.keep": "", [`${task_id}.json`]: goalFor(app, task_id, path) });
+    return ["collab", "prepare", "--goal", `../${task_id}.json`, "--domain-root", "../domain"];
+  };
+  const fileOf = (result) => join(result.prepared.prepared_dir, "prepared.json");
+  const isClaimed = (path) => {
+    const rival = app.json(...prepare(`rival-${fs.readdirSync(top.dir).length}`, path));
+    if (rival.ok) app.pappra("collab", "release", "--prepared", fileOf(rival));
+    else assert.equal(rival.code, "resource_conflict");
+    return !rival.ok;
+  };
+  app.pappra(...prepare("earlier", "docs"));
+  const args = prepare("t", "a.js");
+  return {
+    place: app,
+    args:
+      action === "prepare" ? args : ["collab", "release", "--prepared", fileOf(app.json(...args))],
+    intact: () => assert.ok(isClaimed("docs")),
+    done: () => assert.equal(isClaimed("a.js"), action === "prepare"),
+  };
+}
+
+function postbox(top, action) {
+  const app = workspace(top).as("session");
+  const draft = (requestId) => JSON.stringify(questionFor(requestId));
+  const ask = ["postbox", "ask", "--input", "-"];
+  const stored = () => {
+    const { questions, message } = app.json("postbox", "list", "--all");
+    assert.ok(questions, message);
+    return questions.map(({ requestId, status }) => `${requestId} ${status}`).toSorted();
+  };
+  if (action === "first") {
+    const done = () => assert.deepEqual(stored(), ["later pending"]);
+    return { place: app, args: ask, input: draft("later"), intact: stored, done };
+  }
+  const asked = app.must(process.execPath, [bin, ...ask, "--json"], { input: draft("earlier") });
+  const isAnswer = action === "answer";
+  return {
+    place: app,
+    args: isAnswer ? ["postbox", "answer", JSON.parse(asked).questionId, "a"] : ask,
+    input: isAnswer ? "" : draft("later"),
+    intact: () => assert.match(stored()[0], /^earlier/),
+    done: () =>
+      assert.deepEqual(
+        stored(),
+        isAnswer ? ["earlier answered"] : ["earlier pending", "later pending"],
+      ),
+  };
+}
+
+export const scenarios = {
+  init(top) {
+    const app = top.repo("app", FILES);
+    return {
+      place: app,
+      args: ["init", "--yes", "--apply", "--no-runtime"],
+      intact: untouched(app),
+      done: () =>
+        assert.equal(app.git("status", "--porcelain", "-uall"), "?? .pappra/workspace.json"),
+    };
+  },
+
+  reconfigure(top) {
+    const app = workspace(top);
+    save(app, "Earlier");
+    app.write({ "AGENTS.md": "# Rules\n" });
+    return {
+      place: app,
+      args: ["init", "--reconfigure", "--yes", "--apply", "--no-runtime"],
+      intact: () => assert.deepEqual(decisions(app), ["Earlier"]),
+      done: () => assert.match(app.read(".pappra/workspace.json"), /AGENTS\.md/),
+    };
+  },
+
+  "host-install-claude": (top) => host(top, "claude", "install"),
+  "host-install-codex": (top) => host(top, "codex", "install"),
+  "host-uninstall": (top) => host(top, "claude", "uninstall"),
+
+  "runtime-install"(top) {
+    const args = stubRuntime(top, "1.0.0");
+    return {
+      place: top,
+      args,
+      intact() {},
+      done: () => assert.equal(top.must(top.path(`${DATA}/bin/pappra`), []), "1.0.0\n"),
+    };
+  },
+
+  "runtime-upgrade"(top) {
+    top.pappra(...stubRuntime(top, "1.0.0"));
+    const launched = () => top.must(top.path(`${DATA}/bin/pappra`), []);
+    return {
+      place: top,
+      args: stubRuntime(top, "2.0.0"),
+      intact: () => assert.match(launched(), /^[12]\.0\.0\n$/),
+      done: () => assert.equal(launched(), "2.0.0\n"),
+    };
+  },
+
+  checkpoint(top) {
+    const app = workspace(top).as("session");
+    save(app.as("earlier"), "Earlier");
+    const [saved, isUntouched] = [stateOf(edit(app)), untouched(app)];
+    return {
+      place: app,
+      args: ["checkpoint", "--task", "t", "--decision", "Later"],
+      intact() {
+        isUntouched();
+        assert.equal(decisions(app)[0], "Earlier");
+      },
+      done() {
+        assert.deepEqual(decisions(app), ["Earlier", "Later"]);
+        restorable(app, saved);
+      },
+    };
+  },
+
+  restore(top) {
+    const app = edit(workspace(top));
+    save(app, "Earlier");
+    const saved = stateOf(app);
+    discardWork(app).write({ "a.js": "precious\n" });
+    const store = `.git/pappra/${fs.readdirSync(app.path(".git/pappra"))[0]}`;
+    const precious = app.git("hash-object", "a.js");
+    return {
+      place: app,
+      args: ["task", "restore", "t", "--apply"],
+      intact() {
+        if (app.read("a.js") === "precious\n") return;
+        assert.equal(app.read("a.js"), "edited\n");
+        const undo = app.json("task", "restore", "before-restore", "--revision", "1");
+        assert.ok(undo.files.some(({ path }) => path === "a.js") && undo.leftOut.length === 0);
+        assert.ok([store, ".pappra/local"].some((dir) => app.exists(`${dir}/blobs/${precious}`)));
+      },
+      done: () => assert.deepEqual(stateOf(app), saved),
+    };
+  },
+
+  pull(top) {
+    const app = workspace(top);
+    const { clone } = share(app);
+    save(app, "Earlier");
+    app.pappra("task", "push", "--apply");
+    clone.pappra("task", "pull");
+    save(app, "Between");
+    save(edit(app), "Later");
+    app.pappra("task", "push", "--apply");
+    const [saved, isUntouched] = [stateOf(app), untouched(clone)];
+    return {
+      place: clone,
+      args: ["task", "pull"],
+      intact() {
+        isUntouched();
+        assert.equal(decisions(clone)[0], "Earlier");
+      },
+      done() {
+        assert.deepEqual(decisions(clone), ["Earlier", "Between", "Later"]);
+        restorable(clone, saved);
+      },
+    };
+  },
+
+  prune(top) {
+    const app = workspace(top);
+    app.write({ "a.js": "old\n" }).pappra("checkpoint", "--task", "old", "--objective", "Old");
+    app.pappra("task", "close");
+    save(edit(app), "Earlier");
+    const saved = stateOf(app);
+    return {
+      place: app,
+      args: ["task", "prune", "--older-than", "0", "--apply"],
+      intact: () => restorable(app, saved),
+      done: () => assert.equal(app.json("task", "list", "--all").total, 1),
+    };
+  },
+
+  "docs-scan": (top) =>
+    catalog(top, ["scan", "--shared", "--apply"], (records) => assert.equal(records.length, 2)),
+  "docs-share": (top) =>
+    catalog(top, ["share", "docs/a.md"], ([{ visibility }]) =>
+      assert.equal(visibility, "shareable"),
+    ),
+  "docs-archive": (top) =>
+    catalog(top, ["archive", "docs/a.md"], ([{ lifecycle }]) =>
+      assert.equal(lifecycle, "archived"),
+    ),
+
+  "collab-prepare": (top) => collab(top, "prepare"),
+  "collab-release": (top) => collab(top, "release"),
+
+  "postbox-first-ask": (top) => postbox(top, "first"),
+  "postbox-ask": (top) => postbox(top, "ask"),
+  "postbox-answer": (top) => postbox(top, "answer"),
+};
