@@ -145,6 +145,28 @@ mod tests {
     }
 
     #[cfg(unix)]
+    proptest::proptest! {
+        #[test]
+        fn no_maze_of_links_lets_a_write_out(
+            links in proptest::collection::vec(("[ab](/[ab])?", r"(\.\.|a|b|root)(/(\.\.|a|b|root)){0,2}"), 0..4),
+            path in r"(\.\.|a|b)(/(\.\.|a|b)){0,3}",
+        ) {
+            let dir = tempfile::tempdir().unwrap();
+            let root = real_path(dir.path()).unwrap().join("1/2/3/4/5/6/root");
+            std::fs::create_dir_all(root.join("a")).unwrap();
+            std::fs::create_dir(root.with_file_name("b")).unwrap();
+            for (link, target) in links {
+                _ = std::os::unix::fs::symlink(target, root.join(link));
+            }
+            if let Ok(path) = path.parse::<RelPath>().and_then(|path| path.inside(&root))
+                && std::fs::create_dir_all(&path).is_ok()
+            {
+                proptest::prop_assert!(real_path(&path).unwrap().starts_with(&root));
+            }
+        }
+    }
+
+    #[cfg(unix)]
     #[test]
     fn a_symlink_cannot_lead_out() {
         let dir = tempfile::tempdir().unwrap();

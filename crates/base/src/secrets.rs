@@ -217,5 +217,19 @@ mod tests {
             let text = format!("{before} {} {after}", token("ghp_"));
             proptest::prop_assert!(!mask(&text).contains(&token("")));
         }
+
+        /// A push refuses a note that masking would change, so what is stored must be settled.
+        #[test]
+        fn masking_twice_changes_nothing_more(
+            text in r#"(token|password|PASSWORD|key|Bearer|://|ghp_|sk-|eyJ|a1B2c3D4e5F6|x| is |[ =:@.,"]){0,16}"#,
+        ) {
+            let masked = mask(&text);
+            proptest::prop_assert!(matches!(mask(&masked), Cow::Borrowed(_)), "{masked}");
+        }
+
+        #[test]
+        fn plain_prose_is_left_alone(text in "([a-z]{1,12}[ ,.] ?){0,30}") {
+            proptest::prop_assert_eq!(mask(&text), text.as_str());
+        }
     }
 }

@@ -121,3 +121,29 @@ fn decode(chunk: &[u8]) -> Option<Vec<Entry>> {
     };
     std::str::from_utf8(chunk).ok()?.split_terminator('\0').map(entry).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ObjectFormat;
+
+    proptest::proptest! {
+        #[test]
+        fn a_file_list_survives_being_chunked(
+            paths in proptest::collection::btree_map("[^\0]{1,12}", 0..4_usize, 0..200),
+        ) {
+            let file = |(path, kind): (String, usize)| File {
+                mode: [Mode::File, Mode::Executable, Mode::Symlink, Mode::Submodule][kind],
+                id: [ObjectFormat::Sha1, ObjectFormat::Sha256][kind % 2].id_of(path.as_bytes()),
+                path,
+                size: 0,
+                sparse: false,
+                stamp: None,
+            };
+            let files: Vec<_> = paths.into_iter().map(file).collect();
+            let stored = chunks(&files).into_iter().map(|chunk| encode(&files[chunk.files]));
+            let read: Vec<_> = stored.flat_map(|bytes| decode(&bytes).unwrap()).collect();
+            proptest::prop_assert_eq!(read, entries(&files));
+        }
+    }
+}
