@@ -1,8 +1,9 @@
 // Builds the addon for this platform, the TypeScript types that follow from it, and dist/.
+// With --portable, a Linux addon is linked by zig, so that it loads on an older glibc than this one.
 import { chmodSync, copyFileSync, existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 
-import { root, run } from "./run.mjs";
+import { GLIBC_FLOOR, root, run } from "./run.mjs";
 
 const compiler = join(root, "node_modules/typescript/bin/tsc");
 if (![compiler, join(root, "node_modules/esbuild")].every(existsSync)) {
@@ -34,7 +35,12 @@ chmodSync(join(root, "dist/cli/main.js"), 0o755);
 function buildLibrary() {
   const profile = process.argv.includes("--release") ? ["--release"] : [];
   // The whole workspace, so that `cargo test --workspace` can reuse every dependency.
-  const args = ["build", "--workspace", ...profile, "--message-format=json-render-diagnostics"];
+  const args = [
+    ...buildCommand(),
+    "--workspace",
+    ...profile,
+    "--message-format=json-render-diagnostics",
+  ];
   const output = run("cargo", args, {
     stdio: ["ignore", "pipe", 2],
     encoding: "utf8",
@@ -46,6 +52,12 @@ function buildLibrary() {
     .map((line) => JSON.parse(line));
   const { filenames } = messages.findLast((message) => message.target?.name === "pappra_addon");
   return filenames.find((name) => /\.(so|dylib|dll)$/.test(name));
+}
+
+function buildCommand() {
+  if (!process.argv.includes("--portable") || !platform().endsWith("-gnu")) return ["build"];
+  const arch = process.arch === "arm64" ? "aarch64" : "x86_64";
+  return ["zigbuild", "--target", `${arch}-unknown-linux-gnu.${GLIBC_FLOOR}`];
 }
 
 function platform() {

@@ -18,8 +18,16 @@ use super::manifest::{MAX_PACKAGE_BYTES, files_below};
 use super::{MAIN, PACKAGE_DIR, Version};
 
 /// What the package ships, apart from the addon. A clone holds much else.
-const SHIPPED: [&str; 7] =
-    ["package.json", "LICENSE", "README.md", "dist", "assets", "examples", "docs"];
+const SHIPPED: [&str; 8] = [
+    "package.json",
+    "LICENSE",
+    "THIRD-PARTY-NOTICES.md",
+    "README.md",
+    "dist",
+    "assets",
+    "examples",
+    "docs",
+];
 
 #[derive(Clone, Debug)]
 pub enum Source {
