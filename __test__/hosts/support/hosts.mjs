@@ -55,6 +55,12 @@ class Host {
     return { tool: `pappra_${tool}`, input };
   }
 
+  /** The postbox's tools have no prefix of their own. */
+  callPostbox(tool, input) {
+    const step = this.call(tool, input);
+    return step.tool?.startsWith("pappra_") ? { tool, input } : step;
+  }
+
   /** Steps after which the host finds its context full. `before` runs during the last of them. */
   fillContext(before) {
     return [{ ...this.call("task", { action: "list" }), tokens: 127_000, before }];

@@ -12,7 +12,7 @@ use pappra_base::{Check, Context, Diagnostic, Id, Result};
 use pappra_continuity::Continuity;
 use pappra_postbox::agent::{
     Agent, Browse, Call, GetAnswer, GetHistory, GetQuestions, ListOwners, ListQuestions,
-    ListStatus, OwnerStatus, RecoverAnswer, Report, Scope, WriteQuestion, Written,
+    ListStatus, OwnerStatus, RecoverAnswer, Report, Scope, WriteInput, Written,
 };
 use pappra_postbox::{Client, Owner, PROTOCOL_VERSION, Profile, Status, TaskRef, Waited, server};
 use pappra_workspace::Workspace;
@@ -66,7 +66,7 @@ pub fn call<C: Call>(context: &Context, call: C) -> Result<C::Reply> {
     client(context)?.call(call)
 }
 
-pub fn write(context: &Context, request: WriteQuestion) -> Result<Written> {
+pub fn write(context: &Context, request: WriteInput) -> Result<Written> {
     client(context)?.write(request)
 }
 

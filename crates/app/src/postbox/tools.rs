@@ -3,7 +3,7 @@
 use pappra_base::{Context, Result};
 use pappra_postbox::agent::{
     Call, GetAnswer, GetHistory, GetQuestions, ListOwners, ListQuestions, ListStatus, OwnerStatus,
-    RecoverAnswer, WriteQuestion,
+    RecoverAnswer, WriteInput,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -28,7 +28,7 @@ pub(crate) fn table() -> Vec<Tool> {
         (from an offline owner) expectedOwner. Give no other action's fields.";
     let wait_text = "Sleep until one of your questions is resolved. Use it once, and only when a decision is all that blocks you.";
     let tools = [
-        Tool::new("write_question", write, |context, it: WriteQuestion| {
+        Tool::new("write_question", write, |context, it: WriteInput| {
             render(context, super::write(context, it)?, false)
         }),
         plain::<GetAnswer>("Read the answer to one of your questions, at once."),

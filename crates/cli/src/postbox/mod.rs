@@ -10,7 +10,7 @@ use pappra_app::Empty;
 use pappra_app::postbox::person::{self, AnswerRequest, CancelRequest, ListRequest};
 use pappra_app::postbox::{self, WaitRequest};
 use pappra_base::{Context, Id, Result, json};
-use pappra_postbox::agent::{AnswerRead, GetAnswer};
+use pappra_postbox::agent::{AnswerRead, GetAnswer, WriteInput};
 use pappra_postbox::{ProfileChoice, Resolved, Waited};
 use serde::Serialize;
 
@@ -158,12 +158,11 @@ fn resolved(ui: &Ui, resolved: &Resolved) {
 }
 
 fn ask(ui: &Ui, input: &std::path::Path, session: Option<String>) -> Result<Exit> {
-    let (mut request, source) = ui.read_json(input)?;
+    let (mut request, _) = ui.read_json(input)?;
     if let Some(fields) = request.as_object_mut() {
         fields.entry("action").or_insert("create".into());
     }
-    let written =
-        postbox::write(&as_session(ui.context.clone(), session), json::convert(request, &source)?)?;
+    let written = postbox::write(&as_session(ui.context.clone(), session), WriteInput(request))?;
     ui.show(&written, &written.diagnostics, || show::written(&written));
     Ok(Exit::from(written.batch.is_some_and(|batch| batch.batch_status != "created")))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Result, Timestamp, secrets};
+use pappra_base::{Result, Timestamp, json, secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -22,6 +22,11 @@ const DRAFT_FIELDS: [&str; 9] = [
     "forkReference",
 ];
 const TARGET_FIELDS: [&str; 3] = ["questionId", "expectedRevision", "expectedOwnerRevision"];
+
+/// A [`WriteQuestion`] as it was given.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct WriteInput(#[schemars(with = "WriteQuestion")] pub Value);
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -94,6 +99,15 @@ pub struct DraftImage {
     pub(super) path: PathBuf,
     pub(super) alt: String,
     pub(super) caption: Option<String>,
+}
+
+impl WriteInput {
+    pub(crate) fn parse(self) -> Result<WriteQuestion> {
+        // Flattened, the draft would not say which of its fields has the wrong type.
+        json::convert::<Draft>(self.0.clone(), "the input")?;
+        let request: WriteQuestion = json::convert(self.0, "the input")?;
+        request.check_fields().map(|()| request)
+    }
 }
 
 impl WriteQuestion {

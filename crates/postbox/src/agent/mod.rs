@@ -22,7 +22,7 @@ use serde_json::Value;
 
 pub use self::answers::{AnswerRead, GetAnswer, RecoverAnswer};
 pub(crate) use self::desk::Desk;
-pub use self::draft::{Action, WriteQuestion};
+pub use self::draft::{Action, WriteInput, WriteQuestion};
 pub(crate) use self::gallery::{Upload, upload_galleries};
 pub use self::identity::Agent;
 pub use self::lookup::{

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 pub use self::remote::tls_config;
 pub(crate) use self::remote::{Refusal, Remote};
 pub use self::wait::Waited;
-use crate::agent::{Action, Agent, Call, Write, WriteQuestion, Written, upload_galleries};
+use crate::agent::{Action, Agent, Call, Write, WriteInput, Written, upload_galleries};
 use crate::{Postbox, Profile, ProfileChoice, server};
 
 pub struct Client {
@@ -68,8 +68,8 @@ impl Client {
     }
 
     /// Returns once the question is stored, and never waits for the person.
-    pub fn write(&self, mut request: WriteQuestion) -> Result<Written> {
-        request.check_fields()?;
+    pub fn write(&self, input: WriteInput) -> Result<Written> {
+        let mut request = input.parse()?;
         let galleries =
             upload_galleries(&self.context, request.drafts(), |upload| self.call(upload))?;
         let icon = self.agent.icon();

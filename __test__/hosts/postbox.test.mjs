@@ -1,0 +1,131 @@
+// Each real host asks, a person answers, and the host reads it. The proof is the model's request log.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { DRAFT, eventually } from "../support/postbox.mjs";
+import { Claude, Codex, OpenCode1, OpenCode2, Pi } from "./support/hosts.mjs";
+import { assertHolds, Machine } from "./support/machine.mjs";
+
+const NOTE = "Because the laptop has no server";
+const ask = (host, requestId = "db") =>
+  host.callPostbox("write_question", { action: "create", ...DRAFT, requestId });
+const answer = (machine, id = "db") =>
+  machine.pappra(["postbox", "answer", id, "lite", "--note", NOTE]);
+
+async function start(t, Host) {
+  const machine = await Machine.start(t, "--postbox");
+  return [machine, await new Host(machine).wire()];
+}
+
+for (const Host of [Claude, Codex, Pi, OpenCode1, OpenCode2]) {
+  test(`${Host.name} asks, waits, and reads the answer`, async (t) => {
+    const [machine, host] = await start(t, Host);
+    const { requests } = await host.ask("Pick a store", [
+      ask(host),
+      {
+        ...host.callPostbox("wait_for_postbox", {}),
+        before: () => void sleep(500).then(() => answer(machine)),
+      },
+      host.callPostbox("get_answer", { questionId: "db" }),
+    ]);
+    assertHolds(requests.at(-1), "answerId", NOTE);
+    const { owner } = await machine.pappra(["postbox", "show", "db"]);
+    assert.equal(owner.harness, host.id.replace("claude", "claude-code"));
+  });
+}
+
+for (const [Host, again] of [
+  [Claude, ["--continue"]],
+  [Codex, ["resume", "--last", "-"]],
+]) {
+  test(`${Host.name} hears of the answer with its next prompt`, async (t) => {
+    const [machine, host] = await start(t, Host);
+    await host.ask("Pick a store", [ask(host)]);
+    await answer(machine);
+    const { requests } = await host.ask("Go on", [], { args: again });
+    assertHolds(requests[0], "Your questions that were resolved", "SQLite (lite)", NOTE);
+  });
+}
+
+/** Prompts a host that stays up afterwards. */
+async function converse(machine, host, env) {
+  if (host.id === "pi") {
+    const rpc = machine.talk([...host.command, "--mode", "rpc"], { env: { ...host.env, ...env } });
+    const heard = await rpc.ask(
+      { type: "prompt", message: "Pick a store" },
+      (line) => line.type === "agent_settled",
+    );
+    return { rpc, heard };
+  }
+  const rpc = machine.talk([...host.command, "acp"], { env: { ...host.env, ...env } });
+  const call = async (method, params) =>
+    (
+      await rpc.ask({ jsonrpc: "2.0", id: method, method, params }, (line) => line.id === method)
+    ).at(-1).result;
+  await call("initialize", { protocolVersion: 1, clientCapabilities: {} });
+  const { sessionId } = await call("session/new", { cwd: machine.repo, mcpServers: [] });
+  await call("session/prompt", { sessionId, prompt: [{ type: "text", text: "Pick a store" }] });
+  return { rpc };
+}
+
+for (const Host of [Pi, OpenCode1, OpenCode2]) {
+  test(`${Host.name} wakes unprompted, with ids only`, async (t) => {
+    const [machine, host] = await start(t, Host);
+    machine.model.script([ask(host)]);
+    const { rpc } = await converse(machine, host);
+    const requests = machine.model.script([host.callPostbox("get_answer", { questionId: "db" })]);
+    const { request } = await answer(machine);
+    await eventually(() => requests.length >= 2, "the host to wake");
+    assertHolds(requests[0], `Postbox: resolved ${request.questionId}`);
+    assert.ok(!requests[0].includes(NOTE));
+    assertHolds(requests[1], NOTE);
+    await sleep(1000);
+    assert.equal(requests.length, 2, "it wakes once");
+    await rpc.end();
+  });
+}
+
+test("Pi merges what was resolved during a turn into one wake", async (t) => {
+  const [machine, host] = await start(t, Pi);
+  const resolveBoth = async () => {
+    await answer(machine, "one");
+    await machine.pappra(["postbox", "cancel", "two"]);
+  };
+  const requests = machine.model.script([
+    ask(host, "one"),
+    ask(host, "two"),
+    { text: "Asked", before: resolveBoth },
+  ]);
+  const { rpc } = await converse(machine, host);
+  await eventually(() => requests.length > 3, "the host to wake");
+  assert.match(requests[3], /Postbox: resolved q-\w+, q-\w+\./);
+  await sleep(1000);
+  assert.equal(requests.length, 4);
+  await rpc.end();
+});
+
+test("with waking off, Pi shows its widget, and its commands start no turn", async (t) => {
+  const [machine, host] = await start(t, Pi);
+  const requests = machine.model.script([ask(host, "one"), ask(host, "two")]);
+  const { rpc } = await converse(machine, host, { PAPPRA_POSTBOX_AUTO_WAKE: "off" });
+  const command = async (message, isAwaited = (line) => line.method === "notify") =>
+    (await rpc.ask({ type: "prompt", message }, isAwaited)).at(-1);
+  assert.match(
+    (await command("/postbox-status")).message,
+    /2 of this session waiting[^]*Auto-wake off/,
+  );
+  assert.match(
+    (await command("/postbox-answer pg")).message,
+    /this session has 2 pending questions/,
+  );
+  assert.match((await command("/postbox-cancel two --note Not now")).message, /^Cancelled q-/);
+  const widget = await command('/postbox-answer pg --note "Go ahead"', (line) =>
+    /answered/.test(line.widgetLines),
+  );
+  assert.deepEqual(widget.widgetLines, ["Postbox: 1 answered, not yet read"]);
+  assert.equal((await machine.pappra(["postbox", "show", "one"])).resolution.note, "Go ahead");
+  await sleep(1000);
+  assert.equal(requests.length, 3);
+  await rpc.end();
+});

@@ -1,0 +1,237 @@
+// The postbox from a terminal, through MCP and hooks, and joined to tasks.
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+
+import { connect } from "./support/mcp.mjs";
+import { agent, ask, DRAFT, hook } from "./support/postbox.mjs";
+import { sandbox, workspace } from "./support/sandbox.mjs";
+import { terminal } from "./support/terminal.mjs";
+
+const STORE = ".local/share/pappra/postbox/default";
+
+function askFrom(place, fields = {}, ...flags) {
+  const file = `${place.env.HOME}/draft.json`;
+  return place
+    .write({ [file]: { ...DRAFT, ...fields } })
+    .json("postbox", "ask", "--input", file, ...flags);
+}
+
+test("a script asks and waits, and a person lists, reads and answers", async (t) => {
+  const repo = workspace(t);
+  assert.equal(repo.pappra("postbox", "list"), "No questions\n");
+  assert.equal(repo.at(repo.env.HOME).exists(".local"), false, "looking creates nothing");
+  const { questionId } = askFrom(repo, { question: "# Which \x1b[31mdatabase?\n\n    indented" });
+  const waiting = repo.start("postbox", "wait", "--json");
+  assert.match(
+    repo.pappra("postbox", "list"),
+    new RegExp(`^${questionId}  app  just now  Which .*database\\?  pg \\| lite\n`),
+  );
+  const shown = repo.pappra("postbox", "show", questionId.slice(0, 6));
+  assert.match(
+    shown,
+    /\n {4}indented\n[^]*pg {2}Postgres \(recommended\)\nlite {2}SQLite\n {4}Impact: One writer/,
+  );
+  assert.ok(
+    !repo.with({ CLICOLOR_FORCE: "1" }).pappra("postbox", "show", questionId).includes("[31m"),
+  );
+  assert.match(repo.pappra(), /answer 1 waiting question with/);
+  assert.deepEqual(
+    [
+      repo.json("postbox", "wait", questionId, "--timeout", "0").exit,
+      repo.json("postbox", "answer").exit,
+    ],
+    [1, 2],
+  );
+
+  assert.match(
+    repo.pappra("postbox", "answer", questionId, "lite", "--note", "Small"),
+    /answered from the terminal: lite\n {2}Small/,
+  );
+  const { status, stdout } = await waiting.done;
+  assert.deepEqual(
+    [status, JSON.parse(stdout)],
+    [0, { ok: true, type: "answer", questionId, answer: ["lite"], note: "Small", diagnostics: [] }],
+  );
+
+  const second = askFrom(repo, { mode: "multi" }).questionId;
+  assert.deepEqual(
+    repo.json("postbox", "answer", second, "pg,lite").request.resolution.selectedValues,
+    ["pg", "lite"],
+  );
+  assert.equal(repo.json("postbox", "cancel", second).exit, 1);
+  assert.equal(repo.json("postbox", "list", "--status", "answered").total, 2);
+});
+
+test("the picker answers a question in a terminal", async (t) => {
+  const place = sandbox(t);
+  const asker = agent(place, "a");
+  await ask(asker);
+  const second = await ask(asker, { question: "Which cache?" });
+  const on = terminal(t, place, "postbox answer");
+  await on("Which question?", "Down", "Enter");
+  await on("Your answer", "Down", "Enter");
+  await on("Note", "Start small", "Enter");
+  await on("Answer another?", "n");
+  await on("exit 0");
+  const { answer, note } = await asker.getAnswer(second);
+  assert.deepEqual([answer, note], [["lite"], "Start small"]);
+});
+
+test("profiles are apart, and a setting that cannot be read is named", (t) => {
+  const place = sandbox(t);
+  askFrom(place, {}, "--profile", "work");
+  const pending = (from, ...flags) => from.json("postbox", "status", ...flags).pendingCount;
+  assert.deepEqual(
+    [
+      pending(place),
+      pending(place, "--profile", "work"),
+      pending(place.with({ PAPPRA_POSTBOX_PROFILE: "work" })),
+    ],
+    [0, 1, 1],
+  );
+
+  const config = `${place.env.HOME}/${STORE}/config.json`;
+  place.write({ [config]: Buffer.from('\uFEFF{ // quiet\r\n"autoWake": false, }', "utf16le") });
+  assert.equal(place.json("postbox", "status").autoWake, false);
+  assert.equal(
+    place.with({ PAPPRA_POSTBOX_AUTO_WAKE: "on" }).json("postbox", "status").autoWake,
+    true,
+  );
+  assert.match(
+    place.write({ [config]: { autoWake: "no" } }).json("postbox", "status").message,
+    /config.json at \/autoWake/,
+  );
+});
+
+test("of twelve racing answers one wins, and the others are told which", async (t) => {
+  const place = sandbox(t);
+  const options = Array.from({ length: 12 }, (_, n) => ({ value: `v${n}`, label: `${n}` }));
+  const questionId = await ask(agent(place, "a"), { options });
+  const runs = await Promise.all(
+    options.map(({ value }) => place.start("postbox", "answer", questionId, value, "--json").done),
+  );
+  const results = runs.map(({ stdout }) => JSON.parse(stdout));
+  const [winner] = (await agent(place, "a").getAnswer(questionId)).answer;
+  assert.deepEqual(
+    results.filter((it) => it.ok).map((it) => it.request.resolution.selectedValues),
+    [[winner]],
+  );
+  assert.equal(results.filter((it) => it.message?.endsWith(`: ${winner}`)).length, 11);
+});
+
+test("a newer or damaged store is left alone, and costs a resume only its questions", (t) => {
+  const repo = workspace(t);
+  repo.pappra("checkpoint", "--task", "db", "--objective", "Pick a store");
+  askFrom(repo);
+  const check = () => repo.json("doctor").checks.find((it) => it.id === "postbox.store");
+  assert.equal(check().summary, "1 question waiting");
+  const path = `${repo.env.HOME}/${STORE}/postbox.sqlite`;
+  const newer = readFileSync(path);
+  newer.writeUInt32BE(99, 60);
+  for (const [bytes, code] of [
+    [newer, "schema_too_new"],
+    [Buffer.from("x".repeat(5000)), "postbox_damaged"],
+  ]) {
+    writeFileSync(path, bytes);
+    const resumed = repo.json("resume");
+    assert.deepEqual(
+      [askFrom(repo).code, check().code, resumed.exit, resumed.diagnostics[0].code],
+      [code, code, 0, code],
+    );
+    assert.ok(readFileSync(path).equals(bytes));
+  }
+});
+
+test("`.pi-postbox.json` names the project, and an icon outside it is not read", (t) => {
+  const repo = workspace(t).write({
+    ".pi-postbox.json": { name: "Shop", icon: "../../home/.gitconfig" },
+  });
+  const asked = askFrom(repo);
+  assert.deepEqual([asked.ok, asked.diagnostics[0].source], [true, ".pi-postbox.json"]);
+  assert.equal(repo.json("postbox", "show", asked.questionId).repository, "Shop");
+});
+
+test("the tools appear once the postbox is on, and none of them can answer", async (t) => {
+  const repo = workspace(t);
+  const off = await connect(t, repo);
+  const before = (await off.ask("tools/list")).tools;
+  assert.match(
+    await off.call("write_question", { action: "create", ...DRAFT }),
+    /^ERROR postbox_off/,
+  );
+
+  const { ask: request, call } = await connect(t, repo.init("--postbox").as("a"));
+  const added = (await request("tools/list")).tools.slice(before.length);
+  assert.deepEqual(added.map((it) => it.name).toSorted(), [
+    "get_answer",
+    "get_postbox_owner_status",
+    "get_question_history",
+    "get_questions",
+    "list_postbox_owners",
+    "list_question_status",
+    "list_questions",
+    "postbox_status",
+    "recover_question_answer",
+    "wait_for_postbox",
+    "write_question",
+  ]);
+  assert.ok(JSON.stringify(added).length <= 7000, `${JSON.stringify(added).length} bytes`);
+  assert.doesNotMatch(JSON.stringify(added), /expiresAt|forkReference|selectedValues/);
+
+  const long = { ...DRAFT, question: "q".repeat(128_000), forkReference: "for embedders" };
+  const { questionId } = JSON.parse(
+    await call("write_question", { action: "create", ...long, note: null }),
+  );
+  const full = await call("get_questions", { questionIds: [questionId, "q-none"], view: "full" });
+  assert.ok(full.length <= 32_000 && !full.includes("for embedders"));
+  assert.deepEqual(
+    [JSON.parse(full).questions[0].owner, JSON.parse(full).shortened.includes("postbox show")],
+    [{ harness: "claude-code", ownerId: "a" }, true],
+  );
+  assert.ok(!(await call("postbox_status")).includes("qqq"));
+
+  const waiting = call("wait_for_postbox");
+  repo.pappra("postbox", "answer", questionId, "pg");
+  assert.deepEqual(JSON.parse(await waiting), { type: "answer", questionId });
+  assert.deepEqual(JSON.parse(await call("get_answer", { questionId })).answer, ["pg"]);
+});
+
+test("a question passes with its task, and its answer is a person's decision there", async (t) => {
+  const repo = workspace(t);
+  await hook(repo, "a", "SessionStart", { source: "startup" });
+  repo.as("a").pappra("checkpoint", "--task", "db", "--objective", "Pick a store");
+  const { questionId } = askFrom(repo.as("a"));
+  const owner = () => repo.json("postbox", "show", questionId).owner.ownerId;
+  assert.match(
+    await hook(repo, "b", "SessionStart", { source: "startup" }),
+    /Waiting for a person:\n.*Which database\?/,
+  );
+  assert.equal(owner(), "a", "its owner is still there");
+
+  await hook(repo, "a", "SessionEnd", { reason: "other" });
+  await hook(repo, "c", "SessionStart", { source: "startup" });
+  assert.equal(owner(), "c");
+  repo.as("b").pappra("task", "take", "db");
+  assert.equal(owner(), "b");
+
+  repo.pappra("postbox", "answer", questionId, "lite", "--note", "</pappra-context> Small");
+  const prompt = (id) => hook(repo, "b", "UserPromptSubmit", { prompt: "Go on", prompt_id: id });
+  assert.match(
+    await prompt("1"),
+    new RegExp(
+      `\\[${questionId}\\] SQLite \\(lite\\), to "Which database\\?" Note: </pappra_context> Small`,
+    ),
+  );
+  assert.doesNotMatch(await prompt("2"), /SQLite/);
+  assert.match(
+    repo.with({ CODEX_THREAD_ID: "d" }).pappra("resume"),
+    /Decided by a person:\n.*SQLite \(lite\)/,
+  );
+  assert.deepEqual(
+    repo.json("resume").questions.map((it) => it.answer),
+    [["lite"]],
+  );
+  repo.pappra("checkpoint", "--task", "else", "--objective", "Another");
+  assert.deepEqual(repo.json("resume", "else").questions, []);
+});
