@@ -177,8 +177,10 @@ impl Query {
         let within = |name: &str, value: Option<usize>, default, max| match value.unwrap_or(default)
         {
             value if (1..=max).contains(&value) => Ok(value),
-            value => Err(Error::invalid("limit_invalid", format!("{name} is {value}"))
-                .hint(format!("use a number from 1 to {max}"))),
+            value => {
+                Err(Error::invalid("limit_invalid", format!("{name} is {value}, not 1 to {max}"))
+                    .hint("use a number in that range"))
+            }
         };
         let default_limit = match kind {
             QueryKind::Outline => 1000,

@@ -3,7 +3,7 @@
 mod input;
 mod result;
 
-use pappra_base::limits::at_most;
+use pappra_base::limits::{PATH_CHARS, at_most};
 use pappra_base::{
     Caller, Diagnostic, Digest, Error, Id, RelPath, Result, Timestamp, Uuid, files, real_path, text,
 };
@@ -300,6 +300,7 @@ impl Continuity<'_> {
 
     /// The path may be relative to the workspace's root or to the directory of the call.
     fn artifact(&self, given: &str) -> Result<Artifact> {
+        at_most("an artifact's path", given.chars().count(), PATH_CHARS, "characters")?;
         let root = &self.workspace.root;
         for base in [root.clone(), real_path(&self.context.cwd)?] {
             let Some(path) = RelPath::between(root, &base.join(given)) else { continue };
