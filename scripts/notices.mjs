@@ -48,6 +48,7 @@ function bundled() {
     name,
     ...packages[`node_modules/${name}`],
     dir: join(root, "node_modules", name),
+    repository: JSON.parse(read(join(root, "node_modules", name, "package.json"))).repository?.url,
   }));
 }
 
@@ -79,7 +80,8 @@ const rows = [...crates(), ...bundled()].map((part) => {
 console.log(`# Third-party notices
 
 Generated from the lock files by \`scripts/notices.mjs\`. Pappra's addon holds the Rust standard library (MIT) and the parts below.
-Where a part's package carries no licence text, its repository is named.
+Where a part's package carries no licence text, its repository is named; the MIT terms in \`LICENSE\` then apply, with
+that part's authors as the holders of its copyright.
 
 \`libgit2-sys\` builds libgit2 (GPL-2.0 with a linking exception), \`libz-sys\` zlib, and \`libsqlite3-sys\` SQLite (public domain).
 The source of each part is in its package of that version, on crates.io or npm.

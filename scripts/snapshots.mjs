@@ -1,0 +1,106 @@
+// Renews the files that follow from the build: `npm run snapshots`. With --check, shows how they differ.
+import { execFileSync, spawnSync } from "node:child_process";
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+import { fail, root } from "./run.mjs";
+
+const scratch = fs.mkdtempSync(join(tmpdir(), "pappra-"));
+process.on("exit", () => fs.rmSync(scratch, { recursive: true }));
+const env = { HOME: scratch };
+const bin = join(root, "dist/cli/main.js");
+const helps = new Map(helpBelow([]));
+
+const files = {
+  "__test__/snapshots/cli.txt": [...helps]
+    .map(([name, text]) => `$ ${name} --help\n${text}`)
+    .join("\n"),
+  "__test__/snapshots/tools.json": await toolSchemas(),
+  "__test__/snapshots/api.txt": declarations(),
+  "docs/cli.md": reference(),
+  "THIRD-PARTY-NOTICES.md": execFileSync(process.execPath, [join(root, "scripts/notices.mjs")], {
+    encoding: "utf8",
+  }),
+};
+
+const isCheck = process.argv.includes("--check");
+const stale = Object.entries(files).filter(([path, text]) => {
+  fs.writeFileSync(isCheck ? join(scratch, "now") : join(root, path), text);
+  const diff = ["--no-pager", "diff", "--no-index", path, join(scratch, "now")];
+  return isCheck && spawnSync("git", diff, { cwd: root, stdio: "inherit" }).status !== 0;
+});
+if (stale.length > 0)
+  fail(
+    `${stale.map(([path]) => path).join(", ")} changed\nhint: if that breaks no promise, run \`npm run snapshots\``,
+  );
+
+function* helpBelow(words) {
+  const text = execFileSync(process.execPath, [bin, ...words, "--help"], {
+    cwd: scratch,
+    env,
+    encoding: "utf8",
+  });
+  yield [["pappra", ...words].join(" "), text];
+  const commands = text.match(/^Commands:\n((?: .*\n)+)/m)?.[1] ?? "";
+  for (const [, name] of commands.matchAll(/^ {2}([\w-]+)/gm))
+    if (name !== "help") yield* helpBelow([...words, name]);
+}
+
+async function toolSchemas() {
+  const { call } = await import("../dist/call.js");
+  const { initWorkspace } = await import("../dist/init.js");
+  await initWorkspace(scratch, { yes: true, apply: true, postbox: true }, { env });
+  return `${JSON.stringify(await call("tools.list", scratch, {}, { env }), null, 2)}\n`;
+}
+
+/** Every declaration file that an export reaches, without comments. */
+function declarations() {
+  const { exports } = JSON.parse(fs.readFileSync(join(root, "package.json"), "utf8"));
+  const reached = new Set(
+    Object.values(exports)
+      .filter((path) => path.endsWith(".js"))
+      .map((path) => join(path)),
+  );
+  const texts = [];
+  for (const path of reached) {
+    const declared = path.replace(/\.(c?)js$/, ".d.$1ts");
+    const text = fs
+      .readFileSync(join(root, declared), "utf8")
+      .replace(/^ *\/\*\*[^]*?\*\/\n/gm, "");
+    for (const [, other] of text.matchAll(/(?:from |import\()"(\.[^"]+)"/g))
+      reached.add(join(path, "..", other));
+    texts.push(`// ${declared}\n${text}`);
+  }
+  return texts.toSorted().join("\n");
+}
+
+function reference() {
+  const everywhere = new Set(["--json", "--help"]);
+  const flagsOf = (text) =>
+    [...text.matchAll(/^ +(?:-\w, )?(--[\w-]+)/gm)]
+      .map((match) => match[1])
+      .filter((flag) => !everywhere.has(flag));
+  const rows = [...helps].slice(1).map(([name, text]) => {
+    const inherited = flagsOf(helps.get(name.replace(/ \S+$/, "")));
+    const flags = flagsOf(text).filter((flag) => !inherited.includes(flag));
+    const usage = text
+      .match(/^Usage: pappra (.*)/m)[1]
+      .replaceAll(/ \[OPTIONS\]| --\S+ <\S+>/g, "");
+    const cells = [
+      `\`${usage}\``,
+      text.split("\n")[0],
+      flags.map((flag) => `\`${flag}\``).join(" "),
+    ];
+    return `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |\n`;
+  });
+  return `# The command line
+
+\`pappra\` alone shows where things stand. Every command takes \`--help\`, which explains its flags, and \`--json\`; a group's flags
+apply to all of its commands. [The Node API](node.md#results) describes the results and exit codes.
+\`npm run snapshots\` generates this page.
+
+| Command | Does | Flags |
+|---|---|---|
+${rows.join("")}`;
+}
