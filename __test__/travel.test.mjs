@@ -252,6 +252,7 @@ test("a crafted ref is refused whole, and other tasks still arrive", async (t) =
     ["another task's record", (_, record) => (record.taskId = "t"), /another task/],
     ["a newer schema", (_, record) => (record.schema = "pappra/revision/2"), /newer Pappra/],
     ["an endless note", (_, record) => (record.objective = "x".repeat(5000)), /limit is 4096/],
+    ["a share", (_, { snapshot }) => (snapshot.collaborationRecordRef = "//x/y"), /network share/],
     ["a huge number", (_, record) => (record.number = 2 ** 32 - 1), /out of range/],
     ["a huge file", (files) => (files["blobs/x"] = "0".repeat(9 << 20)), /limit of 8 MiB/],
     [

@@ -21,6 +21,7 @@ pub const RESTORED_BYTES: u64 = 1024 * MIB;
 pub const PARCEL_BYTES: u64 = 128 * MIB;
 pub const PARCEL_FILES: usize = 10_000;
 pub const REMOTE_REFS: usize = 10_000;
+pub const PULLED_REPOSITORIES: usize = 256;
 pub const PULLED_NUMBER: u32 = 1_000_000;
 
 /// In a packet, unless it is asked for in full.

@@ -1,12 +1,13 @@
 //! Tells a task's story and what has changed since its last checkpoint.
 
 mod blocking;
+mod collaboration;
 mod flags;
 mod packet;
 
 use std::collections::BTreeMap;
 
-use pappra_base::{Diagnostic, Error, Id, Result, Timestamp, files, json};
+use pappra_base::{Diagnostic, Error, Id, Result, Timestamp};
 use pappra_workspace::SessionState;
 
 pub use self::packet::*;
@@ -219,36 +220,6 @@ impl Continuity<'_> {
             && into_trunk
             && git.commits_between(first.current_head?, tip, 1)?.is_empty();
         merged.then(|| format!("its branch {branch} is merged"))
-    }
-
-    /// Tells only whether the record exists and is a task's. What it says of attempts and claims stays unknown.
-    fn observe_collaboration(&self, path: Option<String>) -> CollaborationObservation {
-        let bytes = path.as_ref().map(|path| {
-            files::read(&self.workspace.root.join(path), pappra_base::limits::JSON_BYTES)
-        });
-        let record =
-            bytes.as_ref().and_then(|bytes| json::parse(bytes.as_ref().ok()?.as_ref()?, "").ok());
-        let valid =
-            record.as_ref().is_some_and(|record| record["schema"] == "harness-collab/state/1");
-        let (status, blocker) = match (&bytes, &record) {
-            (None, _) => ("not-referenced", None),
-            (Some(Ok(None)), _) => ("missing", Some("collaboration_record_unavailable")),
-            (_, None) => ("unreadable", Some("collaboration_record_unavailable")),
-            _ if valid => ("read", Some("unresolved_uncertainty")),
-            _ => ("unsupported", Some("collaboration_authority_invalid")),
-        };
-        CollaborationObservation {
-            path,
-            status,
-            digest: bytes.and_then(|bytes| bytes.ok()?).map(pappra_base::Digest::of),
-            authority: CollaborationAuthority {
-                valid,
-                blocker_codes: blocker.into_iter().collect(),
-                ..Default::default()
-            },
-            scope: "persisted-history",
-            live_status: SessionState::Unknown,
-        }
     }
 }
 

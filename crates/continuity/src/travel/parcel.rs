@@ -116,7 +116,17 @@ fn check_revision(revision: &Revision) -> Result<()> {
     at_most("a session id", session.chars().count(), SESSION_CHARS, "characters")?;
     if let Some(snapshot) = &revision.snapshot {
         at_most("a record", snapshot.artifacts.len(), limits::LIST_ITEMS, "artifacts")?;
-        at_most("a record", snapshot.repositories.len(), limits::LIST_ITEMS, "repositories")?;
+        at_most(
+            "a record",
+            snapshot.repositories.len(),
+            limits::PULLED_REPOSITORIES,
+            "repositories",
+        )?;
+        // A resume reads that file, and Windows would sign in to the server that the path names.
+        let record = snapshot.collaboration_record_ref.as_deref().unwrap_or_default();
+        if record.replace('\\', "/").starts_with("//") {
+            return Err(malformed("a record names a file on a network share"));
+        }
     }
     if revision.number > limits::PULLED_NUMBER {
         return Err(malformed("a revision's number is out of range"));

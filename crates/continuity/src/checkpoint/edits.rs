@@ -1,0 +1,84 @@
+//! What a checkpoint does to the task's notes.
+
+use pappra_base::{Error, Result, real_path, text};
+
+use super::CheckpointInput;
+use crate::Continuity;
+use crate::citation::Citations;
+use crate::note::{Note, NoteId};
+use crate::present::Present;
+use crate::revision::{Cited, NoteEdits};
+use crate::task::Task;
+
+impl Continuity<'_> {
+    pub(super) fn note_edits(
+        &self,
+        task: &Task,
+        input: &CheckpointInput,
+        present: &Present,
+    ) -> Result<NoteEdits> {
+        let cwd = real_path(&self.context.cwd)?;
+        let mut citations = Citations::new(present, &self.workspace.root, &cwd);
+        let find = |id: &NoteId| {
+            task.notes.iter().find(|live| live.note.id == *id).ok_or_else(|| {
+                Error::invalid(
+                    "note_unknown",
+                    format!("task `{}` has no note `{}`", task.id, text::clip(id, 40)),
+                )
+                .hint(format!("see the ids with `pappra task show {}`", task.id))
+            })
+        };
+        let confirm = |id: &NoteId| {
+            Ok(Cited { id: id.clone(), cites: citations.in_text(&find(id)?.note.text) })
+        };
+        let notes =
+            input.lists().flat_map(|(kind, texts)| texts.iter().map(move |text| (kind, text)));
+        let mut edits = NoteEdits {
+            notes: notes
+                .map(|(kind, text)| Note::new(kind, text.clone(), Some(citations.in_text(text))))
+                .collect(),
+            replaces_next_actions: input.next_actions.is_some(),
+            retracted: input
+                .retract
+                .iter()
+                .map(|id| find(id).map(|_| id.clone()))
+                .collect::<Result<_>>()?,
+            confirmed: input.confirm.iter().map(confirm).collect::<Result<_>>()?,
+            flagged: self.flags(&task.id),
+            ..NoteEdits::default()
+        };
+
+        let changes = task
+            .checkpoint
+            .as_ref()
+            .map(|checkpoint| self.changes(checkpoint, present))
+            .unwrap_or_default();
+        for live in &task.notes {
+            let is_kept = live.keeper.is_some()
+                && live.keeper == self.caller.session
+                && !edits.flagged.contains(&live.note.id);
+            let cites = if is_kept {
+                citations.discover_paths(live, &changes)
+            } else {
+                citations.discover(live, &changes)
+            };
+            if !cites.is_empty() || live.note.cites.is_none() {
+                edits.discovered.push(Cited { id: live.note.id.clone(), cites });
+            }
+        }
+        let discovered = edits.discovered.iter().flat_map(|found| &found.cites);
+        let mut seen = Vec::new();
+        for now in task
+            .notes
+            .iter()
+            .flat_map(|live| live.cites())
+            .chain(discovered)
+            .filter_map(|cite| citations.moved_on(cite))
+        {
+            if !seen.iter().any(|known| now.names_same_as(known)) {
+                seen.push(now);
+            }
+        }
+        Ok(NoteEdits { seen, ..edits })
+    }
+}

@@ -1,0 +1,107 @@
+//! What a checkpoint records of the code, its artifacts and its author.
+
+use pappra_base::limits::{PATH_CHARS, at_most};
+use pappra_base::{
+    Caller, Diagnostic, Digest, Error, RelPath, Result, Timestamp, files, real_path,
+};
+
+use super::CheckpointInput;
+use crate::present::Present;
+use crate::revision::{Artifact, Completeness, NativeRef, NativeScope, Snapshot};
+use crate::store::Writer;
+use crate::task::Task;
+use crate::{Continuity, capture, limits};
+
+impl Continuity<'_> {
+    pub(super) fn snapshot(
+        &self,
+        writer: &Writer,
+        task: &Task,
+        input: &CheckpointInput,
+        present: &Present,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Snapshot> {
+        let earlier = task.checkpoint.as_ref().map(|checkpoint| &checkpoint.snapshot);
+        let mut artifacts: Vec<Artifact> =
+            input.artifacts.iter().map(|path| self.artifact(path)).collect::<Result<_>>()?;
+        for old in earlier.iter().flat_map(|snapshot| &snapshot.artifacts) {
+            match self.artifact_digest(&old.path) {
+                Ok(Some(digest)) => artifacts.push(Artifact {
+                    digest,
+                    observed_at: Timestamp::now(),
+                    ..old.clone()
+                }),
+                _ => diagnostics.push(Diagnostic::warning(
+                    "artifact_dropped",
+                    &old.path,
+                    format!("the artifact {} cannot be read, and is no longer watched", old.path),
+                )),
+            }
+        }
+        artifacts.sort_by(|a, b| a.path.cmp(&b.path));
+        artifacts.dedup_by(|a, b| a.path == b.path);
+        at_most("the task", artifacts.len(), limits::LIST_ITEMS, "artifacts")?;
+
+        let repositories = present
+            .0
+            .iter()
+            .map(|observed| capture::capture(self.context, self.workspace, writer, observed));
+        let repositories: Vec<_> = repositories.collect::<Result<_>>()?;
+        diagnostics.extend(repositories.iter().flat_map(capture::remarks));
+
+        let own_ref = NativeRef {
+            harness: self.caller.host.into(),
+            session_id: self.caller.session.clone(),
+            turn_id: None,
+            run_id: None,
+            scope: NativeScope::StoredSnapshot,
+            observed_at: Timestamp::now(),
+        };
+        let is_known = self.caller != Caller::default();
+        Ok(Snapshot {
+            repositories,
+            artifacts,
+            validations: input.validations.clone(),
+            native_refs: if input.native_refs.is_empty() && is_known {
+                vec![own_ref]
+            } else {
+                input.native_refs.clone()
+            },
+            collaboration_record_ref: input
+                .collaboration_record_ref
+                .clone()
+                .or_else(|| earlier?.collaboration_record_ref.clone()),
+            marked_partial: input.context_completeness == Some(Completeness::Partial),
+        })
+    }
+
+    /// The path may be relative to the workspace's root or to the directory of the call.
+    fn artifact(&self, given: &str) -> Result<Artifact> {
+        at_most("an artifact's path", given.chars().count(), PATH_CHARS, "characters")?;
+        let root = &self.workspace.root;
+        for base in [root.clone(), real_path(&self.context.cwd)?] {
+            let Some(path) = RelPath::between(root, &base.join(given)) else { continue };
+            if let Some(digest) = self.artifact_digest(path.as_str())? {
+                return Ok(Artifact {
+                    path: path.to_string(),
+                    digest,
+                    input_version: None,
+                    observed_at: Timestamp::now(),
+                });
+            }
+        }
+        Err(Error::invalid(
+            "artifact_missing",
+            format!("the artifact `{given}` is not a file in this workspace"),
+        )
+        .hint("name a file that exists"))
+    }
+
+    pub(crate) fn artifact_digest(&self, path: &str) -> Result<Option<Digest>> {
+        Ok(files::read(
+            &path.parse::<RelPath>()?.inside(&self.workspace.root)?,
+            limits::ARTIFACT_BYTES,
+        )?
+        .map(Digest::of))
+    }
+}
