@@ -165,7 +165,7 @@ export class Place {
 /** An empty directory beside its own HOME. `t` is a test context, or anything with `after`. */
 export function sandbox(t) {
   const top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "pappra-")));
-  t.after(() => fs.rmSync(top, { recursive: true, force: true }));
+  t.after(() => fs.rmSync(top, { recursive: true, force: true, maxRetries: 3 }));
   const [home, tools, work] = ["home", "tools", "work"].map((name) => join(top, name));
   for (const dir of [home, tools, work]) fs.mkdirSync(dir);
   fs.symlinkSync(process.execPath, join(tools, "node"));

@@ -79,7 +79,8 @@ export function useShortcuts(handle: (key: string, target: HTMLElement) => boole
       const target = event.target as HTMLElement;
       const isTyping = target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
       if (isTyping || event.altKey || document.querySelector("dialog[open]")) return;
-      if ((event.metaKey || event.ctrlKey) && event.key !== "Enter") return;
+      // A key that is held must not go on to answer the next question.
+      if (event.key === "Enter" ? event.repeat : event.metaKey || event.ctrlKey) return;
       if (latest.current(event.key, target)) event.preventDefault();
     };
     addEventListener("keydown", listen);

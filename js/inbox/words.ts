@@ -22,7 +22,7 @@ export function hostName(harness: string): string {
   return HOSTS.get(harness) ?? harness;
 }
 
-export function presenceOf(session: PostboxSession | null | undefined): string {
+export function presenceOf(session: PostboxSession | undefined): string {
   if (session?.presence === "live") return STATES[session.state];
   return session?.presence === "stale" ? "not heard from lately" : "offline";
 }

@@ -9,6 +9,7 @@ const OPTIONS = { gfm: true, breaks: true };
 const COLOURED_CHARS = 20_000;
 /** The parser's time grows with the square of a paragraph's marks, so it gets no more than this. */
 const MARKS = 1500;
+const DEPTH = 24;
 
 export function Markdown({ text }: { text: string }) {
   const content = useMemo(
@@ -31,9 +32,18 @@ export function Inline({ text }: { text: string }) {
 }
 
 class BoundedLexer extends Lexer {
+  private depth = 0;
+
   constructor(options: typeof OPTIONS) {
     // It keeps its tokenizer in the options that it is given.
     super({ ...options });
+  }
+
+  override blockTokens<T extends Token[]>(source: string, tokens?: T, isClipped?: boolean): T {
+    if (this.depth++ > DEPTH) throw new RangeError("nested too deeply to parse");
+    const parsed = super.blockTokens(source, tokens, isClipped);
+    this.depth--;
+    return parsed as T;
   }
 
   override inlineTokens(source: string, tokens: Token[] = []): Token[] {
@@ -44,7 +54,7 @@ class BoundedLexer extends Lexer {
   }
 }
 
-/** Nesting can be deeper than the stack. */
+/** What cannot be shown as Markdown is shown as it was written. */
 function orPlain(text: string, render: () => ComponentChildren): ComponentChildren {
   try {
     return render();
@@ -54,7 +64,7 @@ function orPlain(text: string, render: () => ComponentChildren): ComponentChildr
 }
 
 function nodes(tokens: Token[], hasLinks: boolean, depth = 0): ComponentChildren {
-  if (depth > 24) throw new RangeError("nested too deeply to show");
+  if (depth > DEPTH) throw new RangeError("nested too deeply to show");
   const inside = (parent: { tokens: Token[] }) => nodes(parent.tokens, hasLinks, depth + 1);
   return (tokens as MarkedToken[]).map((token) => {
     switch (token.type) {

@@ -55,7 +55,7 @@ export function ProjectIcon({ id }: { id: string }) {
   );
 }
 
-export function PresenceDot({ session }: { session: PostboxSession | null | undefined }) {
+export function PresenceDot({ session }: { session: PostboxSession | undefined }) {
   const isWaiting = session?.presence === "live" && session.state === "waiting_for_postbox";
   return <span class={`dot ${isWaiting ? "waiting" : (session?.presence ?? "offline")}`} />;
 }

@@ -1,11 +1,12 @@
 // Answering a pending question.
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { call, Failure, path } from "../api";
 import { forget, neighbour } from "../feed";
 import type { PostboxSession, Question, ResolvedQuestion } from "../generated";
 import { useAction, useShortcuts } from "../hooks";
 import { Dialog } from "../parts/dialog";
+import { Icon } from "../parts/icon";
 import { Inline } from "../parts/markdown";
 import { Problem } from "../parts/small";
 import { announce } from "../parts/toast";
@@ -17,13 +18,13 @@ import { QuestionText } from "./text";
 
 interface Props {
   question: Question;
-  session: PostboxSession | null | undefined;
+  session: PostboxSession | undefined;
   onChange(question: Question): void;
 }
 
 export function AnswerForm({ question, session, onChange }: Props) {
   const { questionId: id, mode, revision } = question;
-  const [draft, updateDraft] = useDraft(id);
+  const [draft, updateDraft] = useDraft(id, revision);
   const [isCancelling, setIsCancelling] = useState(false);
   const { isBusy, failure, run } = useAction();
   const form = useRef<HTMLFormElement>(null);
@@ -34,14 +35,20 @@ export function AnswerForm({ question, session, onChange }: Props) {
   const chosen = options.filter(({ value }) => draft.values.includes(value));
   const values = chosen.map(({ value }) => value);
   // A choice made on one revision is never sent for another unseen.
-  const isRevised = draft.revision !== undefined && draft.revision !== revision;
+  const isRevised = draft.revision !== revision;
   const needsNote = values.includes(OTHER.value) && draft.note.trim() === "";
   const canSend = values.length > 0 && !needsNote && !isRevised && !isBusy;
+
+  useLayoutEffect(() => form.current?.querySelector(".scroll")?.scrollTo(0, 0), [revision]);
+
+  function showOptions() {
+    form.current?.querySelector("fieldset")?.scrollIntoView({ block: "start", behavior: "smooth" });
+  }
 
   function choose(value: string) {
     const isOff = mode === "multi" && values.includes(value);
     const kept = mode === "multi" ? values.filter((other) => other !== value) : [];
-    updateDraft({ values: isOff ? kept : [...kept, value], revision });
+    updateDraft({ values: isOff ? kept : [...kept, value] });
   }
 
   async function resolve(action: "answer" | "cancel", body: object) {
@@ -92,7 +99,7 @@ export function AnswerForm({ question, session, onChange }: Props) {
     <form ref={form} class="answer" onSubmit={submit}>
       <div class="scroll" tabIndex={0}>
         <div class="column">
-          <QuestionText question={question} />
+          <QuestionText question={question} session={session} />
           <fieldset class="options">
             <legend class="label">
               {mode === "multi" ? "Choose all that apply" : "Choose one"}
@@ -120,10 +127,7 @@ export function AnswerForm({ question, session, onChange }: Props) {
         <div class="column">
           {isRevised && (
             <div class="notice warm" role="alert">
-              <p>
-                The agent revised this question while you were answering. Read it again before you
-                send.
-              </p>
+              <p>The agent has revised this question. Read it again.</p>
               <button type="button" onClick={() => updateDraft({ values, revision })}>
                 I have read it
               </button>
@@ -137,9 +141,7 @@ export function AnswerForm({ question, session, onChange }: Props) {
             maxLength={128_000}
             placeholder={needsNote ? "Say what you want instead" : "Add a note for the agent"}
             value={draft.note}
-            onInput={(event) =>
-              updateDraft({ note: event.currentTarget.value, revision: draft.revision ?? revision })
-            }
+            onInput={(event) => updateDraft({ note: event.currentTarget.value })}
             onKeyDown={(event) => {
               if (event.key === "Escape") event.currentTarget.blur();
               if (event.key === "Enter" && (event.metaKey || event.ctrlKey)) submit(event);
@@ -150,7 +152,14 @@ export function AnswerForm({ question, session, onChange }: Props) {
               Cancel question
             </button>
             <p class="chosen">
-              <Inline text={chosen.map(({ label }) => label).join(", ")} />
+              {chosen.length > 0 ? (
+                <Inline text={chosen.map(({ label }) => label).join(", ")} />
+              ) : (
+                <button type="button" class="plain" onClick={showOptions}>
+                  Options
+                  <Icon name="down" />
+                </button>
+              )}
             </p>
             <button class="primary" disabled={!canSend}>
               Send answer

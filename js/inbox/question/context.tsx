@@ -8,7 +8,7 @@ import { hostName, presenceOf } from "../words";
 
 interface Props {
   question: Question;
-  session: PostboxSession | null | undefined;
+  session: PostboxSession | undefined;
   showsChat: boolean;
   onChat: (() => void) | undefined;
 }
@@ -40,18 +40,7 @@ export function Context({ question, session, showsChat, onChat }: Props) {
             <PresenceDot session={session} />
             {hostName(owner.harness)}, {presenceOf(session)}
           </span>
-          {session?.branch && (
-            <span title={question.worktree}>
-              <Icon name="branch" />
-              <span>{session.branch}</span>
-            </span>
-          )}
-          {session && (
-            <span class="machine">
-              <Icon name="machine" />
-              <span>{session.machineName}</span>
-            </span>
-          )}
+          <Whereabouts question={question} session={session} />
         </p>
       </div>
       {onChat && (
@@ -61,5 +50,24 @@ export function Context({ question, session, showsChat, onChat }: Props) {
         </button>
       )}
     </div>
+  );
+}
+
+/** In the bar on a wide screen, and above the question on a narrow one. */
+export function Whereabouts({ question, session }: Pick<Props, "question" | "session">) {
+  if (!session) return null;
+  return (
+    <>
+      {session.branch && (
+        <span class="where" title={question.worktree}>
+          <Icon name="branch" />
+          {session.branch}
+        </span>
+      )}
+      <span class="where">
+        <Icon name="machine" />
+        {session.machineName}
+      </span>
+    </>
   );
 }

@@ -9,13 +9,13 @@ const KEPT_MS = 30 * 86_400_000;
 export interface Draft {
   values: string[];
   note: string;
-  /** The revision that the person last acted on. */
-  revision?: number;
+  /** The revision that the person has read. */
+  revision: number;
   savedAt?: number;
 }
 
-export function useDraft(id: string): [Draft, (change: Partial<Draft>) => void] {
-  const [draft, setDraft] = useState(() => draftOf(id));
+export function useDraft(id: string, revision: number): [Draft, (change: Partial<Draft>) => void] {
+  const [draft, setDraft] = useState(() => draftOf(id) ?? { values: [], note: "", revision });
   const update = (change: Partial<Draft>) =>
     setDraft((before) => {
       const next = { ...before, ...change, savedAt: Date.now() };
@@ -25,8 +25,8 @@ export function useDraft(id: string): [Draft, (change: Partial<Draft>) => void] 
   return [draft, update];
 }
 
-export function draftOf(id: string): Draft {
-  return recall<Draft>(PREFIX + id) ?? { values: [], note: "" };
+export function draftOf(id: string): Draft | undefined {
+  return recall(PREFIX + id);
 }
 
 export function dropDraft(id: string): void {

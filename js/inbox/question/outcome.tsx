@@ -1,6 +1,6 @@
 // A question that is resolved, and how.
 import { neighbour } from "../feed";
-import type { Question } from "../generated";
+import type { PostboxSession, Question } from "../generated";
 import { Icon } from "../parts/icon";
 import { Inline } from "../parts/markdown";
 import { Time } from "../parts/small";
@@ -11,20 +11,26 @@ import { OptionCard, OTHER } from "./option";
 import { Revisions } from "./revisions";
 import { QuestionText } from "./text";
 
-export function Outcome({ question }: { question: Question }) {
+export function Outcome({
+  question,
+  session,
+}: {
+  question: Question;
+  session: PostboxSession | undefined;
+}) {
   const { questionId, status, mode, resolution, resolvedAt } = question;
   const values = resolution?.selectedValues ?? [];
   const isOther = values.some((value) =>
     question.options.every((option) => option.value !== value),
   );
-  const unsent = draftOf(questionId).note;
+  const unsent = draftOf(questionId)?.note;
   const next = neighbour(undefined, 1);
   const by = resolution?.by;
   return (
     <>
       <div class="scroll" tabIndex={0}>
         <div class="column">
-          <QuestionText question={question} />
+          <QuestionText question={question} session={session} />
           <fieldset class="options settled">
             <legend class="label">Options</legend>
             {[...question.options, ...(isOther ? [OTHER] : [])].map((option) => (

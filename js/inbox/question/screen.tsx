@@ -1,5 +1,5 @@
 // One decision. Its context stays above the text, and its actions below.
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 import { path } from "../api";
 import { ChatPanel } from "../chat/panel";
@@ -7,6 +7,7 @@ import { pending, sessions } from "../feed";
 import type { Question, QuestionDetail } from "../generated";
 import { useLoad, useShortcuts } from "../hooks";
 import { Page, Problem } from "../parts/small";
+import { go, questionPath } from "../router";
 import { AnswerForm } from "./answer";
 import { Context } from "./context";
 import { Outcome } from "./outcome";
@@ -24,6 +25,13 @@ export function QuestionScreen({ id }: { id: string }) {
     return key === "c";
   });
 
+  // The server also finds a question by the start of its id, which the feed would not.
+  const wholeId = data?.request.questionId ?? id;
+  useLayoutEffect(
+    () => void (wholeId !== id && go(questionPath(wholeId), { replace: true })),
+    [wholeId],
+  );
+
   if (!data) {
     if (!failure) return null;
     return (
@@ -36,7 +44,7 @@ export function QuestionScreen({ id }: { id: string }) {
     );
   }
   const question = data.request;
-  const session = sessions.value.get(question.sessionId) ?? data.session;
+  const session = sessions.value.get(question.sessionId) ?? data.session ?? undefined;
   const showsChat = wantsChat && isPending;
   const replace = (request: Question) => set({ ...data, request });
   return (
@@ -46,7 +54,7 @@ export function QuestionScreen({ id }: { id: string }) {
         {isPending ? (
           <AnswerForm question={question} session={session} onChange={replace} />
         ) : (
-          <Outcome question={question} />
+          <Outcome question={question} session={session} />
         )}
       </article>
       {showsChat && <ChatPanel question={question} onClose={() => setWantsChat(false)} />}

@@ -1,23 +1,39 @@
 // What the agent wrote.
+import { useLayoutEffect, useRef } from "preact/hooks";
+
 import { pending } from "../feed";
-import type { Question } from "../generated";
+import type { PostboxSession, Question } from "../generated";
 import { Inline, Markdown } from "../parts/markdown";
 import { Time } from "../parts/small";
 import { questionPath } from "../router";
+import { Whereabouts } from "./context";
 import { Gallery } from "./gallery";
 
 const HEADING_CHARS = 220;
 
-export function QuestionText({ question }: { question: Question }) {
+export function QuestionText({
+  question,
+  session,
+}: {
+  question: Question;
+  session: PostboxSession | undefined;
+}) {
   const { heading, rest } = split(question.question.prompt);
   const { parentQuestionId: parentId, expiresAt, revision, status } = question;
   const parent = pending.value.get(parentId ?? "");
+  // From the heading, the arrow keys scroll the text and a screen reader starts on it.
+  const title = useRef<HTMLHeadingElement>(null);
+  useLayoutEffect(() => {
+    if (!document.activeElement?.matches("input, textarea"))
+      title.current?.focus({ preventScroll: true });
+  }, []);
   return (
     <>
       <p class="facts">
         <span>
           Asked <Time at={question.createdAt} />
         </span>
+        <Whereabouts question={question} session={session} />
         {revision > 1 && <span>Revision {revision}</span>}
         {expiresAt && status === "pending" && (
           <span class="urgent">
@@ -33,13 +49,9 @@ export function QuestionText({ question }: { question: Question }) {
           </span>
         )}
       </p>
-      {heading ? (
-        <h1>
-          <Inline text={heading} />
-        </h1>
-      ) : (
-        <h1 class="unseen">Question</h1>
-      )}
+      <h1 ref={title} tabIndex={-1} class={heading ? undefined : "unseen"}>
+        <Inline text={heading ?? "Question"} />
+      </h1>
       {rest && <Markdown text={rest} />}
       <section class="ambiguity">
         <h2 class="label">What is uncertain</h2>

@@ -1,0 +1,318 @@
+// The web inbox as a person uses it.
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+
+import { QUESTION } from "../support/inbox.mjs";
+import { agent, change, png } from "../support/postbox.mjs";
+import { sandbox, workspace } from "../support/sandbox.mjs";
+import { ask, assertAccessible, launch, PHONE, serve, until, visit } from "./support.mjs";
+
+let browser;
+before(async () => (browser = await launch()));
+after(() => browser.close());
+
+const resolution = (place, id) => place.json("postbox", "show", id).resolution;
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const heading = (page, name) => page.getByRole("heading", { name }).waitFor();
+const note = (page) => page.getByRole("textbox", { name: "Note" });
+
+test("on a desktop, questions arrive live and are answered from the keyboard", async (t) => {
+  const place = sandbox(t);
+  const page = await visit(t, browser, (await serve(t, place, "--profile", "work")).link);
+  const work = place.with({ PAPPRA_POSTBOX_PROFILE: "work" });
+  await heading(page, "Nothing to decide");
+  assert.equal(await page.getByTitle("Profile").innerText(), "work");
+  assert.equal(new URL(page.url()).hash, "");
+
+  const first = ask(work);
+  const second = ask(work, { question: "Which need a backup?", mode: "multi" });
+  const third = ask(work, { question: "Still wanted?" });
+  await until(async () => (await page.title()) === "(3) Postbox");
+  await heading(page, QUESTION.question);
+  assert.equal(new URL(page.url()).pathname, `/q/${first}`);
+
+  await page.keyboard.press("o");
+  assert.equal(await button(page, "Send answer").isDisabled(), true, "Other needs a note");
+  await page.keyboard.type("SQLite, 1 file");
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("j");
+  await heading(page, "Which need a backup?");
+  await page.keyboard.press("k");
+  await heading(page, QUESTION.question);
+  assert.equal(await note(page).inputValue(), "SQLite, 1 file");
+  await assertAccessible(page);
+  await page.keyboard.press("Enter");
+
+  await heading(page, "Which need a backup?");
+  const { selectedValues, note: sent, by } = resolution(work, first);
+  assert.deepEqual(
+    [selectedValues, sent, by.device],
+    [["other"], "SQLite, 1 file", "Chrome on Linux"],
+  );
+  for (const key of ["2", "1", "Enter"]) await page.keyboard.press(key);
+  await heading(page, "Still wanted?");
+  assert.deepEqual(resolution(work, second).selectedValues, ["redis", "postgres"]);
+
+  await button(page, "Cancel question").click();
+  await button(page, "Keep it").click();
+  assert.equal(resolution(work, third), undefined);
+  await button(page, "Cancel question").click();
+  await page.getByRole("textbox", { name: "Reason" }).fill("Dropped");
+  await assertAccessible(page);
+  await button(page, "Yes, cancel it").click();
+  await heading(page, "Nothing to decide");
+  assert.equal(resolution(work, third).note, "Dropped");
+  assert.equal(await page.title(), "Postbox");
+
+  await page.getByRole("link", { name: "History" }).click();
+  const rows = page.getByRole("main").getByRole("listitem");
+  await until(async () => (await rows.count()) === 3);
+  await assertAccessible(page);
+  await page.getByRole("searchbox").fill("sqlite");
+  await until(async () => (await rows.count()) === 1);
+  await rows.click();
+  await page.getByText("from Chrome on Linux").waitFor();
+});
+
+test("a phone pairs by code, and a long question keeps its context and actions in view", async (t) => {
+  const place = sandbox(t).repo("shop").init();
+  place.write({ "a.png": png(1600, 1000), "b.png": png(900, 1400) });
+  const id = ask(place, {
+    question: `Which layout?\n\n\`\`\`js\n${"wide(); ".repeat(60)}\n\`\`\`\n\n${"More to read.\n\n".repeat(60)}${"x".repeat(300)}`,
+    images: [
+      { path: "a.png", alt: "First" },
+      { path: "b.png", alt: "Second", caption: "With a sidebar" },
+    ],
+  });
+  const page = await visit(t, browser, (await serve(t, place)).url, PHONE);
+  await page.getByLabel("Pairing code").fill("0000-0000-0000-0000");
+  await button(page, "Pair").tap();
+  await page.getByText("wrong, used or out of date").waitFor();
+  await assertAccessible(page);
+  await page
+    .getByLabel("Pairing code")
+    .fill(place.json("postbox", "pair", "--name", "Pixel").code.toLowerCase());
+  await button(page, "Pair").tap();
+
+  await page.getByRole("link", { name: "Which layout?" }).tap();
+  await button(page, "First").tap();
+  const viewer = page.getByRole("dialog");
+  const touch = await page.context().newCDPSession(page);
+  async function drag(from, to) {
+    for (const [type, xs] of [
+      ["touchStart", from],
+      ["touchMove", to],
+      ["touchEnd", []],
+    ])
+      await touch.send("Input.dispatchTouchEvent", {
+        type,
+        touchPoints: xs.map((x, id) => ({ x, y: 400, id })),
+      });
+  }
+  await drag([300], [100]);
+  await viewer.getByText("With a sidebar").waitFor();
+  await drag([170, 220], [120, 270]);
+  await viewer.getByText("300%").waitFor();
+  await page.keyboard.press("0");
+  await viewer.getByText("100%").waitFor();
+  await page.keyboard.press("ArrowLeft");
+  await viewer.getByRole("img", { name: "First" }).waitFor();
+  await assertAccessible(page);
+  await button(page, "Close").tap();
+
+  await page.getByText("Postgres").tap();
+  for (const fixed of [page.getByText("shop", { exact: true }), button(page, "Send answer")]) {
+    const { x, y, width, height } = await fixed.boundingBox();
+    assert.ok(y >= 0 && y + height <= PHONE.viewport.height && x + width <= PHONE.viewport.width);
+  }
+  assert.equal(
+    await page.locator(".answer .scroll").evaluate((box) => box.scrollWidth - box.clientWidth),
+    0,
+  );
+  await assertAccessible(page);
+  await button(page, "Send answer").tap();
+  await heading(page, "Nothing to decide");
+  assert.deepEqual(
+    [resolution(place, id).selectedValues, resolution(place, id).by.device],
+    [["postgres"], "Pixel"],
+  );
+
+  place.pappra("postbox", "revoke", "Pixel");
+  await heading(page, "Let this browser in");
+});
+
+test("a revision that arrives mid-answer keeps the note, and must be read first", async (t) => {
+  const place = sandbox(t);
+  const asker = agent(place, "one");
+  const { questionId } = await asker.ask(QUESTION);
+  const page = await visit(t, browser, (await serve(t, place)).link);
+  await page.getByRole("radio", { name: "Redis" }).check();
+  await note(page).fill("Mind the cost");
+
+  await change(asker, questionId, "revise", {
+    ...QUESTION,
+    question: "Which store should we drop?",
+  });
+  await heading(page, "Which store should we drop?");
+  assert.equal(await button(page, "Send answer").isDisabled(), true);
+  await page.getByText("Earlier versions").click();
+  await page.getByText(QUESTION.question).waitFor();
+  await assertAccessible(page);
+
+  await button(page, "I have read it").click();
+  await button(page, "Send answer").click();
+  await heading(page, "Nothing to decide");
+  const { revision, note: sent } = resolution(place, questionId);
+  assert.deepEqual([revision, sent], [2, "Mind the cost"]);
+});
+
+test("a page outlives its server, and shows who answered meanwhile", async (t) => {
+  const place = sandbox(t);
+  const first = ask(place);
+  const server = await serve(t, place);
+  const page = await visit(t, browser, server.link);
+  await page.getByRole("radio", { name: "Redis" }).check();
+  await note(page).fill("Half written");
+
+  await server.kill();
+  await page.getByText("Trying again").waitFor();
+  await button(page, "Send answer").click();
+  await page.getByRole("alert").getByText("cannot be reached").waitFor();
+  const second = ask(place, { question: "Asked meanwhile?" });
+  await serve(t, place, "--port", server.port);
+  await page.getByRole("link", { name: "Asked meanwhile?" }).waitFor();
+  await page.reload();
+  await button(page, "Send answer").click();
+  await heading(page, "Asked meanwhile?");
+  assert.equal(resolution(place, first).note, "Half written");
+
+  await note(page).fill("Too late");
+  place.pappra("postbox", "answer", second, "postgres");
+  await page.getByText("Your note was not sent: Too late").waitFor();
+  assert.equal(await page.getByRole("radio", { name: "Postgres" }).isChecked(), true);
+});
+
+test("markup in any field stays text, on every screen", async (t) => {
+  const markup = (field) =>
+    `<img class=planted src=x onerror=alert(1)><b class=planted>${field}</b>`;
+  const app = workspace(t, {
+    ".pi-postbox.json": { name: markup("project"), description: markup("about") },
+  });
+  app.git("switch", "-qc", "<b>branch</b>");
+  app.pappra(
+    "checkpoint",
+    "--task",
+    "one",
+    "--objective",
+    markup("objective"),
+    "--decision",
+    markup("decision"),
+  );
+  app.write({ "a.png": png(40, 30) });
+  const links = "[a](javascript:alert(1)) ![b](/icon.svg) [c](/settings) <script>alert(1)</script>";
+  ask(app, {
+    question: `${markup("title")}\n\n${markup("body")}\n\n${links}\n\n\`\`\`html\n${markup("code")}\n\`\`\`\n\n| ${markup("cell")} |\n|-|`,
+    ambiguity: markup("ambiguity"),
+    options: [
+      {
+        value: `"]${markup("value")}`,
+        label: markup("label"),
+        description: markup("description"),
+        impact: markup("impact"),
+      },
+    ],
+    images: [{ path: "a.png", alt: markup("alt"), caption: markup("caption") }],
+  });
+  const { url } = await serve(t, app);
+  const page = await visit(
+    t,
+    browser,
+    url + new URL(app.json("postbox", "pair", "--name", markup("device")).link).hash,
+  );
+  async function assertShown(...fields) {
+    for (const field of fields)
+      await page.getByRole("main").getByText(markup(field)).first().waitFor();
+    assert.equal(await page.locator(".planted, b, .prose :is(a, img, script)").count(), 0);
+    await assertAccessible(page);
+  }
+
+  await page.getByRole("link", { name: "Settings" }).click();
+  await page.getByLabel("Name of the machine").fill(markup("machine"));
+  await page.keyboard.press("Enter");
+  await assertShown("device");
+  await page.getByRole("link", { name: "Tasks" }).click();
+  await page.getByRole("link", { name: markup("objective") }).click();
+  await assertShown("project", "decision", "title");
+  await page.getByRole("link", { name: "Inbox" }).click();
+  await assertShown(
+    "body",
+    "code",
+    "cell",
+    "ambiguity",
+    "label",
+    "description",
+    "impact",
+    "caption",
+    "objective",
+    "machine",
+  );
+  await page.keyboard.press("1");
+  await note(page).fill(markup("note"));
+  await button(page, "Send answer").click();
+  await heading(page, "Nothing to decide");
+  await page.getByRole("link", { name: "History" }).click();
+  await assertShown("title", "label", "note", "device");
+});
+
+test("text that is hard to parse is still shown and answerable", async (t) => {
+  const place = sandbox(t);
+  const texts = ["*a ", "[", "> ", "- ", "`a``", "<a ", "a@", "|a"].map((piece) =>
+    piece.repeat(128_000).slice(0, 128_000),
+  );
+  const id = ask(place, {
+    options: texts.map((description, at) => ({ value: `${at}`, label: `Hard ${at}`, description })),
+  });
+  const page = await visit(t, browser, (await serve(t, place)).link);
+  await heading(page, QUESTION.question);
+  for (const key of ["1", "Enter"]) await page.keyboard.press(key);
+  await heading(page, "Nothing to decide");
+  assert.deepEqual(resolution(place, id).selectedValues, ["0"]);
+});
+
+test("the app can be installed, and its worker shows and withdraws notifications", async (t) => {
+  const place = sandbox(t).repo("shop").init();
+  const questionId = ask(place);
+  const { link, url, api } = await serve(t, place);
+  const { projectId } = (await api("GET", "/api/state")).projects[0];
+  const page = await visit(t, browser, link, { permissions: ["notifications"] });
+  const devtools = await page.context().newCDPSession(page);
+  const { installabilityErrors } = await devtools.send("Page.getInstallabilityErrors");
+  assert.deepEqual(
+    installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito"),
+    [],
+  );
+
+  let registrationId;
+  devtools.on(
+    "ServiceWorker.workerRegistrationUpdated",
+    ({ registrations }) => (registrationId ??= registrations[0]?.registrationId),
+  );
+  await page.evaluate("navigator.serviceWorker.ready");
+  await devtools.send("ServiceWorker.enable");
+  await until(() => registrationId);
+  async function push(type, waiting, expected) {
+    const data = JSON.stringify({ type, projectId, project: "shop", questionId, waiting });
+    await devtools.send("ServiceWorker.deliverPushMessage", { origin: url, registrationId, data });
+    const shown = () =>
+      page.evaluate(async () => {
+        const notifications = await (await navigator.serviceWorker.ready).getNotifications();
+        return notifications
+          .map(({ title, body, data }) => `${title}: ${body} ${data.path}`)
+          .join();
+      });
+    await until(async () => (await shown()) === expected, expected);
+  }
+  await push("ask.created", 2, `shop: 2 questions are waiting /q/${questionId}`);
+  await push("ask.resolved", 1, `shop: A question is waiting /q/${questionId}`);
+  await push("ask.resolved", 0, "");
+});
