@@ -9,6 +9,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
+import { Place } from "../../support/sandbox.mjs";
 import { startModel } from "./model.mjs";
 
 const MAIN = fileURLToPath(new URL("../../../dist/cli/main.js", import.meta.url));
@@ -71,6 +72,11 @@ export class Machine {
       LANG: "C.UTF-8",
       ...proxy,
     };
+  }
+
+  /** Its repository, for the helpers of the other tests. */
+  place(env) {
+    return new Place(this.repo, { ...this.env, ...env });
   }
 
   git(...args) {

@@ -10,6 +10,7 @@ export const ANSWER = "## Objective\n- SCRIPTED_ANSWER\n\n## Next Move\n1. (none
  * A step is `{text}`, `{tool, input}`, `{code}` for Codex's script tool, or `{fail: true}`, which
  * repeats. `tokens` is the size reported for the context, and `before` runs first. With `when` and
  * `unless`, it is only for requests that hold one text and not the other; `make` builds it from one.
+ * `midway` runs once the text is sent, and holds back the reply's end.
  */
 export async function startModel() {
   let steps = [];
@@ -34,7 +35,11 @@ export async function startModel() {
       return response.end(JSON.stringify({ type: "error", error }));
     }
     response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(frames({ tokens: 10, id: `call_${process.pid}_${++calls}`, ...step }).join(""));
+    const all = frames({ tokens: 10, id: `call_${process.pid}_${++calls}`, ...step });
+    const endOfText = all.findIndex((frame) => /_delta"|"content":"/.test(frame)) + 1;
+    response.write(all.slice(0, endOfText).join(""));
+    await step.midway?.();
+    response.end(all.slice(endOfText).join(""));
   });
   // As the hosts' proxy, it turns away whatever is meant for elsewhere.
   server.on("connect", (_, socket) =>

@@ -66,7 +66,11 @@ impl ServerHandler for Server {
         let can_ask =
             tools::definitions(&self.context).iter().any(|it| it.name == "write_question");
         let instructions = [INSTRUCTIONS, if can_ask { ASKING } else { "" }].concat();
-        if self.is_inert { info } else { info.with_instructions(instructions) }
+        if self.is_inert || tools::is_chat(&self.context) {
+            info
+        } else {
+            info.with_instructions(instructions)
+        }
     }
 
     async fn list_tools(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pappra_base::{Result, Timestamp};
+use pappra_base::{Error, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -113,7 +113,14 @@ impl Postbox {
     pub fn has_changed(&self, realm: &str, session_id: &str, cursor: i64) -> Result<bool> {
         let sql = "SELECT seq > ?3 OR EXISTS (SELECT 1 FROM questions WHERE seq > ?3 AND +session_id = ?2)
                    FROM sessions WHERE id = ?2 AND ?1 IN ('', realm)";
-        Ok(self.read(|tx| tx.value(sql, (realm, session_id, cursor)))?.unwrap_or(false))
+        let unknown =
+            || Error::not_found("owner_not_found", "the postbox does not know that session");
+        self.read(|tx| tx.value(sql, (realm, session_id, cursor)))?.ok_or_else(unknown)
+    }
+
+    /// Fails unless the realm may see the session.
+    pub fn check_session(&self, realm: &str, session_id: &str) -> Result<()> {
+        self.has_changed(realm, session_id, i64::MAX).map(drop)
     }
 
     /// Oldest first.

@@ -6,6 +6,7 @@
 
 pub mod access;
 pub mod agent;
+pub mod chat;
 mod client;
 mod cursor;
 mod feed;

@@ -6,6 +6,7 @@
 use pappra_base::{Error, text};
 use rusqlite::params;
 
+use crate::chat::Seats;
 use crate::store::{Stored, Tx, to_json};
 use crate::{Actor, Event, Question, Resolution, Status};
 
@@ -74,6 +75,7 @@ impl Tx<'_> {
             Status::Pending => unreachable!("pending resolves nothing"),
         };
         self.change(question, actor, event)?;
+        Seats::of(self.profile, &question.owner).forget(&question.question_id);
         self.execute(
             "UPDATE questions SET is_news = ? WHERE id = ?",
             (is_news, &question.question_id),

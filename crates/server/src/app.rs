@@ -10,6 +10,7 @@ use pappra_postbox::{Changes, Postbox};
 use tokio::sync::{broadcast, watch};
 
 use crate::address::Address;
+use crate::chat::Hub;
 
 /// A listener that falls further behind than this must read the state afresh.
 const CHANGES_KEPT: usize = 256;
@@ -28,6 +29,7 @@ pub struct Shared {
     pub changes: broadcast::Sender<Arc<Changes>>,
     /// The ids of revoked devices.
     pub revoked: watch::Sender<HashSet<String>>,
+    pub chat: Hub,
     stopping: watch::Sender<bool>,
 }
 
@@ -41,6 +43,7 @@ impl App {
     ) -> Self {
         Self(Arc::new(Shared {
             context: context.clone(),
+            chat: Hub::new(context, postbox.profile()),
             postbox,
             address,
             running,

@@ -66,6 +66,7 @@ impl Reader {
         if changes.cursor != self.cursor {
             self.cursor = changes.cursor;
             _ = app.changes.send(Arc::new(changes));
+            app.chat.tidy();
         }
         Ok(())
     }

@@ -4,8 +4,10 @@
 //! write to it too, so a server can be killed or absent at any time.
 
 mod address;
+mod agent;
 mod app;
 mod assets;
+mod chat;
 mod devices;
 mod feed;
 mod guard;
@@ -114,6 +116,7 @@ impl Server {
             app.stop();
             outcome
         });
+        app.chat.stop();
         runtime.shutdown_timeout(GRACE);
         outcome.map_err(failed)
     }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::app::App;
 use crate::guard::Audience::{self, Anyone, Invited, Person};
 use crate::http::{Done, Failure};
-use crate::{assets, devices, feed, guard, inbox, tasks};
+use crate::{agent, assets, chat, devices, feed, guard, inbox, tasks};
 
 const BODY_BYTES: usize = 2 << 20;
 
@@ -44,7 +44,7 @@ pub fn table() -> Vec<Route> {
         Route::new(get, "/api/projects/{id}/tasks/{task}", Person, tasks::show),
         Route::new(get, "/media/images/{id}", Person, inbox::image),
     ];
-    [own, assets::routes()].into_iter().flatten().collect()
+    [own, agent::routes(), chat::routes(), assets::routes()].into_iter().flatten().collect()
 }
 
 pub struct Route {
@@ -68,7 +68,6 @@ impl Route {
         Self { method: method.clone(), path, audience, body_bytes: BODY_BYTES, handler }
     }
 
-    #[allow(dead_code)]
     pub fn body_limit(self, body_bytes: usize) -> Self {
         Self { body_bytes, ..self }
     }

@@ -60,6 +60,7 @@ impl Controller {
         let launch = Launch {
             cwd: goal.assignee.cwd.clone(),
             may_write: goal.may_write(),
+            confinement: None,
             run_id: run_id(&prepared.file()),
             session: Some((
                 goal.assignee.session_id.clone(),

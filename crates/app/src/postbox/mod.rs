@@ -1,5 +1,6 @@
 //! The postbox's operations: an agent's calls, and what a person does from this machine.
 
+pub mod chat;
 pub mod person;
 pub(crate) mod task;
 pub(crate) mod tools;
@@ -141,7 +142,7 @@ pub fn status(context: &Context, _: Empty) -> Result<PostboxStatus> {
 }
 
 fn pending_count(client: &Client, scope: Scope) -> Result<usize> {
-    Ok(client.call(Browse { scope, status: Some(Status::Pending), id: None, limit: 0 })?.1)
+    Ok(client.call(Browse { scope, status: Some(Status::Pending), limit: 0 })?.1)
 }
 
 /// Of this project, in the store on this machine.

@@ -36,13 +36,12 @@ pub struct Listed {
 
 pub fn list(context: &Context, request: ListRequest) -> Result<Listed> {
     let client = client(context)?;
-    if let (Some(id), false) = (&request.question_id, client.is_remote()) {
-        return Ok(Listed { questions: vec![client.postbox().question(id)?], total: 1 });
+    if let Some(id) = &request.question_id {
+        return Ok(Listed { questions: vec![client.question(id)?], total: 1 });
     }
     let (questions, total) = client.call(Browse {
         scope: request.scope.unwrap_or(Scope::Global),
         status: request.status.or((!request.all).then_some(Status::Pending)),
-        id: request.question_id,
         limit: request.limit.unwrap_or(DEFAULT_LIMIT),
     })?;
     Ok(Listed { questions, total })
@@ -104,7 +103,7 @@ fn target(context: &Context, id: Option<String>) -> Result<(Client, Question)> {
         None => match client.call(Browse {
             scope: Scope::Owner,
             status: Some(Status::Pending),
-            id: None,
+
             limit: 1,
         })? {
             (mut only, 1) => only.remove(0),

@@ -108,6 +108,9 @@ pub fn on_event(context: &Context, workspace: &Workspace, kind: Kind) -> Result<
         return Ok(None);
     }
     let client = client_in(context, Some(workspace))?;
+    if kind == Kind::End && client.is_remote() {
+        super::chat::relay::end(&client);
+    }
     let state = match kind {
         Kind::Prompt => Some(AgentState::Working),
         Kind::Start | Kind::Reply | Kind::Halt => Some(AgentState::Idle),

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::WaitRequest;
 use crate::text::NOTICE;
-use crate::tools::Tool;
+use crate::tools::{Group, Tool};
 use crate::{Empty, Pasteable};
 
 /// Below what any host shows of a result.
@@ -53,7 +53,7 @@ pub(crate) fn table() -> Vec<Tool> {
         )
         .read_only(),
     ];
-    tools.into_iter().map(Tool::of_postbox).collect()
+    tools.into_iter().map(|tool| tool.of(Group::Postbox)).collect()
 }
 
 fn plain<C: Call + JsonSchema + 'static>(description: &'static str) -> Tool {

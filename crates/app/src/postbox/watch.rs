@@ -11,6 +11,7 @@ use pappra_workspace::{SessionState, Workspace};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::chat::relay;
 use super::{client_in, is_in_use, task};
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
@@ -65,6 +66,10 @@ pub fn watch(context: &Context, request: WatchRequest) -> Result<Watched> {
         if client.is_remote() && watched.seen != request.seen {
             client.remember(&task::standing_key(&client), &standing);
             task::task_questions(&client)?;
+            match has_ended {
+                true => relay::end(&client),
+                false => relay::follow(context, &client, &standing)?,
+            }
         }
         if watched.seen != request.seen || standing.pending_count == 0 || has_ended {
             return Ok(watched);

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Empty, Operation, Pasteable, guarded};
+use crate::{Empty, Operation, Pasteable, guarded, postbox};
 
 pub use caller::mcp_caller;
 
@@ -28,7 +28,8 @@ fn table() -> Vec<Tool> {
         crate::docs::docs_tool(),
         crate::code::tool(),
     ];
-    table.extend(crate::postbox::tools::table());
+    table.extend(postbox::tools::table());
+    table.extend(postbox::chat::tools::table());
     table
 }
 
@@ -47,9 +48,18 @@ pub(crate) struct Tool {
     name: &'static str,
     description: &'static str,
     read_only: bool,
-    is_postbox: bool,
+    group: Group,
     schema: fn() -> Map<String, Value>,
     run: Box<Run>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Group {
+    Workspace,
+    /// Where the workspace has the postbox on.
+    Postbox,
+    /// In a Question Chat, and there alone.
+    Chat,
 }
 
 type Run = dyn Fn(&Context, Value) -> Result<String>;
@@ -66,7 +76,7 @@ impl Tool {
             name,
             description,
             read_only: false,
-            is_postbox: false,
+            group: Group::Workspace,
             schema: schema::of::<Input>,
             run: Box::new(run),
         }
@@ -77,17 +87,18 @@ impl Tool {
         Self { read_only: true, ..self }
     }
 
-    pub(crate) fn of_postbox(self) -> Self {
-        Self { is_postbox: true, ..self }
+    pub(crate) fn of(self, group: Group) -> Self {
+        Self { group, ..self }
     }
 
     pub(crate) fn define(&self) -> Definition {
-        let Self { name, description, read_only, is_postbox, .. } = *self;
+        let Self { name, description, read_only, group, .. } = *self;
         let mut input_schema = (self.schema)();
-        if is_postbox {
-            crate::postbox::tools::trim_schema(&mut input_schema);
+        if group != Group::Workspace {
+            postbox::tools::trim_schema(&mut input_schema);
         }
-        let native_name = if is_postbox { name.into() } else { format!("pappra_{name}") };
+        let native_name =
+            if group == Group::Workspace { format!("pappra_{name}") } else { name.into() };
         Definition { name, native_name, description, input_schema, read_only }
     }
 }
@@ -125,21 +136,31 @@ pub struct Answer {
 }
 
 pub fn definitions(context: &Context) -> Vec<Definition> {
-    let has_postbox = has_postbox(context);
-    table().iter().filter(|tool| has_postbox || !tool.is_postbox).map(Tool::define).collect()
+    let groups = groups(context);
+    table().iter().filter(|tool| groups.contains(&tool.group)).map(Tool::define).collect()
 }
 
-fn has_postbox(context: &Context) -> bool {
-    Workspace::open(context).and_then(|it| it.settings()).is_ok_and(|it| it.postbox)
+fn groups(context: &Context) -> &'static [Group] {
+    if is_chat(context) {
+        &[Group::Chat]
+    } else if Workspace::open(context).and_then(|it| it.settings()).is_ok_and(|it| it.postbox) {
+        &[Group::Workspace, Group::Postbox]
+    } else {
+        &[Group::Workspace]
+    }
+}
+
+pub fn is_chat(context: &Context) -> bool {
+    context.env.get(postbox::chat::tools::SEAT_VARIABLE).is_some()
 }
 
 pub fn is_postbox(name: &str) -> bool {
-    table().iter().any(|tool| tool.name == name && tool.is_postbox)
+    table().iter().any(|tool| tool.name == name && tool.group == Group::Postbox)
 }
 
 /// Whether a host that starts here should get the tools.
 pub fn are_offered(context: &Context) -> bool {
-    matches!(locate(&context.cwd), Ok(Whereabouts::Found(_)))
+    is_chat(context) || matches!(locate(&context.cwd), Ok(Whereabouts::Found(_)))
 }
 
 /// Never fails: a failure is text that the model can act on.
@@ -158,7 +179,8 @@ pub fn call(context: &Context, name: &str, input: Value) -> Answer {
 
 fn run(context: &Context, name: &str, input: Value) -> Result<String> {
     let table = table();
-    let tool = table.iter().find(|tool| tool.name == name).ok_or_else(|| {
+    let is_it = |tool: &&Tool| tool.name == name && (tool.group == Group::Chat) == is_chat(context);
+    let tool = table.iter().find(is_it).ok_or_else(|| {
         let names: Vec<_> = definitions(context).iter().map(|tool| tool.name).collect();
         Error::invalid("tool_unknown", format!("there is no tool `{}`", text::clip(name, 64)))
             .hint(format!("use one of {}", names.join(", ")))
@@ -167,16 +189,19 @@ fn run(context: &Context, name: &str, input: Value) -> Result<String> {
         json::convert::<Option<_>>(input, "the input")?.unwrap_or_default();
     // Some models fill every field that they do not need with null or an empty string.
     fields.retain(|_, value| !value.is_null() && value != "");
+    if tool.group == Group::Chat {
+        return (tool.run)(context, fields.into());
+    }
     let cwd: Option<PathBuf> =
         json::convert(fields.shift_remove("cwd").unwrap_or_default(), "`cwd`")?;
     let context = cwd.map_or_else(|| context.clone(), |cwd| context.in_dir(cwd));
     let checkout = locate(&context.cwd)?.found(&context.cwd)?.root;
-    if tool.is_postbox && !has_postbox(&context) {
+    if tool.group == Group::Postbox && !groups(&context).contains(&Group::Postbox) {
         return Err(Error::invalid("postbox_off", "the postbox is off in this workspace")
             .hint("the user can turn it on with `pappra init --postbox --apply`"));
     }
     let text = (tool.run)(&context, fields.into())?;
-    if tool.is_postbox {
+    if tool.group == Group::Postbox {
         return Ok(text);
     }
     Ok(format!("{}\nCheckout: {}", text.trim_end(), text::one_line(&checkout.to_string_lossy())))
@@ -203,9 +228,9 @@ mod tests {
 
     #[test]
     fn the_tools_stay_few_and_small() {
-        for (is_postbox, most) in [(false, 7), (true, 11)] {
+        for (group, most) in [(Group::Workspace, 7), (Group::Postbox, 11), (Group::Chat, 5)] {
             let tools: Vec<_> =
-                table().iter().filter(|it| it.is_postbox == is_postbox).map(Tool::define).collect();
+                table().iter().filter(|it| it.group == group).map(Tool::define).collect();
             let sent: Vec<_> = tools.iter().map(|it| serde_json::json!({ "name": it.native_name, "description": it.description, "inputSchema": it.input_schema })).collect();
             let schema = serde_json::to_string(&sent).unwrap();
             assert!(

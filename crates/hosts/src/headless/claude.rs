@@ -3,10 +3,14 @@
 use pappra_base::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Ending, Invocation, Launch, Protocol, Run, items, text, words};
+use super::{
+    Confinement, Ending, Heard, Invocation, Launch, Models, Protocol, Run, items, text, words,
+};
 
 /// Of the built-in tools; MCP tools stay, under the user's own permissions.
 const READING_TOOLS: &str = "--tools=Read,Grep,Glob,Skill,ToolSearch,WebFetch,WebSearch";
+
+const PROVIDER: &str = "anthropic/";
 
 #[derive(Default)]
 pub struct Claude {
@@ -14,14 +18,37 @@ pub struct Claude {
     echoed: usize,
     results: usize,
     is_cancelled: bool,
+    chosen: Models,
 }
 
 impl Protocol for Claude {
-    fn invocation(&self, _: &Context, launch: &Launch) -> Result<Invocation> {
-        let access = if launch.may_write { "--permission-mode=acceptEdits" } else { READING_TOOLS };
-        let streams =
-            ["--input-format=stream-json", "--output-format=stream-json", "--replay-user-messages"];
-        Ok((words(&[&["-p", "--verbose", access], &streams[..]].concat()), None))
+    fn invocation(&mut self, _: &Context, launch: &Launch) -> Result<Invocation> {
+        let mut args = words(&[
+            "-p",
+            "--verbose",
+            "--input-format=stream-json",
+            "--output-format=stream-json",
+            "--replay-user-messages",
+        ]);
+        let Some(confinement) = &launch.confinement else {
+            args.push(
+                if launch.may_write { "--permission-mode=acceptEdits" } else { READING_TOOLS }
+                    .into(),
+            );
+            return Ok((args, Vec::new()));
+        };
+        self.chosen = Models {
+            available: Vec::new(),
+            chosen: confinement.model.clone(),
+            effort: effort(confinement).map(Into::into),
+        };
+        args.extend(confined(confinement));
+        let without = [
+            "CLAUDE_CODE_DISABLE_CLAUDE_MDS",
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+            "CLAUDE_CODE_DISABLE_ATTACHMENTS",
+        ];
+        Ok((args, without.map(|name| (name, "1".into())).into()))
     }
 
     fn greeting(&self) -> Value {
@@ -32,6 +59,11 @@ impl Protocol for Claude {
         match text(&line["type"]) {
             "control_response" if line["response"]["request_id"] == "initialize" => {
                 run.greeted = Some(line["response"]["subtype"].clone());
+                let offered = items(&line["response"]["response"]["models"])
+                    .flat_map(|it| [&it["value"], &it["resolvedModel"]]);
+                let available =
+                    offered.filter_map(Value::as_str).map(|id| format!("{PROVIDER}{id}")).collect();
+                run.models = Models { available, ..self.chosen.clone() };
                 if let Some(prompt) = run.prompt.take() {
                     self.steer(&prompt, run);
                 }
@@ -40,10 +72,26 @@ impl Protocol for Claude {
                 run.session = line["session_id"].as_str().map(Into::into)
             }
             "user" if line["isReplay"] == true => self.echoed += 1,
+            "user" => {
+                let results =
+                    items(&line["message"]["content"]).filter(|it| it["type"] == "tool_result");
+                run.heard.extend(results.map(|it| Heard::ToolEnded {
+                    id: text(&it["tool_use_id"]).into(),
+                    has_failed: it["is_error"] == true,
+                }));
+            }
+            "stream_event" if line["event"]["delta"]["type"] == "text_delta" => {
+                run.heard.push(Heard::Text(text(&line["event"]["delta"]["text"]).into()));
+            }
+            "stream_event" if line["event"]["type"] == "message_stop" => {
+                run.heard.push(Heard::MessageEnded)
+            }
             "assistant" => {
                 let calls =
                     items(&line["message"]["content"]).filter(|it| it["type"] == "tool_use");
-                run.activity.extend(calls.map(|call| text(&call["name"]).to_owned()));
+                run.heard.extend(
+                    calls.map(|call| Heard::tool(&call["id"], &call["name"], &call["input"])),
+                );
             }
             "result" => {
                 self.results += 1;
@@ -67,6 +115,35 @@ impl Protocol for Claude {
         self.is_cancelled = true;
         run.outbox.push(control("interrupt"));
     }
+}
+
+fn confined(confinement: &Confinement) -> Vec<String> {
+    let command: Vec<_> = confinement.server.iter().map(|word| word.to_string_lossy()).collect();
+    let server = json!({ "command": command[0], "args": command[1..], "alwaysLoad": true });
+    let mut args = words(&[
+        "--tools=",
+        "--strict-mcp-config",
+        &format!("--mcp-config={}", json!({ "mcpServers": { "pappra": server } })),
+        "--allowedTools=mcp__pappra",
+        r#"--settings={"disableAllHooks":true}"#,
+        "--disable-slash-commands",
+        "--no-session-persistence",
+        "--include-partial-messages",
+        &format!("--system-prompt={}", confinement.instructions),
+    ]);
+    args.extend(
+        confinement
+            .model
+            .iter()
+            .filter_map(|it| Some(format!("--model={}", it.strip_prefix(PROVIDER)?))),
+    );
+    args.extend(effort(confinement).map(|effort| format!("--effort={effort}")));
+    args
+}
+
+/// Claude Code has nothing below `low`.
+fn effort(confinement: &Confinement) -> Option<&str> {
+    confinement.effort.as_deref().map(|it| if matches!(it, "off" | "minimal") { "low" } else { it })
 }
 
 fn control(subtype: &str) -> Value {

@@ -3,7 +3,7 @@
 use pappra_base::{Context, Result, VERSION};
 use serde_json::{Value, json};
 
-use super::{Ending, Invocation, Launch, Protocol, Run, text, words};
+use super::{Ending, Heard, Invocation, Launch, Protocol, Run, text, words};
 
 #[derive(Default)]
 pub struct Codex {
@@ -16,8 +16,8 @@ pub struct Codex {
 }
 
 impl Protocol for Codex {
-    fn invocation(&self, _: &Context, _: &Launch) -> Result<Invocation> {
-        Ok((words(&["app-server"]), None))
+    fn invocation(&mut self, _: &Context, _: &Launch) -> Result<Invocation> {
+        Ok((words(&["app-server"]), Vec::new()))
     }
 
     fn greeting(&self) -> Value {
@@ -53,9 +53,13 @@ impl Protocol for Codex {
             (Some("item/started"), _) if is_ours => match text(&params["item"]["type"]) {
                 "agentMessage" | "reasoning" | "userMessage" | "hookPrompt"
                 | "contextCompaction" => {}
-                tool => {
+                _ => {
                     self.answer.clear();
-                    run.activity.push(tool.into());
+                    run.heard.push(Heard::tool(
+                        &params["item"]["id"],
+                        &params["item"]["type"],
+                        &Value::Null,
+                    ));
                 }
             },
             (Some("item/completed"), _) if is_ours && params["item"]["type"] == "agentMessage" => {

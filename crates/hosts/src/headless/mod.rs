@@ -1,7 +1,7 @@
 //! Runs a host without its interface, for one request.
 //!
-//! Invariant: the user's model, settings and trust are left as they are, read or write access
-//! being the only override, and no approval is ever answered. What a host acknowledges proves
+//! Invariant: unless a run is confined, the user's model and settings are left as they are, read or
+//! write access being the only override. Trust is never changed, and no approval is ever answered. What a host acknowledges proves
 //! nothing: a worker has stopped when its processes are gone.
 
 mod claude;
@@ -17,7 +17,10 @@ use pappra_base::{Context, Host, Result};
 use serde_json::Value;
 
 pub use process::RUN_VARIABLE;
-pub use worker::{Ended, Worker, probe};
+pub use worker::{Ended, Worker, models, probe};
+
+/// The hosts that take a list of the only tools to offer, and can run without keeping a session.
+pub const CONFINABLE: [Host; 2] = [Host::Pi, Host::Claude];
 
 pub struct Launch {
     pub cwd: PathBuf,
@@ -28,6 +31,43 @@ pub struct Launch {
     pub session: Option<(String, PathBuf)>,
     /// Without one, the host is only greeted.
     pub prompt: Option<String>,
+    /// Only for a host in [`CONFINABLE`].
+    pub confinement: Option<Confinement>,
+}
+
+/// A run that has our instructions and tools in place of the user's, and of which the host keeps nothing.
+pub struct Confinement {
+    pub instructions: String,
+    pub tools: Vec<&'static str>,
+    /// Gives the tools as a Pi extension.
+    pub module: PathBuf,
+    /// The command that gives them over MCP.
+    pub server: Vec<PathBuf>,
+    /// As `provider/model-id`.
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+/// What a host offers, as `provider/model-id`, and what it would use.
+#[derive(Clone, Default)]
+pub struct Models {
+    pub available: Vec<String>,
+    pub chosen: Option<String>,
+    pub effort: Option<String>,
+}
+
+/// What a worker does, as it does it. Only a confined one is sure to give more than `ToolStarted`.
+pub enum Heard {
+    Text(String),
+    MessageEnded,
+    ToolStarted { id: String, name: String, input: Value },
+    ToolEnded { id: String, has_failed: bool },
+}
+
+impl Heard {
+    fn tool(id: &Value, name: &Value, input: &Value) -> Self {
+        Self::ToolStarted { id: text(id).into(), name: text(name).into(), input: input.clone() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +93,7 @@ impl Ending {
 /// One host's side of the conversation. It does no I/O.
 trait Protocol: Send {
     /// The arguments and the extra environment.
-    fn invocation(&self, context: &Context, launch: &Launch) -> Result<Invocation>;
+    fn invocation(&mut self, context: &Context, launch: &Launch) -> Result<Invocation>;
     /// A message that costs no model call, and whose reply shows that the host is ready.
     fn greeting(&self) -> Value;
     fn hear(&mut self, line: &Value, run: &mut Run);
@@ -61,7 +101,7 @@ trait Protocol: Send {
     fn cancel(&mut self, run: &mut Run);
 }
 
-type Invocation = (Vec<String>, Option<(&'static str, String)>);
+type Invocation = (Vec<String>, Vec<(&'static str, String)>);
 
 fn protocol(host: Host) -> Box<dyn Protocol> {
     match host {
@@ -83,8 +123,9 @@ struct Run {
     greeted: Option<Value>,
     session: Option<String>,
     outbox: Vec<Value>,
-    /// The tools that the worker has begun to use since progress was last shown.
-    activity: Vec<String>,
+    /// Since it was last taken.
+    heard: Vec<Heard>,
+    models: Models,
     ending: Option<Ending>,
 }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use pappra_base::{Context, Error, Host, Result, json};
 use serde_json::{Value, json};
 
-use super::{Ending, Invocation, Launch, Protocol, Run, items, text, words};
+use super::{Ending, Heard, Invocation, Launch, Protocol, Run, items, text, words};
 use crate::wiring::{Probe, detect};
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -20,9 +20,9 @@ pub struct OpenCode {
 
 impl Protocol for OpenCode {
     /// Its `plan` agent can still write through the shell, so permissions are denied instead.
-    fn invocation(&self, context: &Context, launch: &Launch) -> Result<Invocation> {
+    fn invocation(&mut self, context: &Context, launch: &Launch) -> Result<Invocation> {
         if launch.may_write {
-            return Ok((words(&["acp"]), None));
+            return Ok((words(&["acp"]), Vec::new()));
         }
         let given = json::parse(context.env.get(CONFIG).unwrap_or("{}").as_bytes(), CONFIG)?;
         let mut config: serde_json::Map<_, _> = json::convert(given, CONFIG)?;
@@ -54,7 +54,7 @@ impl Protocol for OpenCode {
                 .collect();
             config.insert("permissions".into(), rules);
         }
-        Ok((words(&["acp"]), Some((CONFIG, Value::from(config).to_string()))))
+        Ok((words(&["acp"]), vec![(CONFIG, Value::from(config).to_string())]))
     }
 
     fn greeting(&self) -> Value {
@@ -99,7 +99,11 @@ impl Protocol for OpenCode {
                     "agent_message_chunk" => self.answer += text(&update["content"]["text"]),
                     "tool_call" => {
                         self.answer.clear();
-                        run.activity.push(text(&update["title"]).into());
+                        run.heard.push(Heard::tool(
+                            &update["toolCallId"],
+                            &update["title"],
+                            &Value::Null,
+                        ));
                     }
                     _ => {}
                 }

@@ -11,7 +11,7 @@ use pappra_base::{Context, Error, Host, IoContext, Result, Uuid, text};
 use serde_json::Value;
 
 use super::process::Family;
-use super::{Ending, Launch, Protocol, Run, protocol};
+use super::{Ending, Heard, Launch, Models, Protocol, Run, protocol};
 
 const LINE_BYTES: u64 = 32 * MIB;
 const GREETING_WAIT: Duration = Duration::from_secs(120);
@@ -69,14 +69,14 @@ impl Worker {
             Error::unavailable("host_missing", format!("`{host}` is not on PATH"))
                 .hint(format!("install {}, or choose another host", host.title()))
         })?;
-        let protocol = protocol(host);
-        let (args, variable) = protocol.invocation(context, &launch)?;
+        let mut protocol = protocol(host);
+        let (args, variables) = protocol.invocation(context, &launch)?;
         let stderr = tempfile::tempfile().at("make a log for", &program)?;
         let mut command = context.in_dir(&launch.cwd).command(&program);
         SESSION_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         command
             .args(args)
-            .envs(variable)
+            .envs(variables)
             .env("PWD", &launch.cwd)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
@@ -143,7 +143,18 @@ impl Worker {
 
     /// Shows progress until the run is over. Fails if the context ends first, and leaves it running.
     pub fn wait(&self, context: &Context) -> Result<()> {
-        self.wait_until(context, |_| false)
+        self.follow(context, |heard| {
+            for heard in heard {
+                if let Heard::ToolStarted { name, .. } = heard {
+                    context.progress(&format!("  {}", text::clip(&text::one_line(&name), 80)));
+                }
+            }
+        })
+    }
+
+    /// Like [`Self::wait`]. `on_heard` is called every few milliseconds, with whatever is new.
+    pub fn follow(&self, context: &Context, on_heard: impl FnMut(Vec<Heard>)) -> Result<()> {
+        self.wait_until(context, |_| false, on_heard)
     }
 
     /// Ends every process of the run, and tells how it went. The answer is the same every time.
@@ -164,21 +175,24 @@ impl Worker {
         process.ended.insert(ended).clone()
     }
 
-    fn wait_until(&self, context: &Context, is_enough: impl Fn(&Run) -> bool) -> Result<()> {
+    fn wait_until(
+        &self,
+        context: &Context,
+        is_enough: impl Fn(&Run) -> bool,
+        mut on_heard: impl FnMut(Vec<Heard>),
+    ) -> Result<()> {
         let mut exited_at = None;
         loop {
-            let (activity, is_over) = {
+            let (heard, is_over) = {
                 let mut talk = lock(&self.talk);
                 let is_stuck = talk.cancelled_at.is_some_and(|at| at.elapsed() > GRACE)
                     || (talk.run.greeted.is_none() && talk.started.elapsed() > GREETING_WAIT);
                 (
-                    std::mem::take(&mut talk.run.activity),
+                    std::mem::take(&mut talk.run.heard),
                     !talk.is_live() || is_stuck || is_enough(&talk.run),
                 )
             };
-            activity.iter().for_each(|tool| {
-                context.progress(&format!("  {}", text::clip(&text::one_line(tool), 80)))
-            });
+            on_heard(heard);
             // A child of a dead host may hold its output open.
             if lock(&self.process).family.leader_has_exited() {
                 exited_at.get_or_insert_with(Instant::now);
@@ -201,11 +215,29 @@ impl Drop for Worker {
 /// Starts the host and greets it, without a model call. Gives what it says of itself.
 pub fn probe(context: &Context, host: Host) -> Result<Value> {
     let run_id = Uuid::random().to_string();
-    let launch =
-        Launch { cwd: context.cwd.clone(), may_write: false, run_id, session: None, prompt: None };
+    let launch = Launch {
+        cwd: context.cwd.clone(),
+        may_write: false,
+        run_id,
+        session: None,
+        prompt: None,
+        confinement: None,
+    };
+    Ok(greet(context, host, launch)?.0)
+}
+
+/// Likewise without a model call, for a confined launch that has no prompt.
+pub fn models(context: &Context, host: Host, launch: Launch) -> Result<Models> {
+    Ok(greet(context, host, launch)?.1)
+}
+
+fn greet(context: &Context, host: Host, launch: Launch) -> Result<(Value, Models)> {
     let worker = Worker::start(context, host, launch)?;
-    worker.wait_until(context, |run| run.greeted.is_some())?;
-    let greeted = lock(&worker.talk).run.greeted.take();
+    worker.wait_until(context, |run| run.greeted.is_some(), drop)?;
+    let greeted = {
+        let run = &mut lock(&worker.talk).run;
+        run.greeted.take().map(|greeted| (greeted, run.models.clone()))
+    };
     greeted.ok_or_else(|| {
         let why = match worker.stop().ending {
             Ending::Failed(why) | Ending::NeedsInput(why) | Ending::Unknown(why) => why,

@@ -6,6 +6,7 @@ use pappra_base::{Digest, Error};
 use rusqlite::params;
 
 use super::Agent;
+use crate::chat::Seats;
 use crate::sessions::word;
 use crate::store::{Stored, Tx};
 use crate::{Actor, AgentState, Event, Owner, Question, Session, rows};
@@ -100,6 +101,9 @@ impl<'a> Desk<'a> {
     }
 
     pub fn leave(&self) -> Stored<()> {
+        if self.realm.is_empty() {
+            Seats::of(self.tx.profile, &self.agent.owner).forget_all();
+        }
         let sql = "UPDATE sessions SET has_ended = 1, presence = 'offline', state = 'unknown' WHERE id = ? AND NOT has_ended";
         match self.tx.execute(sql, [&self.session_id])? {
             0 => Ok(()),
@@ -151,6 +155,7 @@ impl<'a> Desk<'a> {
         let previous_owner = std::mem::replace(&mut question.owner, to.clone());
         let previous_session = std::mem::replace(&mut question.session_id, session_id.into());
         question.owner_revision += 1;
+        Seats::of(self.tx.profile, &previous_owner).forget(&question.question_id);
         // Both may be waiting to hear of it.
         let sql = "UPDATE sessions SET seq = ? WHERE id IN (?, ?)";
         self.tx.execute(sql, (self.tx.next_seq()?, previous_session, session_id))?;

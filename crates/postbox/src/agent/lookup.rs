@@ -319,8 +319,6 @@ impl Call for GetQuestions {
 pub struct Browse {
     pub scope: Scope,
     pub status: Option<Status>,
-    /// Only this one.
-    pub id: Option<String>,
     pub limit: usize,
 }
 
@@ -334,9 +332,6 @@ impl Call for Browse {
     }
 
     fn run(self, desk: &Desk) -> Stored<Self::Reply> {
-        if let Some(id) = self.id {
-            return Ok((vec![desk.question(&id)?], 1));
-        }
         let mut filter = Filter::new(desk, self.scope, None);
         self.status.iter().for_each(|status| filter.and("status = ?", &[status.as_str()]));
         let values = || rusqlite::params_from_iter(&filter.values);
@@ -348,5 +343,23 @@ impl Call for Browse {
             .tx
             .records(&format!("SELECT body {from} ORDER BY {order} LIMIT {limit}"), values())?;
         Ok((questions, total.unwrap_or(0) as usize))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Fetch {
+    pub id: String,
+}
+
+impl Call for Fetch {
+    const NAME: &'static str = "fetch";
+    type Reply = Option<Question>;
+
+    fn manner(&self) -> Manner {
+        Manner::Looks
+    }
+
+    fn run(self, desk: &Desk) -> Stored<Self::Reply> {
+        desk.find(&self.id)
     }
 }

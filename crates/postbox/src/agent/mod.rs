@@ -25,6 +25,7 @@ pub(crate) use self::desk::Desk;
 pub use self::draft::{Action, WriteInput, WriteQuestion};
 pub(crate) use self::gallery::{Upload, upload_galleries};
 pub use self::identity::Agent;
+pub(crate) use self::lookup::Fetch;
 pub use self::lookup::{
     Browse, GetQuestions, ListQuestions, ListStatus, QuestionList, Questions, Scope, StatusList,
 };
@@ -74,6 +75,15 @@ pub struct Envelope {
     pub(crate) input: Value,
 }
 
+/// Asks the inbox to reply once a session has changed since the cursor, or after `wait_ms`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Watch {
+    pub session_id: String,
+    pub cursor: i64,
+    pub wait_ms: u64,
+}
+
 impl Postbox {
     /// Runs a call that came with the agent token `realm`.
     pub fn serve_agent(&self, realm: &str, envelope: Envelope) -> Result<Value> {
@@ -92,6 +102,7 @@ impl Postbox {
             entry::<ListStatus>(),
             entry::<GetQuestions>(),
             entry::<Browse>(),
+            entry::<Fetch>(),
             entry::<GetHistory>(),
             entry::<ListOwners>(),
             entry::<OwnerStatus>(),

@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 pub use self::remote::tls_config;
 pub(crate) use self::remote::{Refusal, Remote};
 pub use self::wait::Waited;
-use crate::agent::{Action, Agent, Call, Write, WriteInput, Written, upload_galleries};
-use crate::{Postbox, Profile, ProfileChoice, server};
+use crate::agent::{Action, Agent, Call, Fetch, Write, WriteInput, Written, upload_galleries};
+use crate::{Postbox, Profile, ProfileChoice, Question, rows, server};
 
 pub struct Client {
     pub agent: Agent,
@@ -64,6 +64,19 @@ impl Client {
         match &self.remote {
             Some(remote) => remote.call(&self.context, &self.agent, &call),
             None => self.postbox.run("", &self.agent, None, call),
+        }
+    }
+
+    /// `None` if the caller can see no such question.
+    pub fn find(&self, id: &str) -> Result<Option<Question>> {
+        self.call(Fetch { id: id.into() })
+    }
+
+    /// As a person names it: on this machine, a unique start of its id is enough.
+    pub fn question(&self, id: &str) -> Result<Question> {
+        match self.is_remote() {
+            true => self.find(id)?.ok_or_else(|| rows::unknown(id)),
+            false => self.postbox.question(id),
         }
     }
 

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 use pappra_base::{Context, Error, Lock, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::json;
 
 use super::Client;
 use super::remote::{is_unreachable, pause};
-use crate::agent::{Browse, Report, Scope, Standing};
-use crate::{AgentState, Status, limits};
+use crate::agent::{Report, Standing, Watch};
+use crate::{AgentState, Status, limits, rows};
 
 const PULSE: Duration = Duration::from_millis(25);
 /// Longer than [`Client::is_waiting`] holds the lock.
@@ -64,11 +63,7 @@ impl Client {
     pub fn wait_for(&self, id: &str, time: Option<Duration>) -> Result<Waited> {
         let until = time.and_then(|time| Instant::now().checked_add(time));
         self.until(until, Report::default(), |now| {
-            let question = self
-                .call(Browse { scope: Scope::Global, status: None, id: Some(id.into()), limit: 1 })?
-                .0
-                .pop();
-            let Some(question) = question else { return Ok(Some(Waited::NoActionableQuestions)) };
+            let question = self.find(id)?.ok_or_else(|| rows::unknown(id))?;
             (now.session_id, now.next_expiry) = (question.session_id, question.expires_at);
             Ok(outcome(question.question_id, question.status))
         })
@@ -115,7 +110,8 @@ impl Client {
             .min(to_expiry.map_or(Duration::MAX, |ms| Duration::from_millis(ms as u64)));
         let (session, cursor) = (&standing.session_id, standing.cursor);
         if let Some(remote) = &self.remote {
-            let body = json!({ "sessionId": session, "cursor": cursor, "waitMs": time.as_millis() as u64 });
+            let body =
+                Watch { session_id: session.clone(), cursor, wait_ms: time.as_millis() as u64 };
             return remote.post::<bool>(context, "changes", &body, time).map(drop);
         }
         let (until, mut seen) = (Instant::now() + time, None);
@@ -142,17 +138,8 @@ impl Client {
         }
         let is_gone = |id: &&String| now.pending.iter().all(|it| it.question_id != **id);
         for id in before.pending.iter().map(|it| &it.question_id).filter(is_gone) {
-            let found = self.call(Browse {
-                scope: Scope::Global,
-                status: None,
-                id: Some(id.clone()),
-                limit: 1,
-            });
-            match found.map(|mut found| found.0.pop()) {
-                Err(problem) if problem.status != pappra_base::Status::NotFound => {
-                    return Err(problem);
-                }
-                Ok(Some(question)) if question.session_id == now.session_id => {
+            match self.find(id)? {
+                Some(question) if question.session_id == now.session_id => {
                     match outcome(id.clone(), question.status) {
                         None => {}
                         ended => return Ok(ended),

@@ -1,0 +1,54 @@
+//! Lets each command through once, and not too many of them.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use pappra_base::{Error, Result};
+
+use super::limits::{COMMAND_ID_CHARS, COMMANDS_A_MINUTE, REPEAT_WINDOW};
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub struct Gate(VecDeque<(Instant, String)>);
+
+impl Gate {
+    /// Runs `command` unless one with this id has succeeded before.
+    pub fn once(&mut self, id: &str, command: impl FnOnce() -> Result<()>) -> Result<()> {
+        crate::limits::filled("/clientCommandId", id, COMMAND_ID_CHARS)?;
+        self.0.retain(|(at, _)| at.elapsed() < REPEAT_WINDOW);
+        if self.0.iter().any(|(_, seen)| seen == id) {
+            return Ok(());
+        }
+        let oldest_counted = self.0.iter().rev().nth(COMMANDS_A_MINUTE - 1);
+        if let Some(left) = oldest_counted.and_then(|(at, _)| MINUTE.checked_sub(at.elapsed())) {
+            return Err(Error::unavailable(
+                "rate_limited",
+                format!("a chat takes {COMMANDS_A_MINUTE} commands a minute"),
+            )
+            .hint(format!("try again in {} seconds", left.as_secs() + 1)));
+        }
+        command()?;
+        self.0.push_back((Instant::now(), id.into()));
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeat_is_skipped_and_the_thirty_first_is_refused() {
+        let (mut gate, mut runs) = (Gate::default(), 0);
+        for id in (0..COMMANDS_A_MINUTE).chain([0]) {
+            let count = || {
+                runs += 1;
+                Ok(())
+            };
+            gate.once(&id.to_string(), count).unwrap();
+        }
+        assert_eq!(runs, COMMANDS_A_MINUTE);
+        assert_eq!(gate.once("new", || Ok(())).unwrap_err().code, "rate_limited");
+    }
+}

@@ -1,0 +1,48 @@
+//! Question Chat: a person talks one pending question over before deciding.
+//!
+//! Invariant: a transcript lies only in its own private directory on the asker's machine, never in
+//! the store. A chat can add an option, and can resolve nothing.
+
+pub mod evidence;
+mod gate;
+pub mod limits;
+pub mod prompt;
+mod proposal;
+mod relay;
+mod seat;
+mod settings;
+mod transcript;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::gate::Gate;
+pub use self::prompt::Message;
+pub use self::proposal::{Proposal, Proposed};
+pub use self::relay::{Poll, RelayReport, Relayed};
+pub use self::seat::{Seat, Seats};
+pub use self::settings::{ChatSettings, Effort, Settings};
+pub use self::transcript::{ChatEvent, ChatState, Item, Role, ToolStatus, Transcript};
+use crate::Question;
+
+/// What the person asks of a chat, with all that its machine needs to do it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Command {
+    pub question: Question,
+    pub settings: ChatSettings,
+    pub action: Action,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Activate,
+    Read,
+    Message(Message),
+    Stop(Stop),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Stop {
+    pub client_command_id: String,
+}
