@@ -110,6 +110,20 @@ test("the feed gives a snapshot, then only what changed, until its device is rev
   assert.equal(place.json("postbox", "revoke", "Phone").code, "device_unknown");
 });
 
+test("open pages start over when the store is swapped", async (t) => {
+  const place = sandbox(t);
+  for (const question of ["One?", "Two?"]) ask(place, { question });
+  const { follow, database } = await serve(t, place);
+  const feed = await follow();
+  place.remove(database);
+  const id = ask(place);
+  await until(() => feed.ended);
+  assert.deepEqual(
+    (await follow()).events[0].requests.map((one) => one.questionId),
+    [id],
+  );
+});
+
 test("a project's icon cannot run, and its tasks can be read", async (t) => {
   const icon = '<svg xmlns="http://www.w3.org/2000/svg"/>';
   const app = workspace(t, { "icon.svg": icon, ".pi-postbox.json": { icon: "icon.svg" } });
@@ -160,6 +174,8 @@ test("`serve` names what stops it", async (t) => {
   place.write({ "notes.txt": "not a database ".repeat(100) });
   assert.equal(refusal("--port", "0", "--database", "notes.txt").code, "postbox_damaged");
 
+  const remote = place.with({ PAPPRA_POSTBOX_URL: url, PAPPRA_POSTBOX_PORT: port });
+  assert.equal(remote.json("postbox", "open", "--profile", "other").code, "inbox_elsewhere");
   const opened = place
     .with({ PAPPRA_POSTBOX_PORT: port })
     .json("postbox", "open", "--profile", "other");

@@ -9,7 +9,7 @@ import { root } from "./run.mjs";
 const source = join(root, "js/inbox");
 const out = join(root, "crates/server/bundle");
 
-const { outputFiles, metafile } = buildSync({
+const { outputFiles } = buildSync({
   absWorkingDir: root,
   entryPoints: [
     { in: join(source, "main.tsx"), out: "app" },
@@ -21,12 +21,10 @@ const { outputFiles, metafile } = buildSync({
   minify: true,
   format: "esm",
   target: ["chrome111", "firefox121", "safari16.4"],
-  metafile: true,
   write: false,
 });
 
 const files = new Map(outputFiles.map(({ path, contents }) => [basename(path), contents]));
-files.set("app.js", Buffer.concat([files.get("app.js"), Buffer.from(licences())]));
 for (const name of readdirSync(join(source, "static")))
   files.set(name, readFileSync(join(source, "static", name)));
 
@@ -36,18 +34,4 @@ for (const name of readdirSync(out)) if (!files.has(name)) rmSync(join(out, name
 for (const [name, bytes] of files) {
   const path = join(out, name);
   if (!existsSync(path) || !readFileSync(path).equals(bytes)) writeFileSync(path, bytes);
-}
-
-/** The bundled libraries' notices, which their licences ask to be kept with them. */
-function licences() {
-  const inputs = Object.keys(metafile.inputs);
-  const packages = new Set(
-    inputs.flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
-  );
-  const notices = [...packages].toSorted().map((dir) => {
-    const { name, license } = JSON.parse(readFileSync(join(root, dir, "package.json"), "utf8"));
-    const file = readdirSync(join(root, dir)).find((found) => /^licen[cs]e/i.test(found));
-    return `${name} (${license})\n${file ? readFileSync(join(root, dir, file), "utf8") : ""}`;
-  });
-  return `/*!\n${notices.join("\n").replaceAll("*/", "* /")}*/\n`;
 }

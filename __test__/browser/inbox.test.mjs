@@ -84,7 +84,8 @@ test("a phone pairs by code, and a long question keeps its context and actions i
       { path: "b.png", alt: "Second", caption: "With a sidebar" },
     ],
   });
-  const page = await visit(t, browser, (await serve(t, place)).url, PHONE);
+  const { port } = await serve(t, place, "--public-url", "http://inbox.test");
+  const page = await visit(t, browser, `http://inbox.test:${port}`, PHONE);
   await page.getByLabel("Pairing code").fill("0000-0000-0000-0000");
   await button(page, "Pair").tap();
   await page.getByText("wrong, used or out of date").waitFor();
@@ -95,6 +96,8 @@ test("a phone pairs by code, and a long question keeps its context and actions i
   await button(page, "Pair").tap();
 
   await page.getByRole("link", { name: "Which layout?" }).tap();
+  await button(page, "Options").tap();
+  await button(page, "Options").waitFor({ state: "detached" });
   await button(page, "First").tap();
   const viewer = page.getByRole("dialog");
   const touch = await page.context().newCDPSession(page);
@@ -190,6 +193,22 @@ test("a page outlives its server, and shows who answered meanwhile", async (t) =
   place.pappra("postbox", "answer", second, "postgres");
   await page.getByText("Your note was not sent: Too late").waitFor();
   assert.equal(await page.getByRole("radio", { name: "Postgres" }).isChecked(), true);
+});
+
+test("tabs left open do not use up the browser's connections, and keep their count", async (t) => {
+  const place = sandbox(t);
+  const { link, url } = await serve(t, place);
+  const page = await visit(t, browser, link);
+  let hidden;
+  for (let tabs = 0; tabs < 6; tabs++) {
+    hidden = await page.context().newPage();
+    // A headless browser hides no tab.
+    await hidden.addInitScript(() => Object.defineProperty(document, "hidden", { value: true }));
+    await hidden.goto(url);
+  }
+  ask(place);
+  await heading(page, QUESTION.question);
+  await until(async () => (await hidden.title()) === "(1) Postbox");
 });
 
 test("markup in any field stays text, on every screen", async (t) => {

@@ -13,7 +13,13 @@ export const PHONE = { viewport: { width: 390, height: 780 }, isMobile: true, ha
 
 export function launch(options = {}) {
   const executablePath = process.env.CHROMIUM ?? which("chromium");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], ...options });
+  // Under this name the page is no secure context, as on a phone over plain HTTP.
+  const args = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--host-resolver-rules=MAP inbox.test 127.0.0.1",
+  ];
+  return chromium.launch({ executablePath, args, ...options });
 }
 
 /** Opens `link` in a new profile. The test fails if the page throws, breaks its policy or calls another origin. */

@@ -124,6 +124,10 @@ pub fn ensure(context: &Context, profile: &Profile) -> Result<Running> {
     let started = Instant::now();
     loop {
         if let Some(running) = discover(context, profile) {
+            // Ours lost a race, and would take over if the winner were stopped soon.
+            if let Some(loser) = child.as_mut().filter(|child| child.id() != running.pid) {
+                _ = loser.kill().and_then(|()| loser.wait());
+            }
             return Ok(running);
         }
         let has_ended = child.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)));

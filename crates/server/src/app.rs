@@ -30,6 +30,8 @@ pub struct Shared {
     /// The ids of revoked devices.
     pub revoked: watch::Sender<HashSet<String>>,
     pub chat: Hub,
+    /// Marks each time that the store was swapped for an older or empty one.
+    pub rewound: watch::Sender<()>,
     stopping: watch::Sender<bool>,
 }
 
@@ -50,6 +52,7 @@ impl App {
             token_digest: Digest::of(token),
             changes: broadcast::Sender::new(CHANGES_KEPT),
             revoked: watch::Sender::default(),
+            rewound: watch::Sender::default(),
             stopping: watch::Sender::new(false),
         }))
     }

@@ -63,6 +63,9 @@ impl Reader {
         if revoked != *app.revoked.borrow() {
             app.revoked.send_replace(revoked);
         }
+        if changes.cursor < self.cursor {
+            app.rewound.send_replace(());
+        }
         if changes.cursor != self.cursor {
             self.cursor = changes.cursor;
             _ = app.changes.send(Arc::new(changes));
@@ -75,7 +78,7 @@ impl Reader {
 /// One `snapshot` of all that is pending, then `changes`. A page that falls behind is cut off,
 /// and gets a new snapshot when it returns.
 pub async fn events(State(app): State<App>) -> Result<Response, Failure> {
-    let changes = app.changes.subscribe();
+    let (changes, mut rewound) = (app.changes.subscribe(), app.rewound.subscribe());
     let (shown, snapshot) = app
         .blocking(|app| {
             let snapshot = app.postbox.changes_since(None)?;
@@ -90,5 +93,6 @@ pub async fn events(State(app): State<App>) -> Result<Response, Failure> {
             }
         }
     });
+    let later = later.take_until(async move { rewound.changed().await });
     Ok(http::events(stream::iter([snapshot]).chain(later)))
 }

@@ -6,12 +6,12 @@ import { forget, neighbour } from "../feed";
 import type { PostboxSession, Question, ResolvedQuestion } from "../generated";
 import { useAction, useShortcuts } from "../hooks";
 import { Dialog } from "../parts/dialog";
-import { Icon } from "../parts/icon";
 import { Inline } from "../parts/markdown";
 import { Problem } from "../parts/small";
 import { announce } from "../parts/toast";
 import { go, questionPath, route } from "../router";
 import { dropDraft, useDraft } from "./draft";
+import { JumpToOptions } from "./jump";
 import { OptionCard, OTHER } from "./option";
 import { Revisions } from "./revisions";
 import { QuestionText } from "./text";
@@ -28,6 +28,7 @@ export function AnswerForm({ question, session, onChange }: Props) {
   const [isCancelling, setIsCancelling] = useState(false);
   const { isBusy, failure, run } = useAction();
   const form = useRef<HTMLFormElement>(null);
+  const choices = useRef<HTMLFieldSetElement>(null);
   const note = useRef<HTMLTextAreaElement>(null);
 
   const hasOwnOther = question.options.some(({ value }) => value === OTHER.value);
@@ -40,10 +41,6 @@ export function AnswerForm({ question, session, onChange }: Props) {
   const canSend = values.length > 0 && !needsNote && !isRevised && !isBusy;
 
   useLayoutEffect(() => form.current?.querySelector(".scroll")?.scrollTo(0, 0), [revision]);
-
-  function showOptions() {
-    form.current?.querySelector("fieldset")?.scrollIntoView({ block: "start", behavior: "smooth" });
-  }
 
   function choose(value: string) {
     const isOff = mode === "multi" && values.includes(value);
@@ -100,7 +97,7 @@ export function AnswerForm({ question, session, onChange }: Props) {
       <div class="scroll" tabIndex={0}>
         <div class="column">
           <QuestionText question={question} session={session} />
-          <fieldset class="options">
+          <fieldset ref={choices} class="options">
             <legend class="label">
               {mode === "multi" ? "Choose all that apply" : "Choose one"}
             </legend>
@@ -155,10 +152,7 @@ export function AnswerForm({ question, session, onChange }: Props) {
               {chosen.length > 0 ? (
                 <Inline text={chosen.map(({ label }) => label).join(", ")} />
               ) : (
-                <button type="button" class="plain" onClick={showOptions}>
-                  Options
-                  <Icon name="down" />
-                </button>
+                <JumpToOptions options={choices} />
               )}
             </p>
             <button class="primary" disabled={!canSend}>

@@ -77,6 +77,14 @@ pub fn run(ui: &Ui, command: InboxCommand) -> Result<Exit> {
     if let Some(running) = &running {
         profile.database.clone_from(&running.database);
     }
+    // An inbox started here would never get this profile's questions.
+    if let (Some(url), None) = (&profile.config.server_url, &running)
+        && matches!(command, InboxCommand::Open { .. } | InboxCommand::Pair { .. })
+    {
+        let message = format!("this profile's questions go to the inbox at {url}");
+        return Err(Error::conflict("inbox_elsewhere", message)
+            .hint("open that address, with a code from `pappra postbox pair` on its machine"));
+    }
     let postbox = Postbox::new(profile);
     match command {
         InboxCommand::Open { no_browser } => open(ui, &postbox, no_browser)?,
