@@ -195,6 +195,34 @@ test("a page outlives its server, and shows who answered meanwhile", async (t) =
   assert.equal(await page.getByRole("radio", { name: "Postgres" }).isChecked(), true);
 });
 
+test("a chat that cannot start blocks no answer, and stale chat settings are not saved", async (t) => {
+  const place = sandbox(t);
+  const id = ask(place);
+  const { link, api } = await serve(t, place);
+  const page = await visit(t, browser, link);
+  await button(page, "Chat").click();
+  await button(page, "Retry").waitFor();
+  await assertAccessible(page);
+  await page.getByRole("radio", { name: "Redis" }).check();
+  await button(page, "Send answer").click();
+  await heading(page, "Nothing to decide");
+  assert.deepEqual(resolution(place, id).selectedValues, ["redis"]);
+
+  await page.getByRole("link", { name: "Settings" }).click();
+  await page.getByLabel("Effort").selectOption("high");
+  await api("PUT", "/api/settings", { revision: 0, chat: { model: "acme/large", effort: "low" } });
+  await button(page, "Save").click();
+  await page.getByText("changed on another device").waitFor();
+  await until(async () => (await page.getByLabel("Effort").inputValue()) === "low");
+  await page.getByLabel("Effort").selectOption("max");
+  await button(page, "Save").click();
+  await page.getByText("Saved", { exact: true }).waitFor();
+  assert.deepEqual((await api("GET", "/api/settings")).chat, {
+    model: "acme/large",
+    effort: "max",
+  });
+});
+
 test("tabs left open do not use up the browser's connections, and keep their count", async (t) => {
   const place = sandbox(t);
   const { link, url } = await serve(t, place);

@@ -2,6 +2,7 @@
 
 use pappra_continuity::TaskList;
 use pappra_postbox::access::Admitted;
+use pappra_postbox::chat::{ChatEvent, Settings, Transcript};
 use pappra_postbox::server::Health;
 use pappra_postbox::{Changes, HistoryPage, Resolved};
 use schemars::JsonSchema;
@@ -17,12 +18,15 @@ use crate::tasks::TaskStory;
 struct Replies {
     admitted: Admitted,
     changes: Changes,
+    chat: Transcript,
+    chat_event: ChatEvent,
     devices: Devices,
     health: Health,
     history: HistoryPage,
     question: QuestionDetail,
     resolved: Resolved,
     revisions: Revisions,
+    settings: Settings,
     task: TaskStory,
     tasks: TaskList,
 }

@@ -2,33 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 
 import { call, Failure, follow, path } from "../api";
-
-export type Item =
-  | { type: "message"; id: string; role: "user" | "assistant"; text: string }
-  | {
-      type: "tool";
-      id: string;
-      name: string;
-      target: string;
-      status: "running" | "done" | "refused";
-    };
-
-export interface Chat {
-  state: "ready" | "generating" | "stopping" | "stopped" | "interrupted";
-  sequence: number;
-  host: string;
-  model?: string | null;
-  effort?: string | null;
-  problem?: string | { message: string } | null;
-  items: Item[];
-}
-
-type ChatEvent = { sequence: number } & (
-  | { type: "item"; item: Item }
-  | { type: "text"; id: string; text: string }
-  | { type: "state"; state: Chat["state"]; problem?: Chat["problem"] }
-  | { type: "closed" }
-);
+import type { Chat, ChatEvent, ChatItem } from "../generated";
 
 /** Activates the chat and follows it. After a failure the messages stay, and `retry` starts over. */
 export function useChat(questionId: string, ownerRevision: number) {
@@ -95,7 +69,7 @@ function applied(chat: Chat, event: Exclude<ChatEvent, { type: "closed" }>): Cha
   const next = { ...chat, sequence: event.sequence };
   if (event.type === "state") return { ...next, state: event.state, problem: event.problem };
   if (event.type === "text") {
-    const grown = (item: Item) =>
+    const grown = (item: ChatItem) =>
       item.id === event.id && item.type === "message"
         ? { ...item, text: item.text + event.text }
         : item;

@@ -2,13 +2,13 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { call } from "../api";
-import type { Question } from "../generated";
+import type { ChatItem, Question } from "../generated";
 import { useAction } from "../hooks";
 import { Icon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
 import { Problem } from "../parts/small";
 import { capitalised, hostName } from "../words";
-import { commandId, type Item, useChat } from "./chat";
+import { commandId, useChat } from "./chat";
 
 const STARTERS = [
   ["elaborate", "Elaborate"],
@@ -73,7 +73,6 @@ export function ChatPanel({ question, onClose }: { question: Question; onClose()
 
   const stop = () =>
     command.run(() => call("POST", `${url}/stop`, { clientCommandId: commandId() }));
-  const problem = typeof chat?.problem === "string" ? chat.problem : chat?.problem?.message;
   const isReplying = chat?.state === "generating";
   return (
     <section class="chat" aria-label="Question Chat">
@@ -101,6 +100,7 @@ export function ChatPanel({ question, onClose }: { question: Question; onClose()
           (isAtEnd.current = box.scrollHeight - box.scrollTop - box.clientHeight < 40)
         }
       >
+        {!chat && !failure && <p class="quiet">Starting…</p>}
         {chat?.items.length === 0 && (
           <p class="quiet">
             An assistant on the agent’s machine can read the repository and suggest an option. It
@@ -110,7 +110,9 @@ export function ChatPanel({ question, onClose }: { question: Question; onClose()
         {chat?.items.map((item) => (
           <Entry key={item.id} item={item} />
         ))}
-        {chat && <p class="quiet">{problem ? capitalised(problem) : STATE_NOTES[chat.state]}</p>}
+        {chat && (
+          <p class="quiet">{chat.problem ? capitalised(chat.problem) : STATE_NOTES[chat.state]}</p>
+        )}
       </div>
       <form class="composer" onSubmit={submit}>
         <Problem failure={command.failure ?? failure} onRetry={tryAgain} />
@@ -154,7 +156,7 @@ export function ChatPanel({ question, onClose }: { question: Question; onClose()
   );
 }
 
-function Entry({ item }: { item: Item }) {
+function Entry({ item }: { item: ChatItem }) {
   if (item.type === "message")
     return item.role === "user" ? (
       <p class="mine verbatim">{item.text}</p>

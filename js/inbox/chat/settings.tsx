@@ -2,22 +2,18 @@
 import { useState } from "preact/hooks";
 
 import { call, Failure } from "../api";
+import type { ChatEffort, PostboxSettings } from "../generated";
 import { useAction, useLoad } from "../hooks";
 import { Problem } from "../parts/small";
 import { announce } from "../parts/toast";
 
-const EFFORTS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
-
-interface Settings {
-  revision: number;
-  chat: { model: string | null; effort: string | null };
-}
+const EFFORTS: ChatEffort[] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 export function ChatSettings() {
-  const saved = useLoad<Settings>("/api/settings");
+  const saved = useLoad<PostboxSettings>("/api/settings");
   const catalogue = useLoad<{ models: { id: string }[] }>("/api/settings/models");
   // An edit keeps the revision that it began from, so a save made meanwhile is not overwritten.
-  const [edited, setEdited] = useState<Settings | undefined>(undefined);
+  const [edited, setEdited] = useState<PostboxSettings | undefined>(undefined);
   const { isBusy, failure, run } = useAction();
   const shown = edited ?? saved.data;
 
