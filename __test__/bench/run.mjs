@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 
 import { sandbox } from "../support/sandbox.mjs";
 
-const SUITES = ["continuity", "hooks", "delegation", "code", "docs", "inbox"];
+const SUITES = ["continuity", "hooks", "delegation", "code", "docs", "inbox", "remote"];
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,

@@ -105,10 +105,10 @@ export function hasPostbox(tools: ToolDefinition[]): boolean {
 
 /**
  * A host may load us twice, from two scopes and even from two versions. The first to claim a
- * session or directory serves it, and gets the function that gives it up.
+ * session, directory or instance serves it, and gets the function that gives it up.
  */
-export function claim(key: string): (() => void) | undefined {
-  const shared = globalThis as Record<symbol, Set<string> | undefined>;
+export function claim(key: string | object): (() => void) | undefined {
+  const shared = globalThis as Record<symbol, Set<string | object> | undefined>;
   const claimed = (shared[Symbol.for("pappra.claimed")] ??= new Set());
   if (claimed.has(key)) return undefined;
   claimed.add(key);

@@ -138,7 +138,8 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
 
 function hooksForV1(bridge: Bridge, { client, directory }: V1Input): object {
   const tools = new Map(bridge.tools(directory).map((tool) => [tool.nativeName, tool]));
-  const release = tools.size > 0 && claim(`opencode ${directory}`);
+  // One directory may have several instances, as under `opencode acp`. Each has its own client.
+  const release = tools.size > 0 && claim(client);
   if (!release) return {};
   // A prompt that names no agent would get the default one, which may be allowed more.
   const turns = new Map<string, V1Turn>();
