@@ -22,7 +22,12 @@ export default async function remote(place) {
 async function measure(place, server) {
   const repo = place.repo("app", { "README.md": "" }).init();
   const { token } = place.json("postbox", "pair", "--agent");
-  const env = { ...place.env, PAPPRA_DATA_HOME: place.path("far"), PAPPRA_POSTBOX_URL: server.url, PAPPRA_POSTBOX_TOKEN: token };
+  const env = {
+    ...place.env,
+    PAPPRA_DATA_HOME: place.path("far"),
+    PAPPRA_POSTBOX_URL: server.url,
+    PAPPRA_POSTBOX_TOKEN: token,
+  };
   const viewers = await Promise.all(Array.from({ length: VIEWERS }, () => view(server)));
   /** When each change was begun, by the state that it leads to. */
   const begun = new Map();
@@ -43,11 +48,21 @@ async function measure(place, server) {
       const { questionId } = await step(() => agent.ask(QUESTION), stateOf);
       const waiting = step(() => agent.wait());
       await pause();
-      const revision = { questionId, expectedRevision: 1, expectedOwnerRevision: 1, question: "Which, then?", ambiguity: "Both fit." };
+      const revision = {
+        questionId,
+        expectedRevision: 1,
+        expectedOwnerRevision: 1,
+        question: "Which, then?",
+        ambiguity: "Both fit.",
+      };
       await step(() => agent.writeQuestion({ action: "revise", ...revision }), stateOf);
       await pause();
       const answered = performance.now();
-      await step(() => server.api("POST", `/api/requests/${questionId}/answer`, { selectedValues: ["redis"] }), ({ request }) => stateOf(request));
+      await step(
+        () =>
+          server.api("POST", `/api/requests/${questionId}/answer`, { selectedValues: ["redis"] }),
+        ({ request }) => stateOf(request),
+      );
       if ((await waiting).type !== "answer") errors.push("a wait ended without the answer");
       wakes.push(performance.now() - answered);
       await step(() => agent.getAnswer(questionId));
@@ -62,22 +77,30 @@ async function measure(place, server) {
     const states = [`${id} 1 pending`, `${id} 2 pending`, `${id} 2 answered`];
     return Math.min(...states.slice(states.indexOf(state)).map((it) => seen.get(it) ?? Infinity));
   };
-  const delays = viewers.flatMap((seen) => [...begun].map(([state, at]) => seenAt(seen, state) - at));
+  const delays = viewers.flatMap((seen) =>
+    [...begun].map(([state, at]) => seenAt(seen, state) - at),
+  );
   const detail = `${begun.size} changes; median ${percentile(delays, 50).toFixed(0)} ms`;
   report("errors", errors.length, { unit: "", atMost: 0, detail: errors[0] });
-  report("99% of changes reach every viewer within", percentile(delays, 99), { unit: " ms", atMost: 250, detail });
+  report("99% of changes reach every viewer within", percentile(delays, 99), {
+    unit: " ms",
+    atMost: 250,
+    detail,
+  });
   report("99% of answers end their agent's wait within", percentile(wakes, 99), { unit: " ms" });
 }
 
 const stateOf = ({ questionId, revision, status }) => `${questionId} ${revision} ${status}`;
-const percentile = (values, rank) => values.toSorted((a, b) => a - b)[Math.floor((values.length * rank) / 100)];
+const percentile = (values, rank) =>
+  values.toSorted((a, b) => a - b)[Math.floor((values.length * rank) / 100)];
 
 /** When this viewer first saw each state. */
 async function view(server) {
   const seen = new Map();
   const { events } = await server.follow();
   events.push = ({ requests }) => {
-    for (const state of requests.map(stateOf)) if (!seen.has(state)) seen.set(state, performance.now());
+    for (const state of requests.map(stateOf))
+      if (!seen.has(state)) seen.set(state, performance.now());
   };
   return seen;
 }

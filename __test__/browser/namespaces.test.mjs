@@ -39,9 +39,14 @@ async function scenario(t) {
   const desk = sandbox(t);
   const server = await serve(t, desk, "--host", DESK);
   const { token } = desk.json("postbox", "pair", "--agent");
-  const far = workspace(t).as("far").with({ PAPPRA_POSTBOX_URL: server.url, PAPPRA_POSTBOX_TOKEN: token });
+  const far = workspace(t)
+    .as("far")
+    .with({ PAPPRA_POSTBOX_URL: server.url, PAPPRA_POSTBOX_TOKEN: token });
   const run = async (...args) => {
-    const child = spawn(enter, [...into, process.execPath, bin, "postbox", ...args, "--json"], { cwd: far.dir, env: far.env });
+    const child = spawn(enter, [...into, process.execPath, bin, "postbox", ...args, "--json"], {
+      cwd: far.dir,
+      env: far.env,
+    });
     t.after(() => child.kill());
     return JSON.parse(await text(child.stdout));
   };
@@ -54,7 +59,9 @@ async function scenario(t) {
   link("up");
   const { questionId } = await asking;
   const waiting = run("wait");
-  await until(async () => (await server.api("GET", "/api/state")).sessions[0].state === "waiting_for_postbox");
+  await until(
+    async () => (await server.api("GET", "/api/state")).sessions[0].state === "waiting_for_postbox",
+  );
 
   link("down");
   const browser = await launch();
@@ -68,16 +75,26 @@ async function scenario(t) {
 
   assert.deepEqual((await waiting).answer, ["postgres"]);
   const { requests } = await server.api("GET", "/api/requests");
-  assert.deepEqual(requests.map((it) => [it.questionId, it.resolution.by.device]), [[questionId, "Phone"]]);
+  assert.deepEqual(
+    requests.map((it) => [it.questionId, it.resolution.by.device]),
+    [[questionId, "Phone"]],
+  );
   const { revisions } = await server.api("GET", `/api/requests/${questionId}/revisions`);
-  assert.deepEqual(revisions.map((it) => it.type), ["revision", "answered"]);
+  assert.deepEqual(
+    revisions.map((it) => it.type),
+    ["revision", "answered"],
+  );
 }
 
 test("an agent in one namespace asks, and a paired browser in another answers, across a cut link", async (t) => {
   if (process.env.PAPPRA_TEST_NAMESPACE) return scenario(t);
   const flags = process.getuid() === 0 ? ["--net"] : ["--net", "--map-root-user"];
   const env = { ...process.env, NODE_TEST_CONTEXT: undefined, PAPPRA_TEST_NAMESPACE: "1" };
-  const inside = spawnSync(which("unshare"), [...flags, process.execPath, fileURLToPath(import.meta.url)], { env, encoding: "utf8" });
+  const inside = spawnSync(
+    which("unshare"),
+    [...flags, process.execPath, fileURLToPath(import.meta.url)],
+    { env, encoding: "utf8" },
+  );
   assert.equal(inside.status, 0, inside.stdout + inside.stderr);
   assert.match(inside.stdout, /pass 1/);
 });

@@ -1,15 +1,16 @@
 // Question Chat on real hosts: in Chromium, over HTTP, and relayed from another machine.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
 import { launch, visit } from "../browser/support.mjs";
 import { ask, QUESTION, serve, until } from "../support/inbox.mjs";
-import { Claude, Pi } from "./support/hosts.mjs";
+import { Claude, OpenCode1, OpenCode2, Pi } from "./support/hosts.mjs";
 import { assertHolds, Machine, write } from "./support/machine.mjs";
+import { ANSWER } from "./support/model.mjs";
 
 const TOOLS = [
   "propose_answer",
@@ -23,11 +24,10 @@ const forever = () => new Promise(() => {});
 
 /** The files of a machine that hold a text. */
 function filesWith(machine, text) {
-  const entries = readdirSync(machine.dir, { recursive: true, withFileTypes: true });
-  const paths = entries
-    .filter((it) => it.isFile() && !it.name.endsWith(".node"))
-    .map((it) => join(it.parentPath, it.name));
-  return paths.filter((path) => readFileSync(path).includes(text));
+  const { stdout } = spawnSync("grep", ["-rlF", "--exclude=*.node", text, machine.dir], {
+    encoding: "utf8",
+  });
+  return stdout.split("\n").filter(Boolean);
 }
 
 async function start(t, Host) {
@@ -101,16 +101,16 @@ test("in Chromium, a chat with Pi reads a file, streams, stops, goes on, and lea
   assert.deepEqual([...filesWith(machine, PRIVATE), ...filesWith(machine, "one constant")], []);
 });
 
-for (const Host of [Pi, Claude]) {
-  test(`${Host.name} gets only the question and the five tools, and is steered, stopped and recovered`, async (t) => {
+for (const Host of [Pi, Claude, OpenCode1, OpenCode2]) {
+  test(`${Host.name} gets only the question and the five tools, and is steered and stopped`, async (t) => {
     const { machine, host, place } = await start(t, Host);
     const id = ask(place.as("asker"));
-    let server = await serve(t, place);
-    let chat = chatOf(server, id);
+    const server = await serve(t, place);
+    const chat = chatOf(server, id);
     const steer = async () => assert.equal((await chat.say("Think of cost")).ok, true);
     const requests = machine.model.script([
       { ...host.callPostbox("repository_read", { path: ".env" }), before: steer },
-      host.shell("touch escaped"),
+      (host.shell ?? Pi.prototype.shell)("touch escaped"),
       { text: "Redis costs more." },
     ]);
     assert.equal((await chat.activate()).chat?.host, host.id);
@@ -120,7 +120,8 @@ for (const Host of [Pi, Claude]) {
     const { items } = await chat.reaches("ready");
     assert.deepEqual(
       items.filter((it) => it.type === "message").map((it) => it.text),
-      [PRIVATE, "Think of cost", "Redis costs more."],
+      [PRIVATE, "Think of cost", "Redis costs more.", ...(host.id === "opencode" ? [ANSWER] : [])],
+      "OpenCode takes a steer as its next prompt",
     );
     assert.deepEqual(
       items.filter((it) => it.type === "tool").map((it) => it.status),
@@ -135,23 +136,11 @@ for (const Host of [Pi, Claude]) {
     assert.doesNotMatch(requests.join(), /hunter2|THE_PROJECTS_RULES|THE_ASKERS_OBJECTIVE/);
     assert.equal(execFileSync("find", [machine.dir, "-name", "escaped"]).length, 0);
 
-    machine.model.script([
-      { text: "Half of", midway: forever },
-      { text: "Cut off", midway: forever },
-      { fail: true },
-    ]);
+    machine.model.script([{ text: "Half of", midway: forever }]);
     await chat.say("More");
     await chat.shows("Half of");
     await chat.stop();
     assert.equal((await chat.reaches("stopped")).items.at(-1).text, "Half of");
-    await chat.say("Again");
-    await until(() => filesWith(machine, "Cut off").length > 0);
-    await server.kill();
-    server = await serve(t, place);
-    chat = chatOf(server, id);
-    assert.equal((await chat.reaches("interrupted")).items.at(-1).text, "Cut off");
-    await chat.say("Once more");
-    await chat.shows("scripted failure");
 
     const end = JSON.stringify({
       hook_event_name: "SessionEnd",
@@ -169,6 +158,25 @@ for (const Host of [Pi, Claude]) {
     );
   });
 }
+
+test("a chat outlives a killed server and a failing model, and ends with a change of owner", async (t) => {
+  const { machine, place } = await start(t, Pi);
+  const id = ask(place.as("asker"));
+  const killed = await serve(t, place);
+  machine.model.script([{ text: "Cut off", midway: forever }, { fail: true }]);
+  await chatOf(killed, id).activate();
+  await chatOf(killed, id).say(PRIVATE);
+  await until(() => filesWith(machine, "Cut off").length > 0);
+  await killed.kill();
+
+  const server = await serve(t, place);
+  const chat = chatOf(server, id);
+  assert.equal((await chat.reaches("interrupted")).items.at(-1).text, "Cut off");
+  await chat.say("Once more");
+  await chat.shows("scripted failure");
+  place.as("next").pappra("task", "take");
+  assert.deepEqual([await chat.read(), filesWith(machine, PRIVATE)], [undefined, []]);
+});
 
 test("the settings choose the model of new chats, and a stale save or an unknown model is refused", async (t) => {
   const { place } = await start(t, Pi);

@@ -24,7 +24,11 @@ interface V2Context {
     context(input: InSession): Promise<unknown[]>;
     synthetic(input: InSession & { text: string; delivery: "queue" }): Promise<unknown>;
   };
-  tool: { transform(change: (tools: { add(tool: object): void }) => void): Promise<unknown> };
+  tool: {
+    transform(
+      change: (tools: { add(tool: object): void; remove(name: string): void }) => void,
+    ): Promise<unknown>;
+  };
   event: {
     subscribe(options: { signal: AbortSignal }): AsyncIterable<{
       type: string;

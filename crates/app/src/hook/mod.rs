@@ -73,7 +73,8 @@ pub fn run(context: &Context, request: HookRequest) -> Result<HookResult> {
     };
     let event =
         Event::parse(host, &request.payload).inspect_err(|it| note_failure(context, host, it))?;
-    let Some(event) = event else { return Ok(result) };
+    // A chat is given only its question, and is no session of the workspace.
+    let Some(event) = event.filter(|_| !crate::tools::is_chat(context)) else { return Ok(result) };
     (result.event, result.event_key) = (event.intent, event.id.as_ref().map(|_| event.key));
     let caller = Caller { host: Some(host), session: event.session.clone() };
     let context = Context { caller, ..within(&context.in_dir(&event.cwd), WORK_TIME) };

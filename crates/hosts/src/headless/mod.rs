@@ -7,6 +7,7 @@
 mod claude;
 mod codex;
 mod opencode;
+mod opencode_config;
 mod pi;
 mod process;
 mod worker;
@@ -20,7 +21,8 @@ pub use process::RUN_VARIABLE;
 pub use worker::{Ended, Worker, models, probe};
 
 /// The hosts that take a list of the only tools to offer, and can run without keeping a session.
-pub const CONFINABLE: [Host; 2] = [Host::Pi, Host::Claude];
+/// Codex keeps its script runner and its sub-agents with every feature turned off.
+pub const CONFINABLE: [Host; 3] = [Host::Pi, Host::Claude, Host::OpenCode];
 
 pub struct Launch {
     pub cwd: PathBuf,
@@ -39,8 +41,8 @@ pub struct Launch {
 pub struct Confinement {
     pub instructions: String,
     pub tools: Vec<&'static str>,
-    /// Gives the tools as a Pi extension.
-    pub module: PathBuf,
+    /// The directory of the modules that give the tools to Pi and OpenCode.
+    pub modules: PathBuf,
     /// The command that gives them over MCP.
     pub server: Vec<PathBuf>,
     /// As `provider/model-id`.

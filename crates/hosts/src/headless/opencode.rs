@@ -1,14 +1,13 @@
 //! `opencode acp`, which gives one explicit result and leaves no service behind.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
-use pappra_base::{Context, Error, Host, Result, json};
+use pappra_base::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Ending, Heard, Invocation, Launch, Protocol, Run, items, text, words};
-use crate::wiring::{Probe, detect};
-
-const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+use super::{
+    Ending, Heard, Invocation, Launch, Models, Protocol, Run, items, opencode_config, text, words,
+};
 
 #[derive(Default)]
 pub struct OpenCode {
@@ -16,45 +15,17 @@ pub struct OpenCode {
     held: VecDeque<String>,
     /// The text since the last tool call.
     answer: String,
+    /// The tool calls that have been reported.
+    calls: HashSet<String>,
+    is_confined: bool,
+    effort: Option<String>,
 }
 
 impl Protocol for OpenCode {
-    /// Its `plan` agent can still write through the shell, so permissions are denied instead.
     fn invocation(&mut self, context: &Context, launch: &Launch) -> Result<Invocation> {
-        if launch.may_write {
-            return Ok((words(&["acp"]), Vec::new()));
-        }
-        let given = json::parse(context.env.get(CONFIG).unwrap_or("{}").as_bytes(), CONFIG)?;
-        let mut config: serde_json::Map<_, _> = json::convert(given, CONFIG)?;
-        // The two majors spell permissions differently, and a wrong guess might allow writing.
-        let version = detect(context, Host::OpenCode, Probe::Run).version.ok_or_else(|| {
-            Error::unavailable(
-                "host_version_unknown",
-                "cannot tell OpenCode's version, so cannot make it read-only",
-            )
-            .hint("check that `opencode --version` works")
-        })?;
-        if version.starts_with("1.") {
-            let mut rules =
-                config.get("permission").and_then(Value::as_object).cloned().unwrap_or_default();
-            for action in ["edit", "bash"] {
-                rules.shift_remove(action);
-                rules.insert(action.into(), "deny".into());
-            }
-            config.insert("permission".into(), rules.into());
-        } else {
-            let denials = ["edit", "shell"]
-                .map(|action| json!({ "action": action, "resource": "*", "effect": "deny" }));
-            let rules = config
-                .get("permissions")
-                .into_iter()
-                .flat_map(items)
-                .cloned()
-                .chain(denials)
-                .collect();
-            config.insert("permissions".into(), rules);
-        }
-        Ok((words(&["acp"]), vec![(CONFIG, Value::from(config).to_string())]))
+        self.is_confined = launch.confinement.is_some();
+        self.effort = launch.confinement.as_ref().and_then(|it| it.effort.clone());
+        Ok((words(&["acp"]), opencode_config::variables(context, launch)?))
     }
 
     fn greeting(&self) -> Value {
@@ -72,17 +43,19 @@ impl Protocol for OpenCode {
                 run.end(Ending::Failed(text(&line["error"]["message"]).into()))
             }
             (None, Some("initialize")) => {
-                run.greeted = Some(result["agentInfo"].clone());
+                // Its models are listed only with a session.
+                run.greeted = (!self.is_confined).then(|| result["agentInfo"].clone());
                 let start = request(
                     "session/new",
                     json!({ "cwd": run.cwd.to_string_lossy(), "mcpServers": [] }),
                 );
-                run.outbox.extend(run.prompt.is_some().then_some(start));
+                run.outbox.extend((run.prompt.is_some() || self.is_confined).then_some(start));
             }
             (None, Some("session/new")) => {
                 run.session = result["sessionId"].as_str().map(Into::into);
-                self.prompt(&run.prompt.take().unwrap_or_default(), run);
+                self.configure(result, run);
             }
+            (None, Some("session/set_config_option")) => self.configure(result, run),
             (None, Some("session/prompt")) => {
                 match (text(&result["stopReason"]), self.held.pop_front()) {
                     ("end_turn", Some(next)) => self.prompt(&next, run),
@@ -96,15 +69,12 @@ impl Protocol for OpenCode {
             {
                 let update = &params["update"];
                 match text(&update["sessionUpdate"]) {
-                    "agent_message_chunk" => self.answer += text(&update["content"]["text"]),
-                    "tool_call" => {
-                        self.answer.clear();
-                        run.heard.push(Heard::tool(
-                            &update["toolCallId"],
-                            &update["title"],
-                            &Value::Null,
-                        ));
+                    "agent_message_chunk" => {
+                        self.answer += text(&update["content"]["text"]);
+                        run.heard.push(Heard::Text(text(&update["content"]["text"]).into()));
                     }
+                    "tool_call" => self.answer.clear(),
+                    "tool_call_update" => self.hear_tool(update, run),
                     _ => {}
                 }
             }
@@ -123,7 +93,55 @@ impl Protocol for OpenCode {
 }
 
 impl OpenCode {
+    /// Sets the effort if the model has that level, then sends the prompt.
+    fn configure(&mut self, session: &Value, run: &mut Run) {
+        let option = |id: &str| {
+            items(&session["configOptions"]).find(|it| it["id"] == id).unwrap_or(&Value::Null)
+        };
+        let values = |id| {
+            items(&option(id)["options"])
+                .map(|it| text(&it["value"]).to_owned())
+                .collect::<Vec<_>>()
+        };
+        if let Some(effort) = self.effort.take().filter(|effort| values("effort").contains(effort))
+        {
+            let params = json!({ "sessionId": run.session, "configId": "effort", "value": effort });
+            return run.outbox.push(request("session/set_config_option", params));
+        }
+        let current = |id| option(id)["currentValue"].as_str().map(Into::into);
+        run.models = Models {
+            available: values("model"),
+            chosen: current("model"),
+            effort: current("effort"),
+        };
+        if self.is_confined && current("mode").as_deref() != Some(opencode_config::AGENT) {
+            return run.end(Ending::Failed("it did not take the settings that confine it".into()));
+        }
+        run.greeted.get_or_insert_default();
+        if let Some(prompt) = run.prompt.take() {
+            self.prompt(&prompt, run);
+        }
+    }
+
+    /// A call is first announced without its input.
+    fn hear_tool(&mut self, update: &Value, run: &mut Run) {
+        let id = text(&update["toolCallId"]);
+        if self.calls.insert(id.into()) {
+            run.heard.push(Heard::tool(
+                &update["toolCallId"],
+                &update["title"],
+                &update["rawInput"],
+            ));
+        }
+        if let status @ ("completed" | "failed") = text(&update["status"]) {
+            // Version 1 completes a call of an unknown tool as this one.
+            let has_failed = status == "failed" || update["title"] == "Invalid Tool";
+            run.heard.push(Heard::ToolEnded { id: id.into(), has_failed });
+        }
+    }
+
     fn prompt(&mut self, text: &str, run: &mut Run) {
+        run.heard.push(Heard::MessageEnded);
         self.answer.clear();
         let params =
             json!({ "sessionId": run.session, "prompt": [{ "type": "text", "text": text }] });

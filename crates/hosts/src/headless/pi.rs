@@ -93,14 +93,14 @@ impl Protocol for Pi {
 }
 
 fn confined(
-    Confinement { instructions, tools, module, model, effort, .. }: &Confinement,
+    Confinement { instructions, tools, modules, model, effort, .. }: &Confinement,
 ) -> Vec<String> {
     let without =
         ["session", "extensions", "mcp", "skills", "prompt-templates", "context-files", "approve"];
     let mut args: Vec<_> = without.iter().map(|what| format!("--no-{what}")).collect();
     args.extend(words(&[
         "--extension",
-        &module.to_string_lossy(),
+        &modules.join("chat-pi.js").to_string_lossy(),
         "--tools",
         &tools.join(","),
         "--system-prompt",

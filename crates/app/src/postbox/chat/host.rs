@@ -45,7 +45,7 @@ pub(super) fn begin(
         let titles: Vec<_> = CONFINABLE.iter().map(|host| host.title()).collect();
         Error::unavailable(
             "chat_host_missing",
-            format!("chat needs {} on the asking machine's PATH", titles.join(" or ")),
+            format!("chat needs one of {} on the asking machine's PATH", titles.join(", ")),
         )
         .hint("install one; the question can be answered without chat")
     }))
@@ -90,7 +90,7 @@ pub(super) fn launch(
     let confinement = Confinement {
         instructions: prompt::INSTRUCTIONS.into(),
         tools: tools::table().iter().map(|tool| tool.define().name).collect(),
-        module: package.root.join("dist/hosts/chat.js"),
+        modules: package.root.join("dist/hosts"),
         server: [
             node.unwrap_or("node".into()),
             package.root.join("dist/cli/main.js"),
