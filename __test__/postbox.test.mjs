@@ -152,6 +152,24 @@ test("`.pi-postbox.json` names the project, and an icon outside it is not read",
   assert.equal(repo.json("postbox", "show", asked.questionId).repository, "Shop");
 });
 
+test("without a workspace, a repository and its worktrees are one project, named after its folder", (t) => {
+  const repo = sandbox(t).repo("shop", { "src/a.js": "" });
+  repo.git("worktree", "add", "-q", "../second");
+  for (const dir of ["src", "../second"]) askFrom(repo.at(dir));
+  const [one, two] = repo.json("postbox", "list").questions;
+  assert.deepEqual(
+    [one.repository, two.repository, one.projectId],
+    ["shop", "shop", two.projectId],
+  );
+});
+
+test("with no task, the brief tells a returning session of its answer", async (t) => {
+  const repo = workspace(t);
+  repo.pappra("postbox", "answer", askFrom(repo.as("a")).questionId, "pg");
+  assert.match(await hook(repo, "a", "SessionStart", { source: "resume" }), /Postgres \(pg\)/);
+  assert.doesNotMatch(await hook(repo, "b", "SessionStart", { source: "startup" }), /Postgres/);
+});
+
 test("the tools appear once the postbox is on, and none of them can answer", async (t) => {
   const repo = workspace(t);
   const off = await connect(t, repo);

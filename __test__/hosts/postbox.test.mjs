@@ -105,6 +105,39 @@ test("Pi merges what was resolved during a turn into one wake", async (t) => {
   await rpc.end();
 });
 
+test("an answer that came while Pi was closed wakes that session when it returns, and no new one", async (t) => {
+  const [machine, host] = await start(t, Pi);
+  const reopen = async (...flags) => {
+    const requests = machine.model.script([]);
+    const rpc = machine.talk([...host.command, "--mode", "rpc", ...flags], { env: host.env });
+    await rpc.ask({ type: "get_state" }, (line) => /not yet read/.test(line.widgetLines));
+    return { requests, rpc };
+  };
+  await machine.pappra(["checkpoint", "--task", "db", "--objective", "Pick a store"]);
+  await host.ask("Pick a store", [ask(host, "one")]);
+  await answer(machine, "one");
+  const returned = await reopen("--continue");
+  await returned.rpc.ask({ type: "get_state" }, (line) => line.type === "agent_settled");
+  assertHolds(returned.requests[0], "Postbox: resolved");
+  machine.model.script([ask(host, "two")]);
+  await returned.rpc.ask(
+    { type: "prompt", message: "And a cache" },
+    (line) => line.type === "agent_settled",
+  );
+  await returned.rpc.end();
+
+  await answer(machine, "two");
+  const fresh = await reopen();
+  await sleep(3000);
+  assert.equal(fresh.requests.length, 0);
+  await fresh.rpc.ask(
+    { type: "prompt", message: "Go on" },
+    (line) => line.type === "agent_settled",
+  );
+  assertHolds(fresh.requests[0], "Decided by a person", NOTE);
+  await fresh.rpc.end();
+});
+
 test("with waking off, Pi shows its widget, and its commands start no turn", async (t) => {
   const [machine, host] = await start(t, Pi);
   const requests = machine.model.script([ask(host, "one"), ask(host, "two")]);

@@ -39,7 +39,7 @@ export class Sessions {
     if (!state) return;
     state.reply = undefined;
     state.reminder = await this.#bridge.send(state, "prompt", { prompt });
-    state.watcher?.refresh(false);
+    state.watcher?.busy();
   }
 
   /** The text for a request's system prompt. It stays the same between compactions, for the model's cache. */

@@ -1,7 +1,7 @@
 // The Pi extension. It turns Pi's events into Pappra's, and what comes back into messages.
 import { Bridge, claim, hasPostbox, type BridgeOptions, type Session } from "./bridge.js";
 import { COMMANDS, widget } from "./pi-postbox.js";
-import { Watcher } from "./watcher.js";
+import { Watcher, type WatcherHost } from "./watcher.js";
 
 /** The part of Pi's `ExtensionContext` that we use. */
 interface PiContext {
@@ -95,15 +95,16 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
       source: isContinued ? "resume" : "startup",
     });
     brief = event.reason === "reload" && isContinued ? undefined : told;
-    watcher = hasPostbox(tools) ? openPostbox(context) : undefined;
-    watcher?.refresh(true);
+    watcher = hasPostbox(tools) ? openPostbox(context, !isContinued) : undefined;
+    watcher?.begin();
     await showTask(context);
   });
 
-  on("agent_start", () => watcher?.refresh(false));
+  on("agent_start", () => watcher?.busy());
 
   on("before_agent_start", async (event, context) => {
     if (!release) return undefined;
+    watcher?.busy();
     const reminder = await bridge.send(sessionOf(context), "before_agent_start", {
       prompt: event.prompt,
     });
@@ -148,7 +149,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
     release = briefOnItsWay = undefined;
   });
 
-  function openPostbox(context: PiContext): Watcher {
+  function openPostbox(context: PiContext, isNew: boolean): Watcher {
     for (const [name, { description, run }] of Object.entries(COMMANDS)) {
       const handler = async (words: string, from: PiContext) => {
         await run(bridge, sessionOf(from), words).then(
@@ -159,7 +160,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
       };
       pi.registerCommand(name, { description, handler } as never);
     }
-    return new Watcher(bridge, sessionOf(context), {
+    const host: WatcherHost = {
       show: (watched) => context.ui.setWidget("pappra-postbox", widget(watched)),
       wake(content) {
         // A woken session that has had no prompt yet has not had its brief either.
@@ -170,7 +171,8 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
           { triggerTurn: true, deliverAs: "followUp" },
         );
       },
-    });
+    };
+    return new Watcher(bridge, sessionOf(context), host, isNew);
   }
 
   async function requestCheckpoint(task: string, context: PiContext) {

@@ -10,6 +10,7 @@ export interface WatcherHost {
 
 const HEARTBEAT_MS = 15_000;
 const RETRY_MS = 2000;
+const OPENING_MS = 2000;
 /** Answers that come this close together share one turn. */
 const COALESCE_MS = 25;
 
@@ -19,12 +20,17 @@ export class Watcher {
   readonly #host: WatcherHost;
   #round: AbortController | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #opening: NodeJS.Timeout | undefined;
   #isIdle = false;
   #hasStopped = false;
   /** Woken for, and not yet recorded as such. */
   #told: string[] = [];
 
-  constructor(bridge: Bridge, session: Session, host: WatcherHost) {
+  /** Resolved before a new session began. Its first prompt tells of them. */
+  #inherited: string[] | undefined;
+
+  constructor(bridge: Bridge, session: Session, host: WatcherHost, isNew = false) {
+    this.#inherited = isNew ? undefined : [];
     this.#bridge = bridge;
     this.#session = session;
     this.#host = host;
@@ -37,6 +43,17 @@ export class Watcher {
     if (this.#hasStopped) return;
     const round = (this.#round = new AbortController());
     this.#follow(round.signal).catch(() => this.#later(round.signal, RETRY_MS));
+  }
+
+  /** For a session that has just opened, and may have been started with a prompt. */
+  begin(): void {
+    this.refresh(false);
+    this.#opening = setTimeout(() => this.refresh(true), OPENING_MS).unref();
+  }
+
+  busy(): void {
+    clearTimeout(this.#opening);
+    this.refresh(false);
   }
 
   stop(): void {
@@ -65,11 +82,13 @@ export class Watcher {
       if (this.#told === told) this.#told = [];
       this.#host.show?.(now);
       seen = undefined;
-      if (!this.#isIdle || now.wakeFor.length === 0) {
+      const inherited = (this.#inherited ??= now.wakeFor);
+      const news = now.wakeFor.filter((id) => !inherited.includes(id));
+      if (!this.#isIdle || news.length === 0) {
         if (now.pendingCount === 0 || now.hasEnded) return this.#later(round, HEARTBEAT_MS);
         seen = now.seen ?? undefined;
       } else if (hasPaused) {
-        await this.#wake(now.wakeFor);
+        await this.#wake(news);
       } else {
         await new Promise((resolve) => setTimeout(resolve, COALESCE_MS));
       }

@@ -35,6 +35,9 @@ pub const STAGED_FOR: Duration = Duration::from_secs(3600);
 /// How long a repeated call gets its first reply.
 pub const RECEIPT_FOR: Duration = Duration::from_secs(86_400);
 
+/// How long an agent's machine keeps a session's lock, and what it heard from a remote inbox.
+pub const REMEMBERED_FOR: Duration = Duration::from_secs(30 * 86_400);
+
 pub const HEARTBEAT: Duration = Duration::from_secs(15);
 pub const STALE_AFTER: Duration = Duration::from_secs(30);
 pub const OFFLINE_AFTER: Duration = Duration::from_secs(120);

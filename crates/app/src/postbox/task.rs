@@ -108,8 +108,9 @@ pub fn on_event(context: &Context, workspace: &Workspace, kind: Kind) -> Result<
         return Ok(None);
     }
     let client = client_in(context, Some(workspace))?;
-    if kind == Kind::End && client.is_remote() {
+    if kind == Kind::End {
         super::chat::relay::end(&client);
+        client.prune();
     }
     let state = match kind {
         Kind::Prompt => Some(AgentState::Working),
@@ -122,12 +123,16 @@ pub fn on_event(context: &Context, workspace: &Workspace, kind: Kind) -> Result<
             client.call(Report { state, has_ended: kind == Kind::End, ..Report::default() })?
         }
     };
-    if kind != Kind::Prompt || standing.notices.is_empty() {
+    // A task's brief has its decisions already.
+    let is_bare_brief = matches!(kind, Kind::Start | Kind::Compact) && client.agent.task.is_none();
+    if !(kind == Kind::Prompt || is_bare_brief) || standing.notices.is_empty() {
         return Ok(None);
     }
     let notices = std::mem::take(&mut standing.notices);
     let told = notices.iter().map(|it| it.question_id.clone()).collect();
     match client.is_remote() {
+        // A host may hold a brief back until the next prompt, so the agent still has to be woken.
+        _ if is_bare_brief => {}
         true => client.remember(&standing_key(&client), &standing),
         false => _ = client.call(Report { told, ..Report::default() })?,
     }

@@ -59,8 +59,7 @@ impl Agent {
         let git = Git::open(context, &root);
         let hostname = gethostname::gethostname().to_string_lossy().into_owned();
         let machine_id = machine_id(context, &hostname)?;
-        let repository =
-            git.as_ref().map_or(&*root, |git| git.dirs.main_worktree().unwrap_or(&git.dirs.common));
+        let repository = git.as_ref().and_then(|git| git.dirs.main_worktree()).unwrap_or(&root);
         let project_id = workspace.map_or_else(
             || Uuid::derived(format!("{machine_id} {}", repository.display())),
             |workspace| workspace.config.workspace_id,

@@ -14,7 +14,7 @@ pub use self::remote::tls_config;
 pub(crate) use self::remote::{Refusal, Remote};
 pub use self::wait::Waited;
 use crate::agent::{Action, Agent, Call, Fetch, Write, WriteInput, Written, upload_galleries};
-use crate::{Postbox, Profile, ProfileChoice, Question, rows, server};
+use crate::{Postbox, Profile, ProfileChoice, Question, limits, rows, server};
 
 pub struct Client {
     pub agent: Agent,
@@ -100,6 +100,13 @@ impl Client {
     pub fn remember(&self, key: &str, reply: &impl Serialize) {
         if let (true, Ok(bytes)) = (self.is_remote(), serde_json::to_vec(reply)) {
             _ = files::write_disposable(&self.memory(key), &bytes);
+        }
+    }
+
+    /// Removes what sessions long gone have left on this machine.
+    pub fn prune(&self) {
+        for dir in ["heard", "waits"] {
+            _ = files::remove_older_than(&self.profile().dir.join(dir), limits::REMEMBERED_FOR);
         }
     }
 
