@@ -27,6 +27,8 @@ jobs:
           package-manager-cache: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component rustfmt,clippy
       - run: .ci/run
+        env:
+          CHROMIUM: /usr/bin/google-chrome
 
   build:
     name: ${{ matrix.platform }}
