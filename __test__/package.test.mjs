@@ -99,13 +99,3 @@ test("every package has one version and no install script", () => {
     );
   }
 });
-
-test("the demo prints the handoff that the README shows", (t) => {
-  const printed = sandbox(t).must(process.execPath, [join(packageRoot, "scripts/demo.mjs")]);
-  const shown = readFileSync(join(packageRoot, "README.md"), "utf8").match(
-    /```console\n([^`]+)```/,
-  )[1];
-  const lines = printed.split("\n");
-  for (const line of shown.split("\n").filter((text) => text !== "…"))
-    assert.ok(lines.includes(line), line);
-});

@@ -1,5 +1,6 @@
 // The postbox from a terminal, through MCP and hooks, and joined to tasks.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
@@ -213,6 +214,26 @@ test("the tools appear once the postbox is on, and none of them can answer", asy
   repo.pappra("postbox", "answer", questionId, "pg");
   assert.deepEqual(JSON.parse(await waiting), { type: "answer", questionId });
   assert.deepEqual(JSON.parse(await call("get_answer", { questionId })).answer, ["pg"]);
+});
+
+test("MCP clients that name no session are owners of their own, until they leave", async (t) => {
+  const repo = workspace(t).init("--postbox");
+  const [one, two] = [await connect(t, repo), await connect(t, repo)];
+  const create = async ({ call }) =>
+    JSON.parse(await call("write_question", { action: "create", ...DRAFT, requestId: "db" }))
+      .questionId;
+  const questionId = await create(one);
+  assert.notEqual(await create(two), questionId);
+  assert.match(
+    await two.call("recover_question_answer", { questionId }),
+    /^ERROR owner_not_offline/,
+  );
+  one.child.stdin.end();
+  await once(one.child, "exit");
+  assert.equal(
+    JSON.parse(await two.call("recover_question_answer", { questionId })).type,
+    "pending",
+  );
 });
 
 test("a question passes with its task, and its answer is a person's decision there", async (t) => {

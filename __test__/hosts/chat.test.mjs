@@ -244,6 +244,7 @@ test("a remote Pi asks, runs the chat on its own machine, and wakes; while it is
   assertHolds(woken[1], "proposedOptions", "Signed cookies");
   assert.deepEqual(filesWith(machine, PRIVATE), []);
   await rpc.end();
+  assert.equal((await server.api("GET", "/api/state")).sessions[0].presence, "offline");
 
   const away = chatOf(server, ask(machine.place(env)));
   assert.deepEqual(

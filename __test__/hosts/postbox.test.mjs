@@ -1,11 +1,12 @@
 // Each real host asks, a person answers, and the host reads it. The proof is the model's request log.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { DRAFT, eventually } from "../support/postbox.mjs";
 import { Claude, Codex, OpenCode1, OpenCode2, Pi } from "./support/hosts.mjs";
-import { assertHolds, Machine } from "./support/machine.mjs";
+import { assertHolds, Machine, write } from "./support/machine.mjs";
 
 const NOTE = "Because the laptop has no server";
 const ask = (host, requestId = "db") =>
@@ -47,6 +48,19 @@ for (const [Host, again] of [
     assertHolds(requests[0], "Your questions that were resolved", "SQLite (lite)", NOTE);
   });
 }
+
+test("in Codex's sandbox a command reads the postbox, and is told how to ask", async (t) => {
+  const [machine, host] = await start(t, Codex);
+  await machine.pappra(["checkpoint", "--task", "db", "--objective", "Pick a store"]);
+  write(join(machine.repo, "draft.json"), { ...DRAFT, requestId: "db" });
+  await machine.pappra(["postbox", "ask", "--input", "draft.json"]);
+  const pappra = `"${machine.data}/bin/pappra"`;
+  const commands = host.shell(`${pappra} resume; ${pappra} postbox ask --input draft.json`);
+  const { requests } = await host.ask("Go on", [{ ...commands, before: () => answer(machine) }], {
+    args: ["--sandbox", "workspace-write"],
+  });
+  assertHolds(requests.at(-1), "Decided by a person", "use the postbox's tools");
+});
 
 /** Prompts a host that stays up afterwards. */
 async function converse(machine, host, env) {
@@ -141,13 +155,20 @@ test("an answer that came while Pi was closed wakes that session when it returns
 test("with waking off, Pi shows its widget, and its commands start no turn", async (t) => {
   const [machine, host] = await start(t, Pi);
   const requests = machine.model.script([ask(host, "one"), ask(host, "two")]);
-  const { rpc } = await converse(machine, host, { PAPPRA_POSTBOX_AUTO_WAKE: "off" });
+  const { rpc } = await converse(machine, host, {
+    PAPPRA_POSTBOX_AUTO_WAKE: "off",
+    PAPPRA_POSTBOX_PORT: "0",
+    BROWSER: "true",
+  });
   const command = async (message, isAwaited = (line) => line.method === "notify") =>
     (await rpc.ask({ type: "prompt", message }, isAwaited)).at(-1);
   assert.match(
     (await command("/postbox-status")).message,
     /2 of this session waiting[^]*Auto-wake off/,
   );
+  const opened = await command("/postbox");
+  await machine.pappra(["postbox", "stop"]);
+  assert.match(opened.message, /http:\/\/127\.0\.0\.1:\d+\/#token=/);
   assert.match(
     (await command("/postbox-answer pg")).message,
     /this session has 2 pending questions/,

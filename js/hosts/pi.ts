@@ -141,12 +141,13 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
     watcher?.refresh(true);
   });
 
-  on("session_shutdown", (event, context) => {
+  on("session_shutdown", async (event, context) => {
+    const hasEnded = release && event.reason !== "reload";
     watcher?.stop();
-    if (release && event.reason !== "reload")
-      bridge.sendNow(sessionOf(context), "session_shutdown");
+    if (hasEnded) bridge.sendNow(sessionOf(context), "session_shutdown");
     release?.();
     release = briefOnItsWay = undefined;
+    if (hasEnded) await watcher?.leave();
   });
 
   function openPostbox(context: PiContext, isNew: boolean): Watcher {

@@ -10,6 +10,7 @@ export interface WatcherHost {
 
 const HEARTBEAT_MS = 15_000;
 const RETRY_MS = 2000;
+const FAREWELL_MS = 500;
 const OPENING_MS = 2000;
 /** Answers that come this close together share one turn. */
 const COALESCE_MS = 25;
@@ -59,6 +60,16 @@ export class Watcher {
   stop(): void {
     this.#hasStopped = true;
     this.#halt();
+  }
+
+  /** Once the session's end is recorded, tells a remote inbox of it, which no hook may. */
+  async leave(): Promise<void> {
+    await this.#bridge.operate(
+      this.#session,
+      "postbox.watch",
+      {},
+      AbortSignal.timeout(FAREWELL_MS),
+    );
   }
 
   #halt(): void {

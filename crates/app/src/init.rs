@@ -370,6 +370,9 @@ fn suggest_next(
                 .into(),
         );
     }
+    if request.postbox == Some(true) {
+        next.push("see what your agents ask with `pappra postbox open`".into());
+    }
     if result.scope.config_source == "planned" {
         if result.scope.repositories.iter().any(|repository| {
             repository.root.as_ref() == Some(root) && repository.kind == Some("git")

@@ -1,11 +1,12 @@
 //! `pappra mcp`: the agents' tools over standard input and output.
 //!
-//! Invariant: standard output is the protocol, and the server keeps nothing between calls. Who is
-//! calling, and from where, is found anew each time.
+//! Invariant: standard output is the protocol, and who is calling, and from where, is found anew
+//! for each call.
 
 mod stdio;
 
-use pappra_app::{postbox, tools};
+use pappra_app::postbox::Connection;
+use pappra_app::tools;
 use pappra_base::{Cancellation, Context, Error, Result, VERSION};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -32,7 +33,8 @@ pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
         )
     };
     let is_inert = workspace_only && !tools::are_offered(context);
-    let server = Server { context: Context { on_progress: None, ..context.clone() }, is_inert };
+    let (connection, own) = Connection::open(&Context { on_progress: None, ..context.clone() });
+    let server = Server { context: own, connection: connection.clone(), is_inert };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|cause| failed(&cause))?;
     let (transport, output) = stdio::connect(runtime.handle());
@@ -51,11 +53,13 @@ pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
     });
     runtime.shutdown_timeout(stdio::GRACE);
     output.finish();
+    connection.close();
     outcome
 }
 
 struct Server {
     context: Context,
+    connection: Connection,
     is_inert: bool,
 }
 
@@ -98,12 +102,12 @@ impl ServerHandler for Server {
         let cancellation = Cancellation::default();
         let context = Context { cancellation: cancellation.clone(), ..self.context.clone() };
         let (meta, input) = (request.meta.0.0.into(), call.arguments.unwrap_or_default().into());
-        let lifetime = self.context.cancellation.clone();
+        let (connection, lifetime) = (self.connection.clone(), self.context.cancellation.clone());
         let mut work = tokio::task::spawn_blocking(move || {
             let context = tools::mcp_caller(&context, &meta);
             let answer = tools::call(&context, &call.name, input);
             if answer.ok && tools::is_postbox(&call.name) {
-                postbox::watch::keep_present(Context { cancellation: lifetime, ..context });
+                connection.keep_present(Context { cancellation: lifetime, ..context });
             }
             answer
         });

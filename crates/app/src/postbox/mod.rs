@@ -1,10 +1,11 @@
 //! The postbox's operations: an agent's calls, and what a person does from this machine.
 
 pub mod chat;
+mod connection;
 pub mod person;
 pub(crate) mod task;
 pub(crate) mod tools;
-pub mod watch;
+mod watch;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,6 +21,7 @@ use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::connection::Connection;
 use crate::{Empty, Operation};
 
 pub(crate) fn operations() -> Vec<Operation> {

@@ -1,10 +1,6 @@
 //! Keeps a session present, and tells its host when there is something to show or to wake for.
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
-
-use pappra_base::{Context, Digest, Result, Status};
+use pappra_base::{Context, Digest, Result};
 use pappra_postbox::agent::{Report, Standing, TaskQuestion};
 use pappra_postbox::{AgentState, Client, limits};
 use pappra_workspace::{SessionState, Workspace};
@@ -14,27 +10,25 @@ use serde::{Deserialize, Serialize};
 use super::chat::relay;
 use super::{client_in, is_in_use, task};
 
-const RETRY_AFTER: Duration = Duration::from_secs(2);
-
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct WatchRequest {
     /// From the last result. While questions are pending, the call returns once there is another.
-    seen: Option<Digest>,
+    pub(super) seen: Option<Digest>,
     /// The questions for which the agent has been woken.
-    told: Vec<String>,
+    pub(super) told: Vec<String>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Watched {
-    seen: Option<Digest>,
-    pending_count: u32,
+    pub(super) seen: Option<Digest>,
+    pub(super) pending_count: u32,
     pending: Vec<TaskQuestion>,
     unread_count: usize,
     /// The questions to wake the agent for. None if waking is off.
     wake_for: Vec<String>,
-    has_ended: bool,
+    pub(super) has_ended: bool,
 }
 
 pub fn watch(context: &Context, request: WatchRequest) -> Result<Watched> {
@@ -91,27 +85,4 @@ fn view(client: &Client, standing: &Standing, has_ended: bool) -> Watched {
     let seen =
         Digest::of(serde_json::to_vec(&(&watched, standing.notices.len())).unwrap_or_default());
     Watched { seen: Some(seen), ..watched }
-}
-
-/// For a host that only has our MCP server: watches for the caller until its session or the context ends.
-pub fn keep_present(context: Context) {
-    static WATCHED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let watched = || WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = format!("{:?}", context.caller);
-    if !watched().insert(key.clone()) {
-        return;
-    }
-    std::thread::spawn(move || {
-        let mut seen = None;
-        loop {
-            match crate::guarded(|| watch(&context, WatchRequest { seen, told: Vec::new() })) {
-                Ok(Watched { has_ended: true, .. }) => break,
-                Ok(now) if now.pending_count > 0 => seen = now.seen,
-                Ok(_) => std::thread::sleep(limits::HEARTBEAT / 3),
-                Err(problem) if problem.status == Status::Cancelled => break,
-                Err(_) => std::thread::sleep(RETRY_AFTER),
-            }
-        }
-        watched().remove(&key);
-    });
 }

@@ -14,7 +14,10 @@ use serde::{Deserialize, Serialize};
 use crate::limits::{ICON_BYTES, NAME_CHARS, SHORT_CHARS, at_most, filled};
 use crate::{Owner, TaskRef};
 
+/// Stands for the session of an MCP client that names none.
+pub const CONNECTION_VARIABLE: &str = "PAPPRA_MCP_CONNECTION";
 const BRANDING_FILE: &str = ".pi-postbox.json";
+const MACHINE_FILE: &str = "postbox/machine-id";
 const OBJECTIVE_CHARS: usize = 500;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,13 +72,16 @@ impl Agent {
         let name = branding.name.filter(|name| !name.trim().is_empty());
         let name = name.or(workspace.map(|it| it.config.name.clone())).unwrap_or(folder.into());
         let worktree = root.to_string_lossy().into_owned();
+        let connection = context.env.get(CONNECTION_VARIABLE);
         let harness = match caller.host {
             Some(Host::Claude) => "claude-code",
             Some(host) => host.id(),
+            None if connection.is_some() => "mcp",
             None => "cli",
         };
-        let is_session = caller.session.is_some();
-        let owner_id = caller.session.unwrap_or_else(|| {
+        let session = caller.session.or(connection.map(Into::into));
+        let is_session = session.is_some();
+        let owner_id = session.unwrap_or_else(|| {
             format!("{:.12}", Digest::of(format!("{machine_id} {worktree}")).hex())
         });
         let task = task.map(|task| TaskRef {
@@ -96,6 +102,15 @@ impl Agent {
             branch: git.and_then(|git| git.head().ok()?.branch),
             task,
         })
+    }
+
+    /// A hostname may change.
+    pub(crate) fn keep_machine_id(&self, context: &Context) {
+        if let Some(path) =
+            context.data_dir().ok().map(|dir| dir.join(MACHINE_FILE)).filter(|it| !it.exists())
+        {
+            _ = files::write(&path, self.machine_id.as_bytes(), Access::Private);
+        }
     }
 
     pub(crate) fn feature(&self) -> &str {
@@ -158,18 +173,14 @@ fn checkout_around(dir: &Path) -> PathBuf {
     dir.ancestors().find(|dir| GitDirs::of(dir).is_some()).unwrap_or(dir).into()
 }
 
-/// Derived, so that racing first callers agree, and then kept, since a hostname may change.
+/// Derived, so that racing first callers agree, until [`Agent::keep_machine_id`] has stored it.
 fn machine_id(context: &Context, hostname: &str) -> Result<String> {
-    let path = context.data_dir()?.join("postbox/machine-id");
+    let path = context.data_dir()?.join(MACHINE_FILE);
     let stored = files::read(&path, 64)
         .ok()
         .flatten()
         .and_then(|bytes| String::from_utf8(bytes).ok()?.parse::<Uuid>().ok());
-    let id = stored
+    Ok(stored
         .unwrap_or_else(|| Uuid::derived(format!("{hostname} {}", path.display())))
-        .to_string();
-    if stored.is_none() && path.parent().is_some_and(Path::is_dir) {
-        _ = files::write(&path, id.as_bytes(), Access::Private);
-    }
-    Ok(id)
+        .to_string())
 }

@@ -24,7 +24,7 @@ pub use self::answers::{AnswerRead, GetAnswer, RecoverAnswer};
 pub(crate) use self::desk::Desk;
 pub use self::draft::{Action, WriteInput, WriteQuestion};
 pub(crate) use self::gallery::{Upload, upload_galleries};
-pub use self::identity::Agent;
+pub use self::identity::{Agent, CONNECTION_VARIABLE};
 pub(crate) use self::lookup::Fetch;
 pub use self::lookup::{
     Browse, GetQuestions, ListQuestions, ListStatus, QuestionList, Questions, Scope, StatusList,

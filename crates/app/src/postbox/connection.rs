@@ -1,0 +1,78 @@
+//! Keeps the sessions behind one MCP connection present, since their hosts load no code of ours.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use pappra_base::{Context, Status, Uuid};
+use pappra_postbox::agent::{CONNECTION_VARIABLE, Report};
+use pappra_postbox::limits;
+use pappra_workspace::{SessionState, Workspace};
+
+use super::watch::{WatchRequest, Watched, watch};
+
+const RETRY_AFTER: Duration = Duration::from_secs(2);
+const FAREWELL: Duration = Duration::from_millis(500);
+
+/// By caller.
+#[derive(Clone, Default)]
+pub struct Connection(Arc<Mutex<BTreeMap<String, Context>>>);
+
+impl Connection {
+    /// In the context that comes back, a client that names no session is still an owner of its own.
+    pub fn open(context: &Context) -> (Self, Context) {
+        let env = context.env.with(CONNECTION_VARIABLE, &Uuid::random().to_string());
+        (Self::default(), Context { env, ..context.clone() })
+    }
+
+    /// Watches for the caller until its session ends or the context is cancelled.
+    pub fn keep_present(&self, context: Context) {
+        let key = format!("{:?}", context.caller);
+        if self.watched().insert(key.clone(), context.clone()).is_some() {
+            return;
+        }
+        let connection = self.clone();
+        std::thread::spawn(move || {
+            let mut seen = None;
+            loop {
+                // The session may have moved to another checkout since.
+                let Some(context) = connection.watched().get(&key).cloned() else { return };
+                match crate::guarded(|| watch(&context, WatchRequest { seen, told: Vec::new() })) {
+                    Ok(Watched { has_ended: true, .. }) => break,
+                    Ok(now) if now.pending_count > 0 => seen = now.seen,
+                    Ok(now) => {
+                        seen = now.seen;
+                        std::thread::sleep(limits::HEARTBEAT / 3);
+                    }
+                    Err(problem) if problem.status == Status::Cancelled => return,
+                    Err(_) => std::thread::sleep(RETRY_AFTER),
+                }
+            }
+            connection.watched().remove(&key);
+        });
+    }
+
+    /// A host's session may outlive its connection, and has ended only if a hook said so.
+    pub fn close(&self) {
+        let deadline = Some(Instant::now() + FAREWELL);
+        for context in std::mem::take(&mut *self.watched()).into_values() {
+            let context = Context { deadline, cancellation: Default::default(), ..context };
+            let (Ok(workspace), Ok(client)) = (Workspace::open(&context), super::client(&context))
+            else {
+                continue;
+            };
+            let id = client.agent.owner.owner_id.as_str();
+            let is_nameless = context.env.get(CONNECTION_VARIABLE) == Some(id);
+            if is_nameless
+                || workspace.session(id).is_some_and(|it| it.state == SessionState::Ended)
+            {
+                super::chat::relay::end(&client);
+                _ = client.call(Report { has_ended: true, ..Report::default() });
+            }
+        }
+    }
+
+    fn watched(&self) -> MutexGuard<'_, BTreeMap<String, Context>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
