@@ -22,8 +22,9 @@ async function start(t, Host) {
 for (const Host of [Claude, Codex, Pi, OpenCode1, OpenCode2]) {
   test(`${Host.name} asks, waits, and reads the answer`, async (t) => {
     const [machine, host] = await start(t, Host);
-    const { requests } = await host.ask("Pick a store", [
+    const { requests, status } = await host.ask("Pick a store", [
       ask(host),
+      ask(host, "still-open"),
       {
         ...host.callPostbox("wait_for_postbox", {}),
         before: () => void sleep(500).then(() => answer(machine)),
@@ -31,6 +32,7 @@ for (const Host of [Claude, Codex, Pi, OpenCode1, OpenCode2]) {
       host.callPostbox("get_answer", { questionId: "db" }),
     ]);
     assertHolds(requests.at(-1), "answerId", NOTE);
+    assert.equal(status, 0, "a pending question does not keep the host from leaving");
     const { owner } = await machine.pappra(["postbox", "show", "db"]);
     assert.equal(owner.harness, host.id.replace("claude", "claude-code"));
   });

@@ -6,8 +6,10 @@
 mod answers;
 mod desk;
 mod draft;
+mod filter;
 mod gallery;
 mod identity;
+mod lists;
 mod lookup;
 mod owners;
 mod standing;
@@ -23,12 +25,12 @@ use serde_json::Value;
 pub use self::answers::{AnswerRead, GetAnswer, RecoverAnswer};
 pub(crate) use self::desk::Desk;
 pub use self::draft::{Action, WriteInput, WriteQuestion};
+pub use self::filter::Scope;
 pub(crate) use self::gallery::{Upload, upload_galleries};
 pub use self::identity::{Agent, CONNECTION_VARIABLE};
+pub use self::lists::{Browse, ListQuestions, ListStatus, QuestionList, StatusList};
 pub(crate) use self::lookup::Fetch;
-pub use self::lookup::{
-    Browse, GetQuestions, ListQuestions, ListStatus, QuestionList, Questions, Scope, StatusList,
-};
+pub use self::lookup::{GetQuestions, Questions};
 pub use self::owners::{ListOwners, OwnerList, OwnerStatus, OwnerStatuses};
 pub use self::standing::{Report, Standing, TaskQuestion, TaskQuestions};
 pub use self::timeline::{GetHistory, Timeline};

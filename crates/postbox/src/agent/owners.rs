@@ -4,7 +4,7 @@ use pappra_base::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::lookup::{Filter, UNREAD};
+use super::filter::{Filter, UNREAD};
 use super::{Call, Desk, Scope};
 use crate::cursor::page_size;
 use crate::store::Stored;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::desk::IN_REALM;
-use super::lookup::UNREAD;
+use super::filter::UNREAD;
 use super::{Call, Desk, Manner};
 use crate::store::Stored;
 use crate::{Actor, AgentState, Question, Status};
