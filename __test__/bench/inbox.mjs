@@ -25,6 +25,8 @@ export default async function (place) {
     const server = await serve({ after: (cleanup) => cleanups.push(cleanup) }, place);
     const page = await browser.newPage(DESKTOP);
     await page.goto(server.link);
+    // Leaving sooner would cut the pairing short.
+    await page.getByRole("main").waitFor();
     await measurePage(page, server, agents[0], "1,000");
     await measureIdle(place, server.pid);
 
