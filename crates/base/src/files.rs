@@ -16,6 +16,8 @@ pub const TEMP_PREFIX: &str = ".pappra-tmp";
 pub enum Access {
     /// Owner-only, like the directories made for it.
     Private,
+    /// Owner-only too, but among the user's own files.
+    Personal,
     /// As the umask allows; a file that is replaced keeps its permissions.
     Shared,
 }
@@ -109,7 +111,7 @@ fn stage(path: &Path, bytes: &[u8], access: Access) -> Result<tempfile::NamedTem
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
     let mut staged = builder.tempfile_in(parent(path)).at("write", path)?;
-    if access == Access::Shared {
+    if access != Access::Private {
         // The lock tells other writers that this file is in use. One may have been quicker.
         if staged.as_file().lock().is_ok() && !staged.path().exists() {
             return stage(path, bytes, access);
@@ -146,7 +148,7 @@ pub fn create_dirs(dir: &Path, access: Access) -> Result<()> {
     }
     let mut builder = fs::DirBuilder::new();
     builder.recursive(true);
-    if access == Access::Private {
+    if access != Access::Shared {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     }

@@ -159,7 +159,7 @@ fn change(target: &Target, file: &PlannedFile) -> Result<Option<PathBuf>> {
         Some(bytes) if target.is_shared() || backup.is_some() => {
             files::write(&path, bytes, Access::Shared)?
         }
-        Some(bytes) => files::write(&path, bytes, Access::Private)?,
+        Some(bytes) => files::write(&path, bytes, Access::Personal)?,
         None => {
             files::remove(&path)?;
             let named_for_us = |dir: &&Path| {
