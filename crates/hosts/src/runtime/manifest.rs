@@ -109,12 +109,15 @@ pub fn inspect(context: &Context, layout: &Layout, version: &Version) -> Inspect
     Inspection { state: State::ContentMatch, root, manifest: Some(manifest), problem: None }
 }
 
-/// The regular files below `dir`, by forward-slash relative name.
+/// The regular files below `dir`, by forward-slash relative name, without unfinished writes.
 pub(crate) fn files_below(dir: &Path) -> Result<BTreeMap<String, PathBuf>> {
     let mut found = BTreeMap::new();
     for entry in walkdir::WalkDir::new(dir).min_depth(1) {
         let entry = entry.map_err(std::io::Error::from).at("list", dir)?;
-        if let (true, Ok(below)) = (entry.file_type().is_file(), entry.path().strip_prefix(dir)) {
+        let is_finished = !entry.file_name().to_string_lossy().starts_with(files::TEMP_PREFIX);
+        if let (true, Ok(below)) =
+            (entry.file_type().is_file() && is_finished, entry.path().strip_prefix(dir))
+        {
             let name = below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             found.insert(name, entry.into_path());
         }
