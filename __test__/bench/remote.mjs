@@ -46,7 +46,7 @@ async function measure(place, server) {
     const pause = () => sleep(Math.random() * 2 * PAUSE_MS);
     for (await pause(); performance.now() < ends; await pause()) {
       const { questionId } = await step(() => agent.ask(QUESTION), stateOf);
-      const waiting = step(() => agent.wait());
+      const waiting = step(() => agent.wait({ waitMs: RUN_MS }));
       await pause();
       const revision = {
         questionId,
