@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::cursor::Cursors;
 use crate::sessions::word;
-use crate::store::{Stored, Tx};
+use crate::transaction::{Stored, Tx};
 use crate::{Postbox, Project, Question, Session, Status, Summary, limits};
 
 const HISTORY_PAGE: usize = 50;

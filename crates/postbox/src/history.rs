@@ -4,7 +4,7 @@ use pappra_base::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Stored, Tx, to_json};
+use crate::transaction::{Stored, Tx, to_json};
 use crate::{Actor, Choice, Image, Owner, Prompt, Question, Resolution};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

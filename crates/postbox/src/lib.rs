@@ -20,6 +20,7 @@ mod rows;
 pub mod server;
 mod sessions;
 mod store;
+mod transaction;
 
 pub use client::{Client, Waited, tls_config};
 pub use feed::{Changes, HistoryPage, Retention, State};

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::{self, refuse};
-use crate::store::{Stored, Tx};
+use crate::transaction::{Stored, Tx};
 use crate::{Actor, Entry, Mode, OTHER, Postbox, Question, Resolution, Status, rows};
 
 /// Fewer characters of an id are too likely to be a mistake.

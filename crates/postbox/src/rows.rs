@@ -7,7 +7,7 @@ use pappra_base::{Error, text};
 use rusqlite::params;
 
 use crate::chat::Seats;
-use crate::store::{Stored, Tx, to_json};
+use crate::transaction::{Stored, Tx, to_json};
 use crate::{Actor, Event, Question, Resolution, Status};
 
 impl Tx<'_> {
@@ -94,7 +94,7 @@ impl Tx<'_> {
 
     /// Each with its status and how many levels below it lies.
     pub fn descendants(&self, id: &str) -> Stored<Vec<Descendant>> {
-        let mut statement = self.prepare(
+        let mut statement = self.prepare_cached(
             "WITH RECURSIVE below (id, status, depth) AS (
                 SELECT id, status, 1 FROM questions WHERE parent_id = ?
                 UNION ALL

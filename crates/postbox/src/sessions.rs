@@ -7,7 +7,7 @@ use rusqlite::{Params, Row};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Stored, Tx};
+use crate::transaction::{Stored, Tx};
 use crate::{Owner, Postbox, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -102,7 +102,7 @@ impl Session {
 impl Tx<'_> {
     /// Those that meet an SQL condition, oldest first.
     pub fn sessions(&self, condition: &str, params: impl Params) -> Stored<Vec<Session>> {
-        let mut statement = self.prepare(&format!(
+        let mut statement = self.prepare_cached(&format!(
             "SELECT *, (SELECT coalesce(display_name, hostname) FROM machines WHERE id = machine_id) AS machine_name
              FROM sessions WHERE {condition} ORDER BY +n"
         ))?;
@@ -118,7 +118,7 @@ impl Tx<'_> {
     }
 
     pub fn projects(&self, condition: &str, params: impl Params) -> Stored<Vec<Project>> {
-        let mut statement = self.prepare(&format!(
+        let mut statement = self.prepare_cached(&format!(
             "SELECT id, coalesce(display_name, name), description, icon_id FROM projects WHERE {condition}"
         ))?;
         let rows = statement.query_map(params, |row| {

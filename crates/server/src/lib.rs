@@ -58,6 +58,7 @@ pub struct Server {
 impl Server {
     /// Listens where the postbox's profile says.
     pub fn bind(context: &Context, postbox: Postbox, retention: Retention) -> Result<Self> {
+        let postbox = postbox.kept_open();
         let profile = postbox.profile();
         let claim = Claim::take(context, profile)?;
         let (listener, mut address) = Address::bind(profile)?;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lookup::ViewedQuestion;
 use super::{Call, Desk, Manner, update};
-use crate::store::{Stored, to_json};
+use crate::transaction::{Stored, to_json};
 use crate::{Owner, Question, Status};
 
 #[derive(Serialize, Deserialize, JsonSchema)]

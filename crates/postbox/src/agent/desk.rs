@@ -8,7 +8,7 @@ use rusqlite::params;
 use super::Agent;
 use crate::chat::Seats;
 use crate::sessions::word;
-use crate::store::{Stored, Tx};
+use crate::transaction::{Stored, Tx};
 use crate::{Actor, AgentState, Event, Owner, Question, Session, rows};
 
 /// A session heard from more recently than this is not written again.

@@ -8,7 +8,7 @@ use super::Desk;
 use super::desk::IN_REALM;
 use crate::Owner;
 use crate::cursor::Cursors;
-use crate::store::Stored;
+use crate::transaction::Stored;
 
 pub(super) const UNREAD: &str = "(status = 'answered' AND first_read IS NULL)";
 

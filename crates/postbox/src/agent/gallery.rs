@@ -13,7 +13,7 @@ use super::draft::Draft;
 use super::{Call, Desk};
 use crate::client::Refusal;
 use crate::images::sanitise::{self, Clean};
-use crate::store::Stored;
+use crate::transaction::Stored;
 use crate::{Image, limits};
 
 /// A draft's staged images, or why not. It matters only if the draft turns out to be new.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::filter::{Filter, UNREAD};
 use super::{Call, Desk, Handle, Manner, Scope};
 use crate::cursor::page_size;
-use crate::store::Stored;
+use crate::transaction::Stored;
 use crate::{Owner, Question, Status, limits};
 
 fn question_in(row: &rusqlite::Row) -> Stored<Question> {

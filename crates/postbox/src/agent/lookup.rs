@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Desk, Handle, Manner};
-use crate::store::Stored;
+use crate::transaction::Stored;
 use crate::{Choice, Image, Mode, Owner, Prompt, Question, Resolution, TaskRef, limits};
 
 #[derive(Serialize, Deserialize, JsonSchema)]

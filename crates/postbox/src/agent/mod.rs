@@ -37,7 +37,7 @@ pub use self::timeline::{GetHistory, Timeline};
 pub(crate) use self::write::Write;
 pub use self::write::{BatchItem, Handle, Written};
 use crate::Postbox;
-use crate::store::{Stored, to_json};
+use crate::transaction::{Stored, to_json};
 
 /// A request, and the reply that it gets.
 pub trait Call: Serialize + DeserializeOwned {
@@ -133,7 +133,7 @@ impl Postbox {
         let manner = call.manner();
         let receipt =
             call_id.filter(|_| manner == Manner::Writes).map(|id| format!("{realm} {id}"));
-        let work = |tx: &crate::store::Tx| {
+        let work = |tx: &crate::transaction::Tx| {
             let desk = Desk::new(tx, realm, agent);
             if manner != Manner::Looks && tx.is_writable()? {
                 desk.attend()?;

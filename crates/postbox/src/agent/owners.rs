@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::filter::{Filter, UNREAD};
 use super::{Call, Desk, Scope};
 use crate::cursor::page_size;
-use crate::store::Stored;
+use crate::transaction::Stored;
 use crate::{AgentState, Owner, Presence, limits};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::desk::IN_REALM;
 use super::filter::UNREAD;
 use super::{Call, Desk, Manner};
-use crate::store::Stored;
+use crate::transaction::Stored;
 use crate::{Actor, AgentState, Question, Status};
 
 /// Of each list. The rest follow as these are dealt with.

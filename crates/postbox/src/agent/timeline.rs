@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Desk};
 use crate::cursor::{Cursors, Place, page_size};
-use crate::store::Stored;
+use crate::transaction::Stored;
 use crate::{Entry, Event};
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use pappra_base::{Diagnostic, Error};
 
 use super::gallery::{self, Gallery};
 use super::{Action, Desk, Handle, WriteQuestion};
-use crate::store::Stored;
+use crate::transaction::Stored;
 use crate::{Content, Event, Prompt, Question, Resolution, Status, limits, person};
 
 pub(super) fn run(

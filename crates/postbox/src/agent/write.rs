@@ -10,7 +10,7 @@ use super::draft::Draft;
 use super::gallery::{self, Gallery};
 use super::{Action, Call, Desk, Manner, WriteQuestion, update};
 use crate::images::sanitise::{self, Clean};
-use crate::store::{Fault, Stored, to_json};
+use crate::transaction::{Fault, Stored, to_json};
 use crate::{Content, Event, Prompt, Question, Status, limits, person};
 
 #[derive(Serialize, Deserialize)]

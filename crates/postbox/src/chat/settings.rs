@@ -4,7 +4,7 @@ use pappra_base::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Stored, Tx, to_json};
+use crate::transaction::{Stored, Tx, to_json};
 use crate::{Postbox, limits};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -23,7 +23,10 @@ const CONNECT_TIME: Duration = Duration::from_secs(3);
 const REPLY_TIME: Duration = Duration::from_secs(5);
 const TRANSFER_TIME: Duration = Duration::from_secs(60);
 const RETRY_FOR: Duration = Duration::from_secs(8);
+/// One process may serve many sessions.
+const IDLE_CONNECTIONS: usize = 32;
 const REPLY_BYTES: u64 = 256 << 20;
+const CANCEL_CHECK: Duration = Duration::from_millis(100);
 const POLL: Duration = Duration::from_millis(20);
 
 /// Shared, so that calls reuse connections. It follows no redirect and reads no proxy variable.
@@ -32,6 +35,8 @@ static HTTP: LazyLock<ureq::Agent> = LazyLock::new(|| {
         .tls_config(tls_config())
         .proxy(None)
         .max_redirects(0)
+        .max_idle_connections(IDLE_CONNECTIONS)
+        .max_idle_connections_per_host(IDLE_CONNECTIONS)
         .http_status_as_error(false)
         .timeout_connect(Some(CONNECT_TIME))
         .timeout_send_body(Some(TRANSFER_TIME))
@@ -147,7 +152,7 @@ impl Remote {
         let (done, reply) = mpsc::channel();
         std::thread::spawn(move || done.send(remote.exchange(&url, &body, held)));
         loop {
-            match reply.recv_timeout(POLL) {
+            match reply.recv_timeout(CANCEL_CHECK) {
                 Ok(reply) => return json::convert(reply?, "the server's reply"),
                 Err(mpsc::RecvTimeoutError::Timeout) => context.check()?,
                 Err(mpsc::RecvTimeoutError::Disconnected) => {

@@ -37,24 +37,27 @@ impl Client {
     /// For any of the caller's questions.
     pub fn wait(&self, time: Option<Duration>) -> Result<Waited> {
         let until = time.and_then(|time| Instant::now().checked_add(time));
-        let first = self.call(Report { joins: true, ..Report::default() })?;
         let _only_wait = self.only_wait(GLANCE)?;
-        if let Some(at_once) = self.happened(&first, &first)? {
-            return Ok(at_once);
-        }
-        let waiting = Report { state: Some(AgentState::WaitingForPostbox), ..Report::default() };
-        let mut before = first;
+        let waiting =
+            Report { joins: true, state: Some(AgentState::WaitingForPostbox), ..Report::default() };
+        let mut before = Standing::default();
         let outcome = self.until(until, waiting, |now| {
-            let happened = self.happened(&before, now);
+            let happened = self.happened(&before, now)?;
             before = now.clone();
-            happened
+            Ok(happened)
         });
+        let told = match &outcome {
+            Ok(Waited::Answer { question_id } | Waited::Lifecycle { question_id, .. }) => {
+                vec![question_id.clone()]
+            }
+            _ => Vec::new(),
+        };
         // The wait may have been cancelled, and this must still be said.
         let context = Context {
             deadline: Some(Instant::now() + RECONNECT),
             ..Context::new(&self.context.cwd, self.context.env.clone())
         };
-        let working = Report { state: Some(AgentState::Working), ..Report::default() };
+        let working = Report { state: Some(AgentState::Working), told, ..Report::default() };
         _ = Self::new(&context, self.agent.clone()).and_then(|client| client.call(working));
         outcome
     }
@@ -133,7 +136,6 @@ impl Client {
         if let Some((id, status)) =
             unread.chain(now.notices.iter().map(|it| (&it.question_id, it.status))).next()
         {
-            self.call(Report { told: vec![id.clone()], ..Report::default() })?;
             return Ok(outcome(id.clone(), status));
         }
         let is_gone = |id: &&String| now.pending.iter().all(|it| it.question_id != **id);

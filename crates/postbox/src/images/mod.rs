@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::sanitise::Clean;
-use crate::store::{Stored, Tx, to_json};
+use crate::transaction::{Stored, Tx, to_json};
 use crate::{Postbox, Profile, limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
