@@ -65,6 +65,7 @@ test("what is wrong with a draft or an answer is named, and nothing is stored", 
     [{ options: [{ ...option, value: "other" }] }, "/options/0/value"],
     [{ options: [{ ...option, recommended: true }, DRAFT.options[0]] }, "/options/1/recommended"],
     [{ options: [{ value: 1, label: "X" }] }, "/options/0/value"],
+    [{ options: [{ ...option, value: `ghp_${"a1B2".repeat(9)}` }] }, "/options/0/value"],
     [{ mode: "many" }, "/mode"],
     [{ note: "Another action's" }, "/note"],
     [{ urgency: "high" }, "/urgency"],
@@ -187,6 +188,22 @@ test("every change quotes both counters, and the history keeps each revision", a
     [full.revisions.map((it) => it.options.length), full.events.at(-1).type],
     [[2, 2], "superseded"],
   );
+});
+
+test("a question that was given to an offline owner does not come back with the task", async (t) => {
+  const repo = workspace(t);
+  repo.pappra("checkpoint", "--task", "db", "--objective", "Pick a store");
+  await ok(agent(repo, "away").listQuestions());
+  await end(repo, "away");
+  const [giver, next] = [agent(repo, "a"), agent(repo, "b")];
+  await ok(
+    change(giver, await ask(giver), "transfer", { expectedOwner: pi("a"), owner: pi("away") }),
+  );
+  const counts = [
+    (await giver.listQuestions()).questions.length,
+    (await next.listQuestions()).questions.length,
+  ];
+  assert.deepEqual(counts, [0, 1]);
 });
 
 test("questions nest five wide and four deep, and an answer names those still open below it", async (t) => {

@@ -148,6 +148,19 @@ test("a lost reply doubles nothing, within a call or in the next one", async (t)
   assert.deepEqual([(await asker.ask(DRAFT)).code, total()], ["protocol_mismatch", 3]);
 });
 
+test("a wait that begins during an outage ends with the answer", async (t) => {
+  const { server, machine } = await start(t);
+  const link = await lossyLink(t, server.url);
+  const asker = agent(machine(link.url), "a");
+  const [id, before] = [await ask(asker), link.calls];
+  link.loses = () => true;
+  const waiting = asker.wait();
+  await eventually(() => link.calls > before + 1);
+  await server.api("POST", `/api/requests/${id}/answer`, { selectedValues: ["pg"] });
+  link.loses = () => false;
+  assert.equal((await waiting).questionId, id);
+});
+
 test("hooks call no remote inbox, and tell what the MCP server last heard from it", async (t) => {
   const { server, machine } = await start(t);
   const link = await lossyLink(t, server.url);
@@ -155,8 +168,12 @@ test("hooks call no remote inbox, and tell what the MCP server last heard from i
   await hook(far, "a", "SessionStart", { source: "startup" });
   assert.equal(link.calls, 0);
   far.pappra("checkpoint", "--task", "db", "--objective", "Pick a store");
-  const { call, child } = await connect(t, far);
-  const { questionId } = JSON.parse(await call("write_question", { action: "create", ...DRAFT }));
+  const first = await connect(t, far);
+  const { questionId } = JSON.parse(
+    await first.call("write_question", { action: "create", ...DRAFT }),
+  );
+  first.child.kill("SIGKILL");
+  const { child } = await connect(t, far);
   await server.api("POST", `/api/requests/${questionId}/answer`, { selectedValues: ["lite"] });
   let prompts = 0;
   await eventually(async () =>
@@ -165,6 +182,7 @@ test("hooks call no remote inbox, and tell what the MCP server last heard from i
     ),
   );
   child.kill();
+  assert.doesNotMatch(await hook(far, "a", "UserPromptSubmit", { prompt: "Again" }), /SQLite/);
 
   assert.match((await far.start("resume").done).stdout, /Decided by a person:\n.*SQLite/);
   await server.kill();

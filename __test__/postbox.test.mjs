@@ -64,6 +64,29 @@ test("a script asks and waits, and a person lists, reads and answers", async (t)
   assert.equal(repo.json("postbox", "list", "--status", "answered").total, 2);
 });
 
+test("`wait` succeeds only with an answer, and takes only the caller's own request id", (t) => {
+  const place = sandbox(t);
+  const [a, b] = [place.as("a"), place.as("b")];
+  askFrom(a, { requestId: "db" });
+  place.pappra("postbox", "answer", "db", "pg");
+  assert.equal(b.json("postbox", "wait", "db").code, "question_not_found");
+  askFrom(b, { requestId: "db" });
+  place.pappra("postbox", "cancel", "db");
+  const waits = [
+    a.json("postbox", "wait", "db"),
+    b.json("postbox", "wait"),
+    b.json("postbox", "wait"),
+  ];
+  assert.deepEqual(
+    waits.map((it) => [it.type, it.exit]),
+    [
+      ["answer", 0],
+      ["lifecycle", 1],
+      ["no_actionable_questions", 1],
+    ],
+  );
+});
+
 test("the picker answers a question in a terminal", async (t) => {
   const place = sandbox(t);
   const asker = agent(place, "a");

@@ -86,11 +86,16 @@ export class Sessions {
 
   end(): void {
     process.off("exit", this.#endAll);
-    for (const state of this.#states.values()) {
-      state.watcher?.stop();
-      this.#bridge.sendNow(state, "dispose");
-    }
-    this.#states.clear();
+    for (const id of this.#states.keys()) this.close(id);
+  }
+
+  close(id: string): void {
+    const state = this.#states.get(id);
+    if (!state) return;
+    this.#states.delete(id);
+    state.watcher?.stop();
+    this.#bridge.sendNow(state, "dispose");
+    void state.watcher?.leave();
   }
 
   async #start(id: string): Promise<State | undefined> {

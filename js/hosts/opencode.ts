@@ -55,6 +55,7 @@ interface V1Input {
       promptAsync(input: {
         path: { id: string };
         body: V1Turn & { parts: object[] };
+        throwOnError: true;
       }): Promise<unknown>;
     };
   };
@@ -126,6 +127,7 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
     for await (const { type, data } of context.event.subscribe({ signal: unloading.signal })) {
       const id = data?.sessionID ?? "";
       join.hear(type, id, data?.inboxID);
+      if (type === "session.deleted") sessions.close(id);
       if (type === "session.text.ended") sessions.said(id, data?.text);
       if (/^session\.(tool\.called|execution\.(failed|interrupted))$/.test(type))
         sessions.said(id, undefined);
@@ -150,6 +152,7 @@ function hooksForV1(bridge: Bridge, { client, directory }: V1Input): object {
   const wake = (id: string, text: string) =>
     client.session.promptAsync({
       path: { id },
+      throwOnError: true,
       body: { ...turns.get(id), parts: [{ type: "text", text, synthetic: true }] },
     });
   const sessions = new Sessions(bridge, directory, {
@@ -201,6 +204,7 @@ function hooksForV1(bridge: Bridge, { client, directory }: V1Input): object {
     event({ event }: { event: { type: string; properties?: Partial<InSession> } }) {
       const id = event.properties?.sessionID ?? "";
       if (event.type === "session.error") sessions.said(id, undefined);
+      if (event.type === "session.deleted") sessions.close(id);
       if (event.type === "session.idle") sessions.idle(id);
       if (event.type === "server.instance.disposed") dispose();
     },

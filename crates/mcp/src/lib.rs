@@ -67,8 +67,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("pappra", VERSION));
-        let can_ask =
-            tools::definitions(&self.context).iter().any(|it| it.name == "write_question");
+        let can_ask = tools::has_postbox(&self.context);
         let instructions = [INSTRUCTIONS, if can_ask { ASKING } else { "" }].concat();
         if self.is_inert || tools::is_chat(&self.context) {
             info
@@ -106,9 +105,7 @@ impl ServerHandler for Server {
         let mut work = tokio::task::spawn_blocking(move || {
             let context = tools::mcp_caller(&context, &meta);
             let answer = tools::call(&context, &call.name, input);
-            if answer.ok && tools::is_postbox(&call.name) {
-                connection.keep_present(Context { cancellation: lifetime, ..context });
-            }
+            connection.keep_present(Context { cancellation: lifetime, ..context });
             answer
         });
         let answer = tokio::select! {

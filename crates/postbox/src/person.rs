@@ -37,7 +37,7 @@ pub struct Resolved {
 }
 
 impl Postbox {
-    /// By its id, a unique start of it, or its asker's own id if only one question has that.
+    /// By its id, a unique start of it, or its asker's own id if only one pending question, or only one at all, has that.
     pub fn question(&self, id: &str) -> Result<Question> {
         self.read(|tx| named(tx, id))
     }
@@ -78,9 +78,13 @@ fn named(tx: &Tx, name: &str) -> Stored<Question> {
         return Ok(question);
     }
     let mut found: Vec<Question> = tx.records(
-        "SELECT body FROM questions WHERE request_id = ?1 OR (length(?1) >= ?2 AND substr(id, 1, length(?1)) = ?1) LIMIT 10",
+        "SELECT body FROM questions WHERE request_id = ?1 OR (length(?1) >= ?2 AND substr(id, 1, length(?1)) = ?1)
+         ORDER BY status != 'pending' LIMIT 10",
         (name, SHORTEST_PREFIX as u32),
     )?;
+    if found.iter().any(|it| it.resolution.is_none()) {
+        found.retain(|it| it.resolution.is_none());
+    }
     if found.len() > 1 {
         let ids: Vec<_> = found.iter().map(|it| it.question_id.as_str()).collect();
         let message = format!("`{}` could be {}", clip(name, 80), ids.join(" or "));

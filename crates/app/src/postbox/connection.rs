@@ -12,6 +12,8 @@ use pappra_workspace::{SessionState, Workspace};
 use super::watch::{WatchRequest, Watched, watch};
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
+/// Until the hook has run, such a session is still on record as ended.
+const START_HOOK: Duration = Duration::from_secs(2);
 const FAREWELL: Duration = Duration::from_millis(500);
 
 /// By caller.
@@ -22,12 +24,23 @@ impl Connection {
     /// In the context that comes back, a client that names no session is still an owner of its own.
     pub fn open(context: &Context) -> (Self, Context) {
         let env = context.env.with(CONNECTION_VARIABLE, &Uuid::random().to_string());
-        (Self::default(), Context { env, ..context.clone() })
+        let (connection, context) = (Self::default(), Context { env, ..context.clone() });
+        // A session that is taken up again may have questions from before.
+        if pappra_workspace::caller(&context, |_| None).is_ok_and(|it| it.session.is_some()) {
+            let (connection, context) = (connection.clone(), context.clone());
+            std::thread::spawn(move || {
+                std::thread::sleep(START_HOOK);
+                connection.keep_present(context);
+            });
+        }
+        (connection, context)
     }
 
-    /// Watches for the caller until its session ends or the context is cancelled.
+    /// Where the postbox is on, watches for the caller until its session ends or the context is cancelled.
     pub fn keep_present(&self, context: Context) {
-        let key = format!("{:?}", context.caller);
+        let caller = Workspace::open(&context).and_then(|it| it.caller(&context));
+        let (Ok(caller), true) = (caller, crate::tools::has_postbox(&context)) else { return };
+        let key = format!("{caller:?}");
         if self.watched().insert(key.clone(), context.clone()).is_some() {
             return;
         }

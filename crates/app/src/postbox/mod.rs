@@ -84,7 +84,9 @@ pub struct WaitRequest {
 }
 
 pub fn wait(context: &Context, request: WaitRequest) -> Result<Waited> {
-    let (client, time) = (client(context)?, request.wait_ms.map(Duration::from_millis));
+    // A wait tries again by itself, for as long as it has.
+    let (client, time) =
+        (client(context)?.without_retries(), request.wait_ms.map(Duration::from_millis));
     match &request.question_id {
         Some(id) => client.wait_for(id, time),
         None => client.wait(time),

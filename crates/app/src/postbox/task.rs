@@ -77,6 +77,15 @@ pub(super) fn standing_key(client: &Client) -> String {
     format!("standing {:?}", client.agent.owner)
 }
 
+/// What hooks have told the agent, which a remote inbox learns only from the watcher.
+pub(super) fn told_by_hooks(client: &Client) -> Vec<String> {
+    client.is_remote().then(|| client.recall(&told_key(client))).flatten().unwrap_or_default()
+}
+
+fn told_key(client: &Client) -> String {
+    format!("told {:?}", client.agent.owner)
+}
+
 fn asked(it: TaskQuestion) -> AskedQuestion {
     let TaskQuestion { question_id, status, question, answer, labels, note, resolved_at } = it;
     AskedQuestion {
@@ -123,17 +132,20 @@ pub fn on_event(context: &Context, workspace: &Workspace, kind: Kind) -> Result<
             client.call(Report { state, has_ended: kind == Kind::End, ..Report::default() })?
         }
     };
+    let mut told = told_by_hooks(&client);
+    told.retain(|id| standing.notices.iter().any(|it| it.question_id == *id));
+    standing.notices.retain(|it| !told.contains(&it.question_id));
     // A task's brief has its decisions already.
     let is_bare_brief = matches!(kind, Kind::Start | Kind::Compact) && client.agent.task.is_none();
     if !(kind == Kind::Prompt || is_bare_brief) || standing.notices.is_empty() {
         return Ok(None);
     }
-    let notices = std::mem::take(&mut standing.notices);
-    let told = notices.iter().map(|it| it.question_id.clone()).collect();
+    let notices = standing.notices;
+    told.extend(notices.iter().map(|it| it.question_id.clone()));
     match client.is_remote() {
         // A host may hold a brief back until the next prompt, so the agent still has to be woken.
         _ if is_bare_brief => {}
-        true => client.remember(&standing_key(&client), &standing),
+        true => client.remember(&told_key(&client), &told),
         false => _ = client.call(Report { told, ..Report::default() })?,
     }
     let lines =

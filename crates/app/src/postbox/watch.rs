@@ -48,6 +48,7 @@ pub fn watch(context: &Context, request: WatchRequest) -> Result<Watched> {
                 Some(SessionState::Idle) => Some(AgentState::Idle),
                 _ => None,
             };
+        told.extend(task::told_by_hooks(&client));
         let report = Report {
             joins: !has_ended,
             has_ended,

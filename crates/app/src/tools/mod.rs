@@ -154,8 +154,8 @@ pub fn is_chat(context: &Context) -> bool {
     context.env.get(postbox::chat::tools::SEAT_VARIABLE).is_some()
 }
 
-pub fn is_postbox(name: &str) -> bool {
-    table().iter().any(|tool| tool.name == name && tool.group == Group::Postbox)
+pub fn has_postbox(context: &Context) -> bool {
+    groups(context).contains(&Group::Postbox)
 }
 
 /// Whether a host that starts here should get the tools.
@@ -196,7 +196,7 @@ fn run(context: &Context, name: &str, input: Value) -> Result<String> {
         json::convert(fields.shift_remove("cwd").unwrap_or_default(), "`cwd`")?;
     let context = cwd.map_or_else(|| context.clone(), |cwd| context.in_dir(cwd));
     let checkout = locate(&context.cwd)?.found(&context.cwd)?.root;
-    if tool.group == Group::Postbox && !groups(&context).contains(&Group::Postbox) {
+    if tool.group == Group::Postbox && !has_postbox(&context) {
         return Err(Error::invalid("postbox_off", "the postbox is off in this workspace")
             .hint("the user can turn it on with `pappra init --postbox --apply`"));
     }

@@ -51,8 +51,8 @@ enum Command {
     /// Answer a question; with no arguments, pick one
     Answer {
         id: Option<String>,
-        /// The option's value, or several with commas between; `other` needs --note
-        values: Option<String>,
+        /// The option's value, or several with commas or spaces between; `other` needs --note
+        values: Vec<String>,
         #[arg(long)]
         note: Option<String>,
         /// Refuse if the question has been revised since
@@ -109,10 +109,10 @@ pub fn run(ui: &Ui, Args { command, profile, profile_state_dir, database }: Args
             let question = question(&ui.context, &id)?;
             ui.show(&question, &[], || show::question(&question));
         }
-        Command::Answer { id: Some(id), values: Some(values), note, expected_revision } => {
+        Command::Answer { id: Some(id), values, note, expected_revision } if !values.is_empty() => {
             let request = AnswerRequest {
                 question_id: Some(id),
-                selected_values: vec![values],
+                selected_values: values,
                 note,
                 expected_revision,
             };
@@ -184,9 +184,8 @@ fn wait(
         note: Option<&'a String>,
     }
     let context = as_session(ui.attended(), session);
-    let question_id = id.map(|id| question(&context, &id)).transpose()?.map(|it| it.question_id);
     let wait_ms = timeout.map(|seconds| seconds.saturating_mul(1000));
-    let waited = postbox::wait(&context, WaitRequest { question_id, wait_ms })?;
+    let waited = postbox::wait(&context, WaitRequest { question_id: id, wait_ms })?;
     let found = match &waited {
         Waited::Answer { question_id } | Waited::Lifecycle { question_id, .. } => {
             // Printing it is reading it, if it is the caller's own.
@@ -211,5 +210,5 @@ fn wait(
             (_, None) => "You have no pending question\n".into(),
         },
     );
-    Ok(Exit::from(!is_answer && !matches!(waited, Waited::NoActionableQuestions)))
+    Ok(Exit::from(!is_answer))
 }

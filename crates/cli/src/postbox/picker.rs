@@ -13,7 +13,7 @@ use crate::ui::{Exit, Ui};
 
 const ROWS: usize = 12;
 
-pub fn run(ui: &Ui, id: Option<String>, note: Option<String>) -> Result<Exit> {
+pub fn run(ui: &Ui, id: Option<String>, mut note: Option<String>) -> Result<Exit> {
     // With a handler in place, Ctrl-C reaches the prompt, which restores the cursor.
     let context = &ui.attended();
     let waiting =
@@ -28,7 +28,7 @@ pub fn run(ui: &Ui, id: Option<String>, note: Option<String>) -> Result<Exit> {
     prompted(intro("pappra postbox"))?;
     loop {
         let question = prompted(choose_question(&listed.questions))?;
-        let resolved = person::answer(context, prompted(choose_answer(question, note.clone()))?)?;
+        let resolved = person::answer(context, prompted(choose_answer(question, note.take()))?)?;
         prompted(log::success(show::resolved(&resolved).trim_end()))?;
         for diagnostic in &resolved.diagnostics {
             prompted(log::warning(&diagnostic.message))?;

@@ -94,16 +94,14 @@ pub fn details(option: &Choice) -> String {
     option.description.iter().cloned().chain(impact).collect::<Vec<_>>().join("\n")
 }
 
-/// Keeps lines and their indents.
+/// Keeps lines, and the spaces and tabs within them.
 pub fn indented(text: &str, margin: &str) -> String {
-    let line = |line: &str| {
-        format!(
-            "{margin}{}{}\n",
-            " ".repeat(line.len() - line.trim_start_matches([' ', '\t']).len()),
-            one_line(line)
-        )
+    let plain = |c: char| {
+        if c == '\t' || !one_line(c.encode_utf8(&mut [0; 4])).is_empty() { c } else { ' ' }
     };
-    text.lines().map(line).collect()
+    text.lines()
+        .map(|line| format!("{margin}{}\n", line.chars().map(plain).collect::<String>()))
+        .collect()
 }
 
 pub fn outcome(it: &Question) -> String {

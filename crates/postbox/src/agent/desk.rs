@@ -6,6 +6,7 @@ use pappra_base::{Digest, Error};
 use rusqlite::params;
 
 use super::Agent;
+use super::identity::SCRIPT_HARNESS;
 use crate::chat::Seats;
 use crate::sessions::word;
 use crate::transaction::{Stored, Tx};
@@ -16,6 +17,9 @@ const FRESH_FOR: Duration = Duration::from_secs(10);
 
 /// An SQL condition on a row's `realm`, with the caller's as the first parameter.
 pub(super) const IN_REALM: &str = "?1 IN ('', realm)";
+
+/// Likewise on a project: a token may relabel only one that nobody else asks from.
+pub(super) const MAY_RELABEL: &str = "(?1 = '' OR NOT EXISTS (SELECT 1 FROM sessions WHERE project_id = projects.id AND realm != ?1))";
 
 pub struct Desk<'a> {
     pub tx: &'a Tx<'a>,
@@ -44,13 +48,15 @@ impl<'a> Desk<'a> {
             "INSERT INTO machines (id, hostname) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET hostname = ?2 WHERE hostname != ?2",
             (&agent.machine_id, &agent.hostname),
         )?;
-        // Only this machine may point at a directory here, or relabel a project that is here.
+        // Only this machine may point at a directory here.
         let root = (self.realm.is_empty() && agent.is_workspace).then_some(&agent.worktree);
         let changed = tx.execute(
-            "INSERT INTO projects (id, name, description, root, seq) VALUES (?1, ?2, ?3, ?4, 0)
-             ON CONFLICT DO UPDATE SET name = ?2, description = ?3, root = ?4
-             WHERE (name, description, root) IS NOT (?2, ?3, ?4) AND (?4 IS NOT NULL OR root IS NULL)",
-            (&agent.project_id, &agent.project_name, &agent.project_description, root),
+            &format!(
+                "INSERT INTO projects (id, name, description, root, seq) VALUES (?2, ?3, ?4, ?5, 0)
+             ON CONFLICT DO UPDATE SET name = ?3, description = ?4, root = ?5
+             WHERE (name, description, root) IS NOT (?3, ?4, ?5) AND {MAY_RELABEL}"
+            ),
+            (self.realm, &agent.project_id, &agent.project_name, &agent.project_description, root),
         )?;
         if changed > 0 {
             tx.execute(
@@ -131,11 +137,28 @@ impl<'a> Desk<'a> {
         )?;
         let mut left = Vec::new();
         for question in held {
-            if from_anyone || self.tx.is_offline(&question.session_id)? {
+            if from_anyone || self.is_abandoned(&question)? {
                 left.push(question);
             }
         }
         Ok(left)
+    }
+
+    fn is_abandoned(&self, question: &Question) -> Stored<bool> {
+        // A script sends no heartbeat, and may come back for its answer at any time.
+        if question.owner.harness == SCRIPT_HARNESS || !self.tx.is_offline(&question.session_id)? {
+            return Ok(false);
+        }
+        let last_change =
+            self.tx.history_of(&question.question_id)?.into_iter().rev().find_map(|entry| {
+                match entry.event {
+                    Event::OwnerChanged { previous_owner, reason, .. } => {
+                        Some((previous_owner, reason))
+                    }
+                    _ => None,
+                }
+            });
+        Ok(last_change != Some((self.agent.owner.clone(), "transfer".into())))
     }
 
     pub fn inherit(&self, from_anyone: bool) -> Stored<()> {
@@ -186,9 +209,9 @@ impl<'a> Desk<'a> {
         Ok(())
     }
 
-    pub fn session_of(&self, owner: &Owner) -> Stored<Option<Session>> {
+    /// Several, if agents with different tokens give the same name.
+    pub fn sessions_of(&self, owner: &Owner) -> Stored<Vec<Session>> {
         let condition = format!("{IN_REALM} AND owner_id = ?2 AND harness = ?3");
-        let found = self.tx.sessions(&condition, (self.realm, &owner.owner_id, &owner.harness))?;
-        Ok(found.into_iter().max_by_key(|session| session.last_seen_at))
+        self.tx.sessions(&condition, (self.realm, &owner.owner_id, &owner.harness))
     }
 }

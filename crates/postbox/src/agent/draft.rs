@@ -182,6 +182,7 @@ impl Draft {
         ] {
             text.iter().try_for_each(|text| filled(&format!("{at}/{name}"), text, limit))?;
         }
+        self.request_id.iter().try_for_each(|id| no_secret(&format!("{at}/requestId"), id))?;
         let reference = self.fork_reference.as_ref().map(Value::to_string).unwrap_or_default();
         at_most(&format!("{at}/forkReference"), &reference, SHORT_CHARS)?;
         let images = self.images.as_deref().unwrap_or_default();
@@ -233,11 +234,20 @@ impl Draft {
     }
 }
 
+/// Masking would change a key, so one that holds a secret is refused.
+fn no_secret(pointer: &str, key: &str) -> Result<()> {
+    match secrets::holds_secret(key.as_bytes()) {
+        true => Err(refuse(pointer, "it looks like a secret")),
+        false => Ok(()),
+    }
+}
+
 fn check_options(at: &str, options: &[DraftOption], mode: Mode) -> Result<()> {
     limits::count(at, options.len(), 1, limits::OPTIONS)?;
     for (n, option) in options.iter().enumerate() {
         let field = |name: &str| format!("{at}/{n}/{name}");
         filled(&field("value"), &option.value, KEY_CHARS)?;
+        no_secret(&field("value"), &option.value)?;
         filled(&field("label"), &option.label, SHORT_CHARS)?;
         for (name, text) in [("description", &option.description), ("impact", &option.impact)] {
             at_most(&field(name), text.as_deref().unwrap_or_default(), LONG_CHARS)?;

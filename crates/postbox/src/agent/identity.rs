@@ -16,6 +16,7 @@ use crate::{Owner, TaskRef};
 
 /// Stands for the session of an MCP client that names none.
 pub const CONNECTION_VARIABLE: &str = "PAPPRA_MCP_CONNECTION";
+pub(super) const SCRIPT_HARNESS: &str = "cli";
 const BRANDING_FILE: &str = ".pi-postbox.json";
 const MACHINE_FILE: &str = "postbox/machine-id";
 const OBJECTIVE_CHARS: usize = 500;
@@ -77,7 +78,7 @@ impl Agent {
             Some(Host::Claude) => "claude-code",
             Some(host) => host.id(),
             None if connection.is_some() => "mcp",
-            None => "cli",
+            None => SCRIPT_HARNESS,
         };
         let session = caller.session.or(connection.map(Into::into));
         let is_session = session.is_some();

@@ -113,7 +113,7 @@ impl Call for OwnerStatus {
     fn run(self, desk: &Desk) -> Stored<OwnerStatuses> {
         limits::count("/owners", self.owners.len(), 1, limits::LOOKUPS)?;
         let status = |owner: Owner| {
-            let session = desk.session_of(&owner)?;
+            let session = desk.sessions_of(&owner)?.into_iter().max_by_key(|it| it.last_seen_at);
             let present = session.as_ref().filter(|it| it.presence != Presence::Offline);
             Ok(OwnerPresence {
                 owner,

@@ -55,9 +55,21 @@ pub(super) fn run(
         }
         Action::Reparent => reparent(desk, question, draft.parent_question_id.as_deref())?,
         Action::Transfer => {
-            let session =
-                request.owner.as_ref().map(|owner| desk.session_of(owner)).transpose()?.flatten();
-            let session = session.ok_or_else(|| {
+            let mut found = request
+                .owner
+                .as_ref()
+                .map(|owner| desk.sessions_of(owner))
+                .transpose()?
+                .unwrap_or_default();
+            if found.len() > 1 {
+                return Err(Error::conflict(
+                    "owner_ambiguous",
+                    "agents on several machines claim to be that owner",
+                )
+                .hint("choose another owner")
+                .into());
+            }
+            let session = found.pop().ok_or_else(|| {
                 Error::not_found("owner_not_found", "the postbox does not know the new owner")
                     .hint("list the owners, and give one of those")
             })?;

@@ -6,6 +6,7 @@ use pappra_base::{Diagnostic, Digest, Error, Result, Uuid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::desk::MAY_RELABEL;
 use super::draft::Draft;
 use super::gallery::{self, Gallery};
 use super::{Action, Call, Desk, Manner, WriteQuestion, update};
@@ -260,8 +261,10 @@ fn set_icon(desk: &Desk, icon: Option<&Clean>) -> Stored<()> {
     let (tx, project) = (desk.tx, &desk.agent.project_id);
     let id = icon.map(|icon| tx.stage_image(icon)).transpose()?;
     id.iter().try_for_each(|id| tx.keep_image(*id))?;
-    let sql = "UPDATE projects SET icon_id = ?1 WHERE id = ?2 AND icon_id IS NOT ?1 AND (?3 = '' OR root IS NULL)";
-    if tx.execute(sql, (id.map(|id| id.to_string()), project, desk.realm))? > 0 {
+    let sql = format!(
+        "UPDATE projects SET icon_id = ?2 WHERE id = ?3 AND icon_id IS NOT ?2 AND {MAY_RELABEL}"
+    );
+    if tx.execute(&sql, (desk.realm, id.map(|id| id.to_string()), project))? > 0 {
         tx.execute("UPDATE projects SET seq = ? WHERE id = ?", (tx.next_seq()?, project))?;
     }
     Ok(())

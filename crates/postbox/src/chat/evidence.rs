@@ -144,6 +144,8 @@ fn walk(
     let walk = ignore::WalkBuilder::new(root)
         .hidden(false)
         .parents(false)
+        // `.ignore` can bring back what Git ignores.
+        .ignore(false)
         .require_git(false)
         .current_dir(root)
         .max_depth(Some(levels + depth))
@@ -220,6 +222,7 @@ mod tests {
         for (path, content) in [
             ("app/.gitignore", "build/\n*.log\n"),
             ("app/src/main.rs", "fn main() {\n    Needle.*\n}\n"),
+            ("app/.ignore", "!*.log\n"),
             ("app/build/out.txt", "needle"),
             ("app/src/run.log", "needle"),
             ("app/.env", "needle"),
@@ -277,7 +280,7 @@ mod tests {
         assert_eq!(grep(json!({ "query": "N.*" })), "Nothing");
         assert_eq!(
             list(&root, List { path: None }).unwrap(),
-            ".gitignore\nlogo.bin\nnotes.txt\nsrc/\n"
+            ".gitignore\n.ignore\nlogo.bin\nnotes.txt\nsrc/\n"
         );
         assert_eq!(
             find(&root, from_value(json!({ "query": ".TXT" })).unwrap()).unwrap(),

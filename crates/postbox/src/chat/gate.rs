@@ -14,23 +14,27 @@ pub struct Gate(VecDeque<(Instant, String)>);
 
 impl Gate {
     /// Runs `command` unless one with this id has succeeded before.
-    pub fn once(&mut self, id: &str, command: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn once(&mut self, id: &str, command: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         crate::limits::filled("/clientCommandId", id, COMMAND_ID_CHARS)?;
         self.0.retain(|(at, _)| at.elapsed() < REPEAT_WINDOW);
-        if self.0.iter().any(|(_, seen)| seen == id) {
-            return Ok(());
+        if self.0.iter().all(|(_, seen)| seen != id) {
+            command(self)?;
+            self.0.push_back((Instant::now(), id.into()));
         }
+        Ok(())
+    }
+
+    /// For a message. Stopping is never refused.
+    pub fn check_rate(&self) -> Result<()> {
         let oldest_counted = self.0.iter().rev().nth(COMMANDS_A_MINUTE - 1);
-        if let Some(left) = oldest_counted.and_then(|(at, _)| MINUTE.checked_sub(at.elapsed())) {
-            return Err(Error::unavailable(
+        match oldest_counted.and_then(|(at, _)| MINUTE.checked_sub(at.elapsed())) {
+            Some(left) => Err(Error::unavailable(
                 "rate_limited",
                 format!("a chat takes {COMMANDS_A_MINUTE} commands a minute"),
             )
-            .hint(format!("try again in {} seconds", left.as_secs() + 1)));
+            .hint(format!("try again in {} seconds", left.as_secs() + 1))),
+            None => Ok(()),
         }
-        command()?;
-        self.0.push_back((Instant::now(), id.into()));
-        Ok(())
     }
 }
 
@@ -42,13 +46,13 @@ mod tests {
     fn a_repeat_is_skipped_and_the_thirty_first_is_refused() {
         let (mut gate, mut runs) = (Gate::default(), 0);
         for id in (0..COMMANDS_A_MINUTE).chain([0]) {
-            let count = || {
+            let count = |gate: &Gate| {
                 runs += 1;
-                Ok(())
+                gate.check_rate()
             };
             gate.once(&id.to_string(), count).unwrap();
         }
         assert_eq!(runs, COMMANDS_A_MINUTE);
-        assert_eq!(gate.once("new", || Ok(())).unwrap_err().code, "rate_limited");
+        assert_eq!(gate.once("new", Gate::check_rate).unwrap_err().code, "rate_limited");
     }
 }

@@ -15,6 +15,8 @@ pub const COMMAND_ID_CHARS: usize = 128;
 pub const REPEAT_WINDOW: Duration = Duration::from_secs(300);
 /// For a remote agent to reply to a command.
 pub const COMMAND_TIME: Duration = Duration::from_secs(10);
+/// For a host to start, and so for a chat to open.
+pub const OPENING_TIME: Duration = Duration::from_secs(30);
 pub const TURN_TIME: Duration = Duration::from_secs(900);
 
 pub const FILE_BYTES: u64 = 64 * 1024;

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use pappra_base::{Error, Result};
-use pappra_postbox::chat::{Command, Relayed, Transcript, limits};
+use pappra_postbox::chat::{Action, Command, Relayed, Transcript, limits};
 use tokio::sync::{Notify, oneshot};
 
 /// Between one poll and the next, the agent is still there.
@@ -49,6 +49,10 @@ impl Relay {
         if !self.with(session, |it| it.is_attended()) {
             return Err(offline());
         }
+        let time = match command.action {
+            Action::Activate => limits::OPENING_TIME,
+            _ => limits::COMMAND_TIME,
+        };
         let (id, (settle, outcome)) =
             (self.last_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
         self.with(session, |it| {
@@ -58,7 +62,7 @@ impl Relay {
             _ = self.with(session, |it| (it.uncollected.remove(&id), it.awaited.remove(&id)))
         });
         self.has_command.notify_waiters();
-        let outcome = tokio::time::timeout(limits::COMMAND_TIME, outcome).await;
+        let outcome = tokio::time::timeout(time, outcome).await;
         outcome.ok().and_then(Result::ok).unwrap_or_else(|| Err(offline()))
     }
 

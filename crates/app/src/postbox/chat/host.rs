@@ -1,16 +1,14 @@
 //! Chooses the host for a chat, and says how it is confined.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use pappra_base::files::{self, Access};
 use pappra_base::{Context, Error, Host, Result, Uuid};
 use pappra_hosts::headless::{self, CONFINABLE, Confinement, Launch, Models};
-use pappra_postbox::chat::{ChatSettings, Seats, Transcript, prompt};
+use pappra_postbox::chat::{ChatSettings, Seats, Transcript, limits, prompt};
 use pappra_postbox::{Owner, Profile};
 
 use super::tools;
-
-const GREETING_TIME: Duration = Duration::from_secs(30);
 
 /// On the asker's own host if it can serve, else on another that is installed. No model is called.
 pub(super) fn begin(
@@ -70,7 +68,7 @@ fn installed(context: &Context) -> Vec<Host> {
 fn greet(context: &Context, host: Host, settings: &ChatSettings) -> Result<Models> {
     let env = context.env.with(tools::SEAT_VARIABLE, &context.cwd.to_string_lossy());
     let context =
-        &Context { env, deadline: Some(Instant::now() + GREETING_TIME), ..context.clone() };
+        &Context { env, deadline: Some(Instant::now() + limits::OPENING_TIME), ..context.clone() };
     headless::models(context, host, launch(context, settings, None)?)
 }
 

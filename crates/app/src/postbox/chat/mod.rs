@@ -77,10 +77,12 @@ impl Chats {
             Action::Activate | Action::Read => {}
             Action::Message(message) => {
                 let text = message.text()?;
-                lock(&chat.gate)
-                    .once(&message.client_command_id, || chat.say(&command.question, text))?;
+                lock(&chat.gate).once(&message.client_command_id, |gate| {
+                    gate.check_rate()?;
+                    chat.say(&command.question, text)
+                })?;
             }
-            Action::Stop(stop) => lock(&chat.gate).once(&stop.client_command_id, || {
+            Action::Stop(stop) => lock(&chat.gate).once(&stop.client_command_id, |_| {
                 chat.stop();
                 Ok(())
             })?,
