@@ -34,7 +34,7 @@ test("a script asks and waits, and a person lists, reads and answers", async (t)
     /\n {4}indented\n[^]*pg {2}Postgres \(recommended\)\nlite {2}SQLite\n {4}Impact: One writer/,
   );
   assert.ok(
-    !repo.with({ CLICOLOR_FORCE: "1" }).pappra("postbox", "show", questionId).includes("[31m"),
+    !repo.with({ CLICOLOR_FORCE: "1" }).pappra("postbox", "show", questionId).includes("\x1b[31m"),
   );
   assert.match(repo.pappra(), /answer 1 waiting question with/);
   assert.deepEqual(

@@ -32,6 +32,8 @@ pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
             "this command is for an agent host to start; run `pappra host install` to set one up",
         )
     };
+    // Before any reply, after which the parent may already be gone.
+    let abandoned = stdio::abandoned(context);
     let is_inert = workspace_only && !tools::are_offered(context);
     let (connection, own) = Connection::open(&Context { on_progress: None, ..context.clone() });
     let server = Server { context: own, connection: connection.clone(), is_inert };
@@ -48,7 +50,7 @@ pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
     let outcome = runtime.block_on(async {
         tokio::select! {
             outcome = session => outcome,
-            () = stdio::abandoned(context) => Ok(()),
+            () = abandoned => Ok(()),
         }
     });
     runtime.shutdown_timeout(stdio::GRACE);

@@ -55,14 +55,16 @@ pub fn connect(runtime: &Handle) -> (DuplexStream, Output) {
 
 /// Ends when the command is cancelled or its parent dies. Another child of the parent may hold our
 /// input open, so its end is not enough.
-pub async fn abandoned(context: &Context) {
+pub fn abandoned(context: &Context) -> impl Future<Output = ()> {
     #[cfg(unix)]
     let parent = std::os::unix::process::parent_id;
     #[cfg(not(unix))]
     let parent = || 0;
     let first = parent();
-    while parent() == first && context.check().is_ok() {
-        tokio::time::sleep(Duration::from_millis(500)).await;
+    async move {
+        while parent() == first && context.check().is_ok() {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
     }
 }
 
