@@ -37,16 +37,19 @@ export function emptyScript(place) {
 /** The CPU time and peak resident memory of a Node script. */
 export function resourceUsage(place, args) {
   const probe = join(place.env.HOME, "usage.cjs");
+  // `maxRSS` starts from the parent's at the fork, which would hide anything smaller than this process.
   writeFileSync(
     probe,
-    `process.on("exit", () => require("fs").writeSync(3, JSON.stringify(process.resourceUsage())));`,
+    `const fs = require("fs");
+    const peak = () => Number(/VmHWM:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status", "utf8"))[1]);
+    process.on("exit", () => fs.writeSync(3, JSON.stringify({ ...process.resourceUsage(), peak: peak() })));`,
   );
   const { status, output } = place.spawn(process.execPath, ["--require", probe, ...args], {
     stdio: ["ignore", "ignore", "inherit", "pipe"],
   });
   assert.equal(status, 0);
-  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(output[3]);
-  return { megabytes: maxRSS / 1024, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
+  const { peak, userCPUTime, systemCPUTime } = JSON.parse(output[3]);
+  return { megabytes: peak / 1024, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6 };
 }
 
 export function peakMemory(place, args) {
