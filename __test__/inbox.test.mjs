@@ -149,14 +149,16 @@ test("a project's icon cannot run, and its tasks can be read", async (t) => {
   assert.equal(headers.get("x-content-type-options"), "nosniff");
   assert.equal((await load({ "if-none-match": headers.get("etag") })).status, 304);
 
-  const before = app.snapshot();
+  // Reading may renew a cache.
+  const records = () => Object.entries(app.snapshot()).filter(([path]) => !path.endsWith(".bin"));
+  const before = records();
   assert.equal(
     (await api("GET", `/api/projects/${projectId}/tasks`)).tasks[0].objective,
     "Fix login",
   );
   const { notes, log } = await api("GET", `/api/projects/${projectId}/tasks/login`);
   assert.deepEqual([notes[0].text, log.total], ["Keep cookies", 1]);
-  assert.deepEqual(app.snapshot(), before);
+  assert.deepEqual(records(), before);
 });
 
 test("`serve` names what stops it", async (t) => {
