@@ -32,6 +32,13 @@ pub struct Manifests {
     go_modules: OnceLock<Vec<go::Module>>,
 }
 
+impl Manifests {
+    /// What is wrong with a `tsconfig.json`, if resolving has needed them.
+    pub fn problem(&self) -> Option<&str> {
+        self.script.get()?.problem()
+    }
+}
+
 pub fn locate(project: &Project, from: FileId, specifier: &str) -> Location {
     match project.language(from) {
         Language::Python => python::locate(project, from, specifier),

@@ -18,6 +18,8 @@ pub struct Layout {
 
 #[derive(Default)]
 struct Config {
+    /// Why it, or a file that it extends, could not be followed.
+    problem: Option<String>,
     dir: String,
     base_url: Option<String>,
     /// The aliases, and the directory of the file that declares them.
@@ -125,6 +127,12 @@ fn source_of(project: &Project, dir: &str, target: &str) -> Option<FileId> {
     file_at(project, &join(dir, &target)).or_else(unbuilt)
 }
 
+impl Layout {
+    pub fn problem(&self) -> Option<&str> {
+        self.configs.iter().find_map(|config| config.problem.as_deref())
+    }
+}
+
 fn layout<'p>(project: &'p Project) -> &'p Layout {
     project.manifests.script.get_or_init(|| {
         let names = ["tsconfig.json", "tsconfig.app.json", "tsconfig.base.json", "jsconfig.json"];
@@ -150,7 +158,13 @@ fn read(project: &Project, path: &str) -> Option<Value> {
 }
 
 fn read_config(project: &Project, path: &str, config: &mut Config, levels: u8) {
-    let Some(file) = read(project, path).filter(|_| levels > 0) else { return };
+    let Some(text) = project.text(path).filter(|text| levels > 0 && !text.trim().is_empty()) else {
+        return;
+    };
+    let file = match json::parse(text.as_bytes(), path) {
+        Ok(file) => file,
+        Err(problem) => return config.problem = Some(problem.message),
+    };
     for base in strings(&file["extends"]).into_iter().take(4) {
         let base = join(parent(path), base.trim_end_matches(".json")) + ".json";
         read_config(project, &base, config, levels - 1);

@@ -184,6 +184,9 @@ impl Draft {
     }
 
     pub fn note_gaps(&mut self, project: &Project, index: &Index, query: &Query) {
+        if let Some(problem) = project.manifests.problem() {
+            self.gap(format!("imports through path aliases may be missed: {problem}"));
+        }
         let names = self
             .definitions
             .iter()

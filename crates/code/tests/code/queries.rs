@@ -174,3 +174,22 @@ fn odd_files_are_reported_and_fail_nothing() {
     let reasons: Vec<_> = found.health.skipped.iter().map(|file| file.reason).collect();
     assert_eq!(reasons, ["binary", "minified", "nested too deeply", "larger than 2 MiB"]);
 }
+
+#[test]
+fn a_tsconfig_that_does_not_parse_is_named() {
+    let repo = Repo::new(
+        "--- src/cart.ts\nexport function total() {}\n--- main.ts\nimport { total } from '@/cart';\ntotal();",
+    );
+    let aliases = r#"{ "compilerOptions": { "paths": { "@/*": ["./src/*"] } } }"#;
+    repo.write("tsconfig.json", aliases);
+    let answer = repo.ask("callers", "total");
+    assert_eq!(
+        (places(&answer.items), answer.coverage),
+        (vec!["main.ts:2".into()], Coverage::Complete)
+    );
+
+    repo.write("tsconfig.json", &aliases[..30]);
+    let answer = repo.ask("callers", "total");
+    assert_eq!(answer.coverage, Coverage::Partial);
+    assert!(answer.reasons.iter().any(|it| it.contains("tsconfig.json:1")), "{:?}", answer.reasons);
+}
