@@ -38,6 +38,7 @@ export class Sessions {
     const state = this.#states.get(id) ?? (await this.#start(id));
     if (!state) return;
     state.reply = undefined;
+    await state.watcher?.recordWake();
     state.reminder = await this.#bridge.send(state, "prompt", { prompt });
     state.watcher?.busy();
   }

@@ -105,6 +105,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
   on("before_agent_start", async (event, context) => {
     if (!release) return undefined;
     watcher?.busy();
+    await watcher?.recordWake();
     const reminder = await bridge.send(sessionOf(context), "before_agent_start", {
       prompt: event.prompt,
     });

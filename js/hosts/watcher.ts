@@ -57,6 +57,18 @@ export class Watcher {
     this.refresh(false);
   }
 
+  /** A wake may come back as a prompt, which would be told the same news, with its content. */
+  async recordWake(): Promise<void> {
+    const told = this.#told;
+    if (told.length === 0) return;
+    await this.#bridge.operate(
+      this.#session,
+      "postbox.watch",
+      { told },
+      AbortSignal.timeout(RETRY_MS),
+    );
+  }
+
   stop(): void {
     this.#hasStopped = true;
     this.#halt();
