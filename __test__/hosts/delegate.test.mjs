@@ -128,7 +128,8 @@ for (const Host of [Claude, Codex, Pi, OpenCode2]) {
       );
       await sleep(300);
       write(join(machine.repo, "go"), "");
-      assert.equal((await steered.send("finish", { status: "completed" })).status, "finished");
+      const finish = await steered.send("finish", { status: "completed" });
+      assert.equal(finish.status, "finished", finish.detail);
       assertHolds(steered.requests.at(-1), "Also mind the cookie");
       await steered.end();
 
@@ -207,6 +208,38 @@ test("Claude: a needed approval ends as needs_input, and a timeout or Ctrl-C as 
   write(join(machine.home, ".claude/settings.json"), {});
   machine.model.script([claude.shell("node -e 0")]);
   assert.equal((await delegate()).status, "needs_input");
+});
+
+test("Codex: a background command leaves the answer standing, and a preamble is no answer", async (t) => {
+  const machine = await Machine.start(t);
+  const codex = new Codex(machine).onPath();
+  const delegate = async (steps, status) => {
+    machine.model.script(steps);
+    const result = await machine.pappra(
+      ["collab", "delegate", "--to", "codex", "--write", "src", "Do it"],
+      { env: codex.env, status },
+    );
+    return [result.status, result.answer];
+  };
+  const script = [
+    "yield_control()",
+    codex.shell("until test -e go; do sleep 0.1; done").code,
+    codex.shell("true").code,
+    codex.shell("touch late").code,
+  ];
+  const runTheRest = () => {
+    write(join(machine.repo, "go"), "");
+    return until(() => existsSync(join(machine.repo, "late")));
+  };
+  assert.deepEqual(
+    await delegate([{ code: script.join(";") }, { text: "Done", midway: runTheRest }], 0),
+    ["completed", "Done"],
+  );
+
+  const preamble = { text: "Let me look", ...codex.shell("true") };
+  assert.equal((await delegate([preamble, { text: "" }], 1))[0], "unknown");
+  // Some models end a turn with no message at all.
+  assert.equal((await delegate([preamble, {}], 1))[0], "unknown");
 });
 
 test("OpenCode1: answers a read-only request, and cannot write", async (t) => {

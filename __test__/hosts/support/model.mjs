@@ -7,9 +7,10 @@ import { json } from "node:stream/consumers";
 export const ANSWER = "## Objective\n- SCRIPTED_ANSWER\n\n## Next Move\n1. (none)";
 
 /**
- * A step is `{text}`, `{tool, input}`, `{code}` for Codex's script tool, or `{fail: true}`, which
- * repeats. `tokens` is the size reported for the context, and `before` runs first. With `when` and
- * `unless`, it is only for requests that hold one text and not the other; `make` builds it from one.
+ * A step is `{text}`, `{tool, input}`, `{code}` for Codex's script tool (`text` may come first),
+ * or `{fail: true}`, which repeats. `tokens` is the size reported for the context, and `before`
+ * runs first. With `when` and `unless`, it is only for requests that hold one text and not the
+ * other; `make` builds it from one.
  * `midway` runs once the text is sent, and holds back the reply's end.
  */
 export async function startModel() {
@@ -36,7 +37,7 @@ export async function startModel() {
     }
     response.writeHead(200, { "content-type": "text/event-stream" });
     const all = frames({ tokens: 10, id: `call_${process.pid}_${++calls}`, ...step });
-    const endOfText = all.findIndex((frame) => /_delta"|"content":"/.test(frame)) + 1;
+    const endOfText = all.findIndex((frame) => /_delta"|"content":"|"output_text"/.test(frame)) + 1;
     response.write(all.slice(0, endOfText).join(""));
     await step.midway?.();
     response.end(all.slice(endOfText).join(""));
@@ -95,12 +96,14 @@ const PROTOCOLS = {
   },
 
   "/v1/responses"({ id, text, code, tokens }) {
-    const item = code
-      ? { type: "custom_tool_call", call_id: id, name: "exec", input: code }
-      : { type: "message", role: "assistant", id, content: [{ type: "output_text", text }] };
+    const content = [{ type: "output_text", text }];
+    const items = [
+      text !== undefined && { type: "message", role: "assistant", id, content },
+      code && { type: "custom_tool_call", call_id: id, name: "exec", input: code },
+    ].filter(Boolean);
     const usage = { input_tokens: tokens, output_tokens: 1, total_tokens: tokens + 1 };
     return [
-      event("response.output_item.done", { item }),
+      ...items.map((item) => event("response.output_item.done", { item })),
       event("response.completed", { response: { id, usage } }),
     ];
   },

@@ -175,13 +175,9 @@ pub fn drive(
                 let finish = conclude(context, attempt, worker)?;
                 let mut data = json!({ "status": finish.status, "outcome": finish.outcome });
                 if finish.status != status {
-                    tell(
-                        id,
-                        "refused",
-                        "conflict",
-                        Some(format!("the real result is {}", finish.status.word())),
-                        data,
-                    );
+                    let why = finish.reason.map(|it| format!(": {it}")).unwrap_or_default();
+                    let detail = format!("the real result is {}{why}", finish.status.word());
+                    tell(id, "refused", "conflict", Some(detail), data);
                     continue;
                 }
                 let report = attempt.report(context, &finish)?;

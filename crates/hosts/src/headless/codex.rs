@@ -10,9 +10,24 @@ pub struct Codex {
     turn: Option<String>,
     /// Steering that came before the turn had an id.
     early: Vec<String>,
-    /// The last message, unless a tool call has followed it.
-    answer: String,
+    last_message: Message,
     requests: u32,
+}
+
+#[derive(Default)]
+struct Message {
+    text: String,
+    tool_followed: bool,
+    /// How many of the model's replies have ended since it was said, its own included.
+    replies_ended: u32,
+}
+
+impl Message {
+    /// A tool that starts after the model's last reply belongs to a script in the background.
+    /// One that the model had just called would have led to another reply.
+    fn as_answer(&self) -> &str {
+        if !self.tool_followed || self.replies_ended == 1 { &self.text } else { "" }
+    }
 }
 
 impl Protocol for Codex {
@@ -54,7 +69,7 @@ impl Protocol for Codex {
                 "agentMessage" | "reasoning" | "userMessage" | "hookPrompt"
                 | "contextCompaction" => {}
                 _ => {
-                    self.answer.clear();
+                    self.last_message.tool_followed = true;
                     run.heard.push(Heard::tool(
                         &params["item"]["id"],
                         &params["item"]["type"],
@@ -64,11 +79,15 @@ impl Protocol for Codex {
             },
             (Some("item/completed"), _) if is_ours && params["item"]["type"] == "agentMessage" => {
                 let is_preamble = params["item"]["phase"] == "commentary";
-                self.answer = if is_preamble { "" } else { text(&params["item"]["text"]) }.into();
+                let text = if is_preamble { "" } else { text(&params["item"]["text"]) }.into();
+                self.last_message = Message { text, ..Message::default() };
+            }
+            (Some("thread/tokenUsage/updated"), _) if is_ours => {
+                self.last_message.replies_ended += 1;
             }
             (Some("turn/completed"), _) if is_ours => {
                 run.end(match text(&params["turn"]["status"]) {
-                    "completed" => Ending::answer(&self.answer),
+                    "completed" => Ending::answer(self.last_message.as_answer()),
                     "failed" => Ending::Failed(text(&params["turn"]["error"]["message"]).into()),
                     "interrupted" => Ending::Aborted,
                     other => Ending::Unknown(format!("the turn ended as `{other}`")),
