@@ -170,7 +170,7 @@ pub struct Flags(u16);
 
 impl Flags {
     pub const NONE: Self = Self(0);
-    /// Invisible to other files.
+    /// Invisible to other files, save in Rust those of the modules inside its own.
     pub const PRIVATE: Self = Self(1);
     /// Visible only to other files, as `export { a as b }` is.
     pub const EXPORT: Self = Self(1 << 1);
@@ -184,13 +184,15 @@ impl Flags {
     pub const REPEAT: Self = Self(1 << 5);
     /// The last parameter takes any number of arguments.
     pub const VARIADIC: Self = Self(1 << 6);
-    /// Its name is visible only inside it, as a function expression's is.
+    /// The scope around it does not know its name: a function expression, or an associated type.
     pub const UNBOUND: Self = Self(1 << 7);
     pub const TEST: Self = Self(1 << 8);
     /// Declared here and defined elsewhere, as in a C header.
     pub const PROTOTYPE: Self = Self(1 << 9);
     /// A pytest fixture, which is passed to any parameter of its name.
     pub const FIXTURE: Self = Self(1 << 10);
+    /// Rust's `pub(super)`.
+    pub const FOR_PARENT: Self = Self(1 << 11);
 
     pub fn has(self, flag: Self) -> bool {
         self.0 & flag.0 != 0

@@ -3,7 +3,7 @@
 use pappra_syntax::{Flags, Kind, Language, Space};
 
 use super::lineage::Layer;
-use super::ty::{Bindings, Receiver, Symbols, Ty};
+use super::ty::{Bindings, Receiver, Symbols, Ty, prefer};
 use super::{Found, Resolver, Want, has_overloading};
 use crate::project::{FileId, Symbol};
 
@@ -252,6 +252,7 @@ impl<'p> Resolver<'p> {
                 && !def.flags.has(Flags::DECLARED)
                 && !matches!(language, Language::Rust | Language::Go)
         };
+        let yields = |it: &Symbol| self.yields_to_traits(*it, via_class, want);
         let mut chosen: Option<(&Layer, Symbols)> = None;
         for layer in layers {
             let symbols = self.in_layer(layer.symbol, via_class, want);
@@ -261,6 +262,11 @@ impl<'p> Resolver<'p> {
                     return self.follow(first, want.space);
                 }
                 (None, _) => chosen = Some((layer, symbols)),
+                (Some((_, before)), _)
+                    if before.iter().all(yields) && !symbols.iter().all(yields) =>
+                {
+                    chosen = Some((layer, symbols))
+                }
                 // Assigning to an inherited field makes no new one.
                 (Some((_, before)), _) if before.iter().all(is_weak) => {
                     if language == Language::TypeScript
@@ -281,6 +287,7 @@ impl<'p> Resolver<'p> {
                 let implements = owner.kind == Kind::Extension
                     && !project.facts(layer.symbol.file).list(owner.list).is_empty();
                 symbols.iter().all(is_weak)
+                    || symbols.iter().all(yields)
                     || language == Language::Cpp
                     || language == Language::Go
                     || implements
@@ -318,18 +325,13 @@ impl<'p> Resolver<'p> {
                 want.arguments.is_none_or(|count| self.accepts(*it, count.into(), false))
             });
         }
-        let mut prefer = |test: &dyn Fn(Symbol) -> bool| {
-            if symbols.iter().any(|&it| test(it)) {
-                symbols.retain(|it| test(*it));
-            }
-        };
         // `self.run = self.run.bind(self)` leaves it a method.
-        prefer(&|it| {
+        prefer(&mut symbols, |it| {
             project.def(it).kind != Kind::Field
                 || !matches!(language, Language::Python | Language::TypeScript)
         });
         if matches!(language, Language::TypeScript | Language::Ruby) {
-            prefer(&|it| project.def(it).flags.has(Flags::STATIC) == via_class);
+            prefer(&mut symbols, |it| project.def(it).flags.has(Flags::STATIC) == via_class);
         }
         symbols
     }

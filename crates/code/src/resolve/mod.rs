@@ -10,6 +10,7 @@ mod lineage;
 mod member;
 mod namespace;
 mod scope;
+mod traits;
 mod ty;
 
 use std::rc::Rc;
@@ -150,10 +151,15 @@ impl<'p> Resolver<'p> {
             _ => None,
         };
         let found = self.find(file, site.expr, None, count);
-        let found = self.implementation_for_argument(file, site, &found).unwrap_or(found);
+        if let Some(meaning) = self.through_trait(file, site, &found) {
+            return meaning;
+        }
         let (mut symbols, mut is_ambiguous) = (Symbols::new(), false);
         for hit in &found.hits {
             let mut meant = self.choose(file, site, hit, count);
+            if language == Language::Rust && self.are_rivals(&meant) {
+                self.prefer_enclosing_trait(file, site, &mut meant);
+            }
             is_ambiguous |= self.are_rivals(&meant) && site.role != Role::Import;
             if matches!(site.role, Role::Call(_)) && project.def(hit.symbols[0]).kind.is_class() {
                 let constructors = self.constructors(hit.symbols[0], count);
@@ -180,25 +186,6 @@ impl<'p> Resolver<'p> {
             _ if found.is_foreign || !found.is_empty() => Meaning::Outside,
             _ => Meaning::Unknown,
         }
-    }
-
-    /// Rust's `Trait::method(value)` means the implementation for that value's type.
-    fn implementation_for_argument(
-        &mut self,
-        file: FileId,
-        site: &Site,
-        found: &Found<'p>,
-    ) -> Option<Found<'p>> {
-        let (project, declared) = (self.project, found.first()?);
-        let is_through_trait = found.hits[0].context.via_class
-            && project.def(project.parent(declared)).kind == Kind::Trait;
-        let &first = project.facts(file).list(site.arguments).first()?;
-        (is_through_trait && project.def(declared).flags.has(Flags::RECEIVER)).then_some(())?;
-        let (receiver, name) = (self.ty(file, first), project.name(declared));
-        let methods = self
-            .member(&receiver, Want { name, space: Space::Callable, from: file, arguments: None });
-        let all = methods.hits.into_iter().flat_map(|hit| hit.symbols);
-        all.into_iter().find(|&it| self.overridden(it).contains(&declared)).map(Found::symbol)
     }
 
     /// Whether a site that means a member of a base could reach `method` at run time.
@@ -256,26 +243,16 @@ impl<'p> Resolver<'p> {
         };
         let bodies = symbols.iter().filter(|&&it| !project.def(it).flags.has(Flags::PROTOTYPE));
         match project.language(first.file) {
-            Language::Rust => symbols
-                .iter()
-                .any(|&it| self.implemented_trait(it) != self.implemented_trait(first)),
+            Language::Rust => {
+                let trait_of = |method| self.trait_of(project.parent(method));
+                symbols.iter().any(|&it| trait_of(it) != trait_of(first))
+            }
             // Conditional compilation repeats a C function within one file.
             Language::Cpp if project.path(first.file).ends_with(".c") => {
                 bodies.into_iter().any(|it| it.file != first.file)
             }
             language => has_overloading(language) && bodies.count() > 1,
         }
-    }
-
-    /// Tells `impl From<A>` from `impl From<B>`.
-    fn implemented_trait(&self, method: Symbol) -> Option<(FileId, ExprId)> {
-        let owner = self.project.def(self.project.parent(method));
-        let facts = self.project.facts(method.file);
-        facts
-            .list(owner.list)
-            .first()
-            .filter(|_| owner.kind == Kind::Extension)
-            .map(|&it| (method.file, it))
     }
 
     /// Runs a step that may lead to others, unless the evaluation has gone too far already.

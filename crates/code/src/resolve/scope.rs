@@ -36,9 +36,10 @@ impl<'p> Resolver<'p> {
         for def in facts.outward(scope.def) {
             let (scope, kind) = (scope.with(def), facts.def(def).kind);
             let found = if kind.has_members() {
-                let named = project.unit(file).named(def, want.name);
-                let parameter =
-                    named.into_iter().find(|&it| facts.def(it).kind == Kind::TypeParameter);
+                let parameter = project.unit(file).named(def, want.name).find(|&it| {
+                    let def = facts.def(it);
+                    def.kind == Kind::TypeParameter && !def.flags.has(Flags::UNBOUND)
+                });
                 parameter.map(|it| Found::symbol(scope.with(it))).unwrap_or_default()
             } else {
                 self.declared_in(scope, want)

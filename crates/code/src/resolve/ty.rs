@@ -183,3 +183,10 @@ impl<'p> Receiver<'p> {
         ty.substitute(&self.bindings, &self.instance)
     }
 }
+
+/// Keeps those that pass, if any does.
+pub fn prefer(symbols: &mut Symbols, test: impl Fn(Symbol) -> bool) {
+    if symbols.iter().any(|&it| test(it)) {
+        symbols.retain(|it| test(*it));
+    }
+}

@@ -49,11 +49,9 @@ impl Walker<'_> {
             }
             "type_identifier" | "identifier" if self.text.of(node) == "Self" => self.this(),
             "type_identifier" if self.text.of(node) == "_" => UNKNOWN,
-            "type_identifier"
-            | "identifier"
-            | "scoped_type_identifier"
-            | "scoped_identifier"
-            | "primitive_type" => {
+            // `use std::str` does not hide the type.
+            "primitive_type" => self.out.builtin(self.text.of(node), &[]),
+            "type_identifier" | "identifier" | "scoped_type_identifier" | "scoped_identifier" => {
                 let class = self.path(node, Space::Type, Role::Reference);
                 self.out.instance(class, &[])
             }

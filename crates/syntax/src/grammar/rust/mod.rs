@@ -101,6 +101,10 @@ impl<'a> Walker<'a> {
             text == "cfg(test)" || text.split('(').next().is_some_and(|path| path.ends_with("test"))
         };
         self.out.flag(id, Flags::TEST, attributes.iter().any(is_test));
+        self.out.flag(id, Flags::UNBOUND, kind == Kind::TypeParameter);
+        if kind == Kind::Method {
+            self.note_visibility(id, node);
+        }
         let mark = self.out.open(id);
         self.generics(node);
         match kind {
@@ -133,6 +137,16 @@ impl<'a> Walker<'a> {
         }
         self.out.close(mark);
         Some(())
+    }
+
+    /// A trait's methods are as visible as the trait.
+    fn note_visibility(&mut self, id: DefId, method: Node) {
+        let (facts, owner) = (&self.out.facts, self.out.facts.def(self.out.scope));
+        if owner.kind == Kind::Extension && facts.list(owner.list).is_empty() {
+            let visibility = method.part("visibility_modifier").map(|it| self.text.of(it));
+            self.out.flag(id, Flags::PRIVATE, visibility.is_none());
+            self.out.flag(id, Flags::FOR_PARENT, visibility == Some("pub(super)"));
+        }
     }
 
     fn name(&self, node: Node) -> &'a str {

@@ -1,0 +1,125 @@
+//! Rust: which of a type's methods of one name a call means.
+
+use pappra_syntax::{Expr, ExprId, Flags, Kind, Language, Site, Space};
+
+use super::ty::{Symbols, Ty, prefer};
+use super::{Found, Meaning, Resolver, Want};
+use crate::modules::rust::parent_module;
+use crate::project::{FileId, Symbol};
+
+impl<'p> Resolver<'p> {
+    /// `Trait::method(value)` means the implementation for that value's type.
+    pub(super) fn through_trait(
+        &mut self,
+        file: FileId,
+        site: &Site,
+        found: &Found<'p>,
+    ) -> Option<Meaning> {
+        let (project, facts) = (self.project, self.project.facts(file));
+        let Expr::Member(of, name, _) = facts.expr(site.expr) else { return None };
+        (project.language(file) == Language::Rust).then_some(())?;
+        let given = facts.list(site.arguments);
+        let arguments = given.len().checked_sub(1).and_then(|others| others.try_into().ok());
+        let want = Want { name: facts.name(name), space: Space::Callable, from: file, arguments };
+        let first = given.first().copied();
+        let Some(declared) = found.first().filter(|it| !project.is_prelude(it.file)) else {
+            let of_trait = match self.ty(file, of) {
+                Ty::Outside(name) => name,
+                Ty::Class(_) => facts.name(facts.last_name(of)?),
+                _ => return None,
+            };
+            return self.through_foreign_trait(of_trait, want, first);
+        };
+        let is_through_trait = found.hits[0].context.via_class
+            && project.def(project.parent(declared)).kind == Kind::Trait;
+        (is_through_trait && project.def(declared).flags.has(Flags::RECEIVER)).then_some(())?;
+        let receiver = self.ty(file, first?);
+        let mut methods = self.methods(&receiver, want).into_iter();
+        let method = methods.find(|&it| self.overridden(it).contains(&declared))?;
+        Some(Meaning::Resolved([method].into_iter().collect()))
+    }
+
+    /// Another package's trait has no definition here, but its implementations do.
+    fn through_foreign_trait(
+        &mut self,
+        of_trait: &str,
+        want: Want<'p>,
+        first_argument: Option<ExprId>,
+    ) -> Option<Meaning> {
+        let project = self.project;
+        let mut all: Symbols = self.everywhere(want.name, Language::Rust).iter().copied().collect();
+        all.retain(|it| self.trait_name(project.parent(*it)) == Some(of_trait));
+        let takes_receiver = project.def(*all.first()?).flags.has(Flags::RECEIVER);
+        let receiver = first_argument.filter(|_| takes_receiver).map(|it| self.ty(want.from, it));
+        let Some(receiver @ (Ty::Instance(..) | Ty::Foreign(_))) = receiver else {
+            return Some(Meaning::Ambiguous(all));
+        };
+        // A lookup follows pointers, but stops at a method of the type itself.
+        let reached = self.methods(&receiver, want);
+        let is_reached = |it: &Symbol| reached.contains(it);
+        let is_for_receiver = |it: &Symbol| match (self.this(project.parent(*it)), &receiver) {
+            (Ty::Instance(a, _), Ty::Instance(b, _)) => a == *b,
+            (subject, _) => subject == receiver,
+        };
+        let mut meant: Symbols = all.iter().copied().filter(is_for_receiver).collect();
+        if meant.is_empty() {
+            meant.extend(all.into_iter().filter(is_reached));
+        }
+        match meant.len() {
+            0 => None,
+            _ if self.are_rivals(&meant) => Some(Meaning::Ambiguous(meant)),
+            _ => Some(Meaning::Resolved(meant)),
+        }
+    }
+
+    fn methods(&mut self, of: &Ty<'p>, want: Want<'p>) -> Symbols {
+        self.member(of, want).hits.into_iter().flat_map(|hit| hit.symbols).collect()
+    }
+
+    /// Inside an `impl` its trait is in scope, so a rival trait cannot be, and `self` has its very type.
+    pub(super) fn prefer_enclosing_trait(&self, file: FileId, site: &Site, rivals: &mut Symbols) {
+        let (project, facts) = (self.project, self.project.facts(file));
+        let around = facts.outward(site.owner).find(|&it| facts.def(it).kind == Kind::Extension);
+        let Some(around) = around.map(|def| Symbol { file, def }) else { return };
+        let Some(own_trait) = self.trait_name(around) else { return };
+        prefer(rivals, |it| self.trait_name(project.parent(it)) == Some(own_trait));
+        if matches!(facts.expr(site.expr), Expr::Member(of, ..) if facts.expr(of) == Expr::This(around.def))
+        {
+            // A method that calls its own name is passing the call on to another `impl`.
+            let is_caller = |it: Symbol| facts.outward(site.owner).any(|def| def == it.def);
+            prefer(rivals, |it| project.parent(it) == around && !is_caller(it));
+        }
+    }
+
+    /// Whether the compiler would pass over this method of the type itself, for one of a trait.
+    pub(super) fn yields_to_traits(&self, method: Symbol, via_class: bool, want: Want) -> bool {
+        let project = self.project;
+        // The prelude leaves out `pub`, and the parameters that tell nothing.
+        if project.language(method.file) != Language::Rust || project.is_prelude(method.file) {
+            return false;
+        }
+        let flags = project.def(method).flags;
+        let home = match flags.has(Flags::FOR_PARENT) {
+            true => parent_module(project, method.file),
+            false => flags.has(Flags::PRIVATE).then_some(method.file),
+        };
+        let around = std::iter::successors(Some(want.from), |&it| parent_module(project, it));
+        let is_hidden = home.is_some_and(|home| !around.take(64).any(|module| module == home));
+        let misfits = |count: u8| !self.accepts(method, count.into(), via_class);
+        is_hidden || want.arguments.is_some_and(misfits)
+    }
+
+    fn trait_name(&self, implementation: Symbol) -> Option<&'p str> {
+        let (file, of_trait) = self.trait_of(implementation)?;
+        let facts = self.project.facts(file);
+        let Expr::Instance(class, _) = facts.expr(of_trait) else { return None };
+        Some(facts.name(facts.last_name(class)?))
+    }
+
+    /// Tells `impl From<A>` from `impl From<B>`.
+    pub(super) fn trait_of(&self, implementation: Symbol) -> Option<(FileId, ExprId)> {
+        let def = self.project.def(implementation);
+        let first = self.project.facts(implementation.file).list(def.list).first()?;
+        (def.kind == Kind::Extension).then_some((implementation.file, *first))
+    }
+}
