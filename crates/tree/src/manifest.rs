@@ -9,6 +9,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use pappra_base::{Digest, Error, Result};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{Change, File, Mode, Version, WorkingTree, compare};
@@ -33,11 +34,13 @@ pub(crate) fn chunks(files: &[File]) -> Vec<Chunk> {
     // One path in 256 ends a chunk.
     let runs = files.split_inclusive(|file| Digest::of(&file.path).bytes()[0] == 0).map(|run| {
         start += run.len();
-        (encode(run), start - run.len()..start)
+        start - run.len()..start
     });
-    runs.filter(|(bytes, _)| !bytes.is_empty())
-        .map(|(bytes, files)| Chunk { digest: Digest::of(bytes), files })
-        .collect()
+    let chunk = |run: Range<usize>| {
+        let bytes = encode(&files[run.clone()]);
+        (!bytes.is_empty()).then(|| Chunk { digest: Digest::of(bytes), files: run })
+    };
+    Vec::from_iter(runs).into_par_iter().filter_map(chunk).collect()
 }
 
 /// The blobs that a manifest names.

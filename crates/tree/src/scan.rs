@@ -32,12 +32,6 @@ impl WorkingTree {
         let git = Git::open(context, root);
         let settings =
             git.as_ref().map(|git| Settings::read(context, &git.dirs)).unwrap_or_default();
-        let cache_file = options.cache_dir.map(|dir| {
-            dir.join(format!(
-                "tree-v1-{:.16}.bin",
-                Digest::of(root.as_os_str().as_encoded_bytes()).hex()
-            ))
-        });
         let scan = Scan {
             context,
             path: root,
@@ -45,7 +39,7 @@ impl WorkingTree {
             clock: SystemTime::now(),
             settings,
             excludes: options.excludes,
-            cache_file,
+            cache_dir: options.cache_dir,
         };
         let (git, state) = match git.map(|git| scan.with_git(&git)) {
             Some(Ok((head, state))) => (GitState::Known(head), state),
@@ -81,7 +75,7 @@ struct Scan<'a> {
     clock: SystemTime,
     settings: Settings,
     excludes: &'a [RelPath],
-    cache_file: Option<PathBuf>,
+    cache_dir: Option<&'a Path>,
 }
 
 impl Scan<'_> {
@@ -103,13 +97,13 @@ impl Scan<'_> {
         let (old, holds) =
             self.recall().filter(|(old, _)| old.format == *format).unwrap_or_default();
         let same_rules = rules_key.is_some() && old.rules_key == rules_key;
-        if holds && same_rules && git_key.is_some() && old.git_key == git_key {
+        let same_git = git_key.is_some() && old.git_key == git_key;
+        if holds && same_rules && same_git {
             return Ok(old);
         }
 
-        let mut index = git.map(|(git, _)| git.index()).transpose()?.unwrap_or_default();
-        index.retain(|entry| !walk::is_own(&entry.path));
-        let tracked_paths = Some(tracked_paths(&index));
+        let index = git.map(|(git, _)| self.index(git, git_key)).transpose()?.unwrap_or_default();
+        let tracked_paths = if same_git { old.tracked_paths } else { Some(tracked_paths(&index)) };
         let on_disk = old.files.iter().filter(|file| !file.sparse).map(|file| file.path.as_str());
         let known = if same_rules && old.tracked_paths == tracked_paths {
             Known::new(&old.dirs, on_disk)
@@ -131,7 +125,8 @@ impl Scan<'_> {
         };
         let finished = context.check().and_then(|()| {
             if let Some((git, head)) = git {
-                state.staged = old.staged.refresh(git, head, &index)?;
+                state.staged =
+                    if same_git { old.staged } else { old.staged.refresh(git, head, &index)? };
                 state.uncommitted =
                     uncommitted::list(path, *format, &state.staged, &index, &state.files);
             }
@@ -139,10 +134,34 @@ impl Scan<'_> {
             state.git_key = git_key;
             Ok(())
         });
-        if let Some(file) = &self.cache_file {
-            cache::store(file, &(&state.dirs, &state));
+        if let Some(file) = self.cache_file("tree-v1") {
+            cache::store(&file, &(&state.dirs, &state));
         }
         finished.map(|()| state)
+    }
+
+    /// Git's index changes less often than the files do, and a copy of ours is much quicker to read.
+    fn index(&self, git: &Git, key: Option<Digest>) -> Result<Vec<IndexEntry>> {
+        let copy = self.cache_file("git-index-v1").zip(key);
+        let recalled = copy.as_ref().and_then(|(file, key)| {
+            let bytes = cache::read(file)?;
+            let (_, entries) = cache::decode::<Digest>(&bytes).filter(|stored| stored.0 == *key)?;
+            cache::decode(entries).map(|(entries, _)| entries)
+        });
+        if let Some(entries) = recalled {
+            return Ok(entries);
+        }
+        let mut entries = git.index()?;
+        entries.retain(|entry| !walk::is_own(&entry.path));
+        if let Some((file, key)) = copy {
+            cache::store(&file, &(key, &entries));
+        }
+        Ok(entries)
+    }
+
+    fn cache_file(&self, kind: &str) -> Option<PathBuf> {
+        let root = Digest::of(self.path.as_os_str().as_encoded_bytes());
+        Some(self.cache_dir?.join(format!("{kind}-{:.16}.bin", root.hex())))
     }
 
     /// A digest of some facts and the stamps of some files, or `None` while one has not settled.
@@ -154,7 +173,7 @@ impl Scan<'_> {
 
     /// The last scan's state without the stamps that the disk no longer bears out, and whether all still hold.
     fn recall(&self) -> Option<(State, bool)> {
-        let bytes = cache::read(self.cache_file.as_deref()?)?;
+        let bytes = cache::read(&self.cache_file("tree-v1")?)?;
         let (mut dirs, rest) = cache::decode::<Vec<Dir>>(&bytes)?;
         let holds = |path: &str, stamp: &mut Option<Stamp>| {
             *stamp =
@@ -210,11 +229,11 @@ impl Scan<'_> {
                 stamp: None,
             })
             .collect();
+        let indexed = |path: &str| {
+            let at = index.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok()?;
+            Some(index[at].version)
+        };
         let identify = |path: String| {
-            let indexed = index
-                .binary_search_by(|entry| entry.path.cmp(&path))
-                .ok()
-                .map(|at| index[at].version);
             let unchanged = old
                 .binary_search_by(|file| file.path.cmp(&path))
                 .ok()
@@ -222,10 +241,10 @@ impl Scan<'_> {
                 .filter(|file| file.stamp.is_some());
             let mut file = match unchanged {
                 Some(file) => file.clone(),
-                None => self.identify(path, indexed)?,
+                None => self.identify(indexed(&path), path)?,
             };
             if self.settings.modes_from_index && file.mode.is_regular() {
-                file.mode = indexed
+                file.mode = indexed(&file.path)
                     .map(|version| version.mode)
                     .filter(|mode| *mode != Mode::Submodule)
                     .unwrap_or(Mode::File);
@@ -240,7 +259,7 @@ impl Scan<'_> {
         files
     }
 
-    fn identify(&self, path: String, indexed: Option<Version>) -> Option<File> {
+    fn identify(&self, indexed: Option<Version>, path: String) -> Option<File> {
         let stat = self.root.stat(&path)?;
         let Some(mode) = stat.mode else {
             let indexed = indexed.filter(|version| version.mode == Mode::Submodule)?;

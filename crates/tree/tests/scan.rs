@@ -145,6 +145,27 @@ fn an_edit_that_keeps_size_and_time_is_seen() {
 }
 
 #[test]
+fn the_copy_of_the_index_serves_edits_and_yields_to_staging() {
+    let repo = Repo::new(&[]);
+    repo.write("a", "1");
+    repo.commit();
+    let steps: [&dyn Fn(); 4] = [
+        &|| repo.write("a", "2"),
+        &|| _ = repo.git(&["add", "a"]),
+        &|| repo.write("a", "1"),
+        &|| _ = repo.git(&["reset", "-q"]),
+    ];
+    for step in steps {
+        step();
+        settle();
+        repo.assert_agrees_with_git();
+        let uncached =
+            WorkingTree::scan(&repo.context, &repo.context.cwd, &ScanOptions::default()).unwrap();
+        assert_eq!(repo.scan().uncommitted(), uncached.uncommitted());
+    }
+}
+
+#[test]
 fn a_scan_that_runs_out_of_time_leaves_no_false_cache() {
     let repo = Repo::new(&[]);
     repo.write("a", "one");

@@ -43,6 +43,7 @@ pub struct Commit {
     pub subject: String,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct IndexEntry {
     pub path: String,
     pub version: Version,
