@@ -38,9 +38,12 @@ pub struct Page {
     pub title: Option<String>,
 }
 
-/// Scores by a page's row, and by that and a section's place in the page.
-pub type PageScores = HashMap<i64, f64>;
-pub type SectionScores = Vec<(i64, usize, f64)>;
+pub struct Scores {
+    /// By a page's row.
+    pub pages: HashMap<i64, f64>,
+    /// A page's row, a section's place in the page, and its score.
+    pub sections: Vec<(i64, usize, f64)>,
+}
 
 impl Index {
     /// Runs `work` on the index in `dir`, or on one in memory. A damaged file is removed, and `work` is run once more.
@@ -68,12 +71,13 @@ impl Index {
         })
     }
 
-    /// Makes the index hold exactly these files. Out of time, it keeps what it has done.
+    /// Makes the index hold exactly these files, and gives whether that changed it.
+    /// Out of time, it keeps what it has done.
     pub fn refresh(
         &mut self,
         knowledge: &Knowledge,
         wanted: &BTreeMap<String, ContentId>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let listing: Vec<u8> = wanted
             .iter()
             .flat_map(|(path, id)| path.bytes().chain(id.as_bytes().iter().copied()))
@@ -84,10 +88,10 @@ impl Index {
             .query_row("SELECT digest FROM state", [], |row| row.get::<_, String>(0))
             .is_ok_and(|stored| stored == digest)
         {
-            return Ok(());
+            return Ok(false);
         }
         self.update(knowledge, wanted, &digest).map_err(failed)?;
-        knowledge.context.check()
+        knowledge.context.check().map(|()| true)
     }
 
     fn update(
@@ -129,24 +133,24 @@ impl Index {
         change.commit()
     }
 
-    pub fn pages(&self, query: &Query) -> Result<PageScores> {
-        let mut scores = self.scores("pages", PAGE_WEIGHTS, &query.terms)?;
-        for (id, score) in self.scores("pages", PAGE_WEIGHTS, &query.pairs)? {
+    pub fn pages(&self, query: &Query) -> Result<HashMap<i64, f64>> {
+        let mut scores = self.matches("pages", PAGE_WEIGHTS, &query.terms)?;
+        for (id, score) in self.matches("pages", PAGE_WEIGHTS, &query.pairs)? {
             *scores.entry(id).or_default() += PAIR_WEIGHT * score;
         }
         Ok(scores)
     }
 
-    pub fn sections(&self, query: &Query) -> Result<SectionScores> {
-        let scores = self.scores("sections", SECTION_WEIGHTS, &query.terms)?.into_iter();
-        Ok(scores
-            .map(|(row, score)| {
-                (row >> SECTION_BITS, (row & ((1 << SECTION_BITS) - 1)) as usize, score)
-            })
-            .collect())
+    /// Takes `&mut` so that another thread can be lent the connection.
+    pub fn scores(&mut self, query: &Query) -> Result<Scores> {
+        let sections = self.matches("sections", SECTION_WEIGHTS, &query.terms)?.into_iter();
+        let place = |(row, score): (i64, f64)| {
+            (row >> SECTION_BITS, (row & ((1 << SECTION_BITS) - 1)) as usize, score)
+        };
+        Ok(Scores { pages: self.pages(query)?, sections: sections.map(place).collect() })
     }
 
-    fn scores(&self, table: &str, weights: &str, phrases: &[String]) -> Result<HashMap<i64, f64>> {
+    fn matches(&self, table: &str, weights: &str, phrases: &[String]) -> Result<HashMap<i64, f64>> {
         if phrases.is_empty() {
             return Ok(HashMap::new());
         }

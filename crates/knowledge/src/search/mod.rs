@@ -4,21 +4,21 @@ mod index;
 mod snippet;
 mod terms;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use pappra_base::limits::at_most;
 use pappra_base::{Context, Diagnostic, Error, Result, Uuid};
-use pappra_tree::ObjectFormat;
+use pappra_tree::{ContentId, ObjectFormat};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::index::Index;
+use self::index::{Index, Scores};
 use self::terms::{Analyser, Query};
 use crate::catalog::Catalog;
 use crate::check::{Checker, Freshness};
 use crate::outline::Outline;
-use crate::shelf::first_problems;
+use crate::shelf::{Shelf, first_problems};
 use crate::{Knowledge, Lifecycle, limits};
 
 const DEFAULT_HITS: usize = 10;
@@ -71,6 +71,13 @@ pub struct RelatedDocument {
     pub title: Option<String>,
 }
 
+struct Holdings {
+    catalog: Catalog,
+    shelf: Shelf,
+    /// Those in the sources or in a catalog.
+    documents: BTreeMap<String, ContentId>,
+}
+
 struct Ranked {
     path: String,
     section: usize,
@@ -90,26 +97,18 @@ impl Knowledge<'_> {
         }
         let mut analyser = Analyser::new();
         let query = analyser.query(&request.query);
-        let (catalog, shelf) = rayon::join(|| self.catalog(), || self.shelf());
-        let (catalog, shelf) = (catalog?, shelf?);
-        let mut documents = self.documents_in_sources(&shelf);
-        for path in catalog.records.keys() {
-            if !documents.contains_key(path) {
-                // One that Git ignores, or a link, has to be read to be known.
-                let listed = shelf.file(path).filter(|file| file.is_readable()).map(|file| file.id);
-                documents.extend(
-                    listed
-                        .or_else(|| Some(ObjectFormat::Sha1.id_of(&self.load(path).ok()?.bytes)))
-                        .map(|id| (path.clone(), id)),
-                );
-            }
-        }
-        let is_wanted = |path: &str| request.include_archived || !catalog.is_retired(path);
-        let (ranked, problems) =
-            Index::with(self.context, self.workspace.cache_dir().as_deref(), |index| {
-                index.refresh(self, &documents)?;
-                Ok((rank(index, &query, limit, is_wanted)?, index.problems()?))
-            })?;
+        let find = |index: &mut Index| {
+            // The index is up to date as a rule, so it is asked while the disk is being checked.
+            let (early, holdings) = rayon::join(|| index.scores(&query), || self.holdings());
+            let holdings = holdings?;
+            let has_changed = index.refresh(self, &holdings.documents)?;
+            let scores = if has_changed { index.scores(&query) } else { early }?;
+            let is_wanted =
+                |path: &str| request.include_archived || !holdings.catalog.is_retired(path);
+            Ok((rank(index, scores, limit, is_wanted)?, index.problems()?, holdings))
+        };
+        let (ranked, problems, Holdings { catalog, shelf, documents }) =
+            Index::with(self.context, self.workspace.cache_dir().as_deref(), find)?;
 
         let checker = Checker::new(self, &catalog, &shelf);
         let results = ranked
@@ -128,6 +127,24 @@ impl Knowledge<'_> {
             ));
         }
         Ok(DocsSearch { query: request.query, results, searched: documents.len(), diagnostics })
+    }
+
+    fn holdings(&self) -> Result<Holdings> {
+        let (catalog, shelf) = rayon::join(|| self.catalog(), || self.shelf());
+        let (catalog, shelf) = (catalog?, shelf?);
+        let mut documents = self.documents_in_sources(&shelf);
+        for path in catalog.records.keys() {
+            if !documents.contains_key(path) {
+                // One that Git ignores, or a link, has to be read to be known.
+                let listed = shelf.file(path).filter(|file| file.is_readable()).map(|file| file.id);
+                documents.extend(
+                    listed
+                        .or_else(|| Some(ObjectFormat::Sha1.id_of(&self.load(path).ok()?.bytes)))
+                        .map(|id| (path.clone(), id)),
+                );
+            }
+        }
+        Ok(Holdings { catalog, shelf, documents })
     }
 
     fn hit(
@@ -193,12 +210,10 @@ impl Knowledge<'_> {
 
 fn rank(
     index: &Index,
-    query: &Query,
+    Scores { pages, mut sections }: Scores,
     limit: usize,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Ranked>> {
-    let pages = index.pages(query)?;
-    let mut sections = index.sections(query)?;
     let best_first = |a: &(i64, usize, f64), b: &(i64, usize, f64)| {
         b.2.total_cmp(&a.2).then((a.0, a.1).cmp(&(b.0, b.1)))
     };
