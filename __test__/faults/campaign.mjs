@@ -14,7 +14,9 @@ const KILLED = 137;
  * A scenario's `prepare(top)` builds the starting state, and gives:
  * - `place`, `args`, and perhaps `input` and `main`: the command;
  * - `intact()`, which asserts what must hold at any instant;
- * - `done()`, which asserts what must hold once the command has reported success.
+ * - `done()`, which asserts what must hold once the command has reported success;
+ * - for a command that talks and cannot be repeated: `resultOf(events)`, and `again()`, which gives
+ *   the arguments of the next try.
  *
  * Gives the number of steps and cases, and the failures. `sample` limits the cases.
  */
@@ -29,25 +31,28 @@ export function campaign(t, prepare, { sample = Infinity, seed = 1 } = {}) {
   ]);
   const top = sandbox(t);
   const root = top.path("..");
-  const { place, args, input, main = bin, intact, done } = prepare(top);
+  const { place, args, input, main = bin, intact, done, resultOf, again } = prepare(top);
   execFileSync("cp", ["-a", root, tools.path("start")]);
 
-  const run = (step, fault) => {
-    const command = [root, `${step}`, fault, process.execPath, main, ...args, "--json"];
+  const run = (step, fault, words = args) => {
+    const command = [root, `${step}`, fault, process.execPath, main, ...words, "--json"];
     const stdio = ["pipe", "pipe", "pipe", "pipe"];
     const { status, stdout, stderr, output } = place.spawn(tools.path("inject"), command, {
       input,
       stdio,
     });
-    if (status !== KILLED)
-      assert.match(stdout, /^[^\n]+\n$/, `no result: exit ${status} ${stderr}`);
-    return {
-      result: status === KILLED ? null : JSON.parse(stdout),
-      steps: output[3].split("\n").slice(0, -1),
-    };
+    const steps = output[3].split("\n").slice(0, -1);
+    if (status === KILLED) return { result: null, steps };
+    const shape = resultOf ? /\n$/ : /^[^\n]+\n$/;
+    assert.match(stdout, shape, `no result: exit ${status} ${stderr}`);
+    const lines = stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    return { result: resultOf?.(lines) ?? lines[0], steps };
   };
-  const succeed = () => {
-    const { result, steps } = run(0, "none");
+  const succeed = (words) => {
+    const { result, steps } = run(0, "none", words);
     assert.ok(result.ok, `${result.code}: ${result.message}`);
     done();
     return steps;
@@ -71,7 +76,7 @@ export function campaign(t, prepare, { sample = Infinity, seed = 1 } = {}) {
         assert.ok(result.message && result.code !== "internal_error", JSON.stringify(result));
       intact();
       if (result?.ok) done();
-      succeed();
+      succeed(again?.());
       intact();
       assert.deepEqual(findings(place), healthy);
       assert.deepEqual(litter(place), []);

@@ -87,8 +87,9 @@ function catalog(top, args, done) {
 
 function collab(top, action) {
   const app = workspace(top);
-  const prepare = (task_id, path) => {
-    top.write({ "domain/.keep": "", [`${task_id}.json`]: goalFor(app, task_id, path) });
+  const prepare = (task_id, path, attempt = 1) => {
+    const goal = { ...goalFor(app, task_id, path), attempt };
+    top.write({ "domain/.keep": "", [`${task_id}.json`]: goal });
     return ["collab", "prepare", "--goal", `../${task_id}.json`, "--domain-root", "../domain"];
   };
   const fileOf = (result) => join(result.prepared.prepared_dir, "prepared.json");
@@ -100,12 +101,51 @@ function collab(top, action) {
   };
   app.pappra(...prepare("earlier", "docs"));
   const args = prepare("t", "a.js");
+  if (action === "run") {
+    const prepared = (attempt) => fileOf(app.json(...prepare("t", "a.js", attempt)));
+    return collabRun(app, top, { prepared, isClaimed });
+  }
   return {
     place: app,
     args:
       action === "prepare" ? args : ["collab", "release", "--prepared", fileOf(app.json(...args))],
     intact: () => assert.ok(isClaimed("docs")),
     done: () => assert.equal(isClaimed("a.js"), action === "prepare"),
+  };
+}
+
+function collabRun(app, top, { prepared, isClaimed }) {
+  const card = {
+    schema: "harness-collab/capabilities/1",
+    ...goalFor(app, "t", "a.js").assignee,
+    observed_at: new Date().toISOString(),
+    evidence_level: "runtime",
+    skills: [],
+    tools: [],
+  };
+  // On disk, so that each case starts from the first attempt again.
+  const start = (attempt) => {
+    top.write({ "card.json": card, latest: prepared(attempt) });
+    const flags = ["--capabilities", "../card.json", "--controller", "fixture"];
+    return ["collab", "run", "--prepared", top.read("latest"), ...flags];
+  };
+  const stored = () => app.json("collab", "query", "--prepared", top.read("latest"));
+  const finish = { action: "finish", request_id: "1", status: "completed" };
+  return {
+    place: app,
+    args: start(1),
+    input: `${JSON.stringify({ schema: "pappra/collaboration-command/1", ...finish })}\n`,
+    resultOf: (events) => (events.at(-1).status === "finished" ? { ok: true } : events.at(-1)),
+    again() {
+      app.pappra("collab", "release", "--prepared", top.read("latest"));
+      return start(2);
+    },
+    intact: () => assert.ok(isClaimed("docs") && stored().ok),
+    done: () =>
+      assert.deepEqual(
+        [stored().value.report.classification, isClaimed("a.js")],
+        ["completed", false],
+      ),
   };
 }
 
@@ -275,6 +315,7 @@ export const scenarios = {
     ),
 
   "collab-prepare": (top) => collab(top, "prepare"),
+  "collab-run": (top) => collab(top, "run"),
   "collab-release": (top) => collab(top, "release"),
 
   "postbox-first-ask": (top) => postbox(top, "first"),
