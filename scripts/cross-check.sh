@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
-# Checks other platforms from Linux x64: clippy for Windows and macOS, and the smoke test of an
-# arm64 build under qemu. docs/releasing.md lists what must be installed.
+# Checks other platforms from Linux x64: clippy for Windows, macOS and musl, and the smoke test of
+# an arm64 build under qemu. docs/releasing.md lists what must be installed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools=${PAPPRA_CROSS_TOOLS:-$PWD/.cache/cross}
 mkdir -p "$tools"
 if [ ! -d "$tools/rust" ]; then
-  micromamba create -q -y -p "$tools/rust" -c conda-forge rust=1.94.0 \
-    rust-std-{aarch64-unknown-linux-gnu,x86_64-pc-windows-msvc,aarch64-apple-darwin}
+  micromamba create -q -y -p "$tools/rust" -c conda-forge rust=1.94.0 rust-src=1.94.0 \
+    rust-std-{aarch64-unknown-linux-gnu,x86_64-pc-windows-msvc,{aarch64,x86_64}-apple-darwin}
 fi
 if [ ! -x "$tools/zig/bin/cargo-zigbuild" ]; then
   python3 -m venv "$tools/zig"
@@ -25,7 +25,12 @@ export PATH=$tools/rust/bin:$tools/zig/bin:$PATH CARGO_TARGET_DIR=$tools/target 
 CC_x86_64_pc_windows_msvc=x86_64-w64-mingw32-gcc \
   AR_x86_64_pc_windows_msvc=$tools/rust/lib/rustlib/x86_64-unknown-linux-gnu/bin/llvm-ar \
   cargo clippy --workspace --locked --target x86_64-pc-windows-msvc -- -D warnings
-cargo-zigbuild clippy --workspace --locked --target aarch64-apple-darwin -- -D warnings
+for cpu in aarch64 x86_64; do
+  cargo-zigbuild clippy --workspace --locked --target "$cpu-apple-darwin" -- -D warnings
+  # conda-forge has no standard library for musl, so it is checked from its source.
+  RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std RUSTFLAGS='-C target-feature=-crt-static' \
+    cargo-zigbuild clippy --workspace --locked --target "$cpu-unknown-linux-musl" -- -D warnings
+done
 
 cargo zigbuild --workspace --locked --target aarch64-unknown-linux-gnu.2.28
 addon=pappra.linux-arm64-gnu.node
