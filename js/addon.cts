@@ -29,10 +29,12 @@ export interface Loaded {
 
 let loaded: Loaded | undefined;
 
-/** Throws an error that names the real cause, with the code `addon_unavailable`. */
-export function load(): Loaded {
+/**
+ * Throws an error that names the real cause, with the code `addon_unavailable`.
+ * An entry that has this file bundled in must give the package's `root`.
+ */
+export function load(root = dirname(__dirname)): Loaded {
   if (loaded) return loaded;
-  const root = dirname(__dirname);
   const causes: string[] = [];
   for (const platform of platforms()) {
     const file = fileFor(root, platform);

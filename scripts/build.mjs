@@ -30,7 +30,17 @@ run(process.execPath, ["scripts/generate.mjs", addon]);
 rmSync(join(root, "dist"), { recursive: true, force: true });
 run(process.execPath, [compiler]);
 copyFileSync(join(root, "js/cli/package.json"), join(root, "dist/cli/package.json"));
+await inlineLoader(["dist/cli/main.js", "dist/hosts/hook.cjs"]);
 chmodSync(join(root, "dist/cli/main.js"), 0o755);
+
+/** Loading a second module costs each command and hook about a millisecond. */
+async function inlineLoader(entries) {
+  const { buildSync } = await import("esbuild");
+  for (const entry of entries) {
+    const files = { absWorkingDir: root, entryPoints: [entry], outfile: entry };
+    buildSync({ ...files, bundle: true, platform: "node", target: "node20", allowOverwrite: true });
+  }
+}
 
 function buildLibrary() {
   const profile = process.argv.includes("--release") ? ["--release"] : [];

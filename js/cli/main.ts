@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 // CommonJS, because starting Node's ES module loader takes longer than most commands do.
+import { dirname } from "node:path";
+
 import { load } from "../addon.cjs";
 
 try {
-  const { addon, location } = load();
+  const { addon, location } = load(dirname(dirname(__dirname)));
   // The addon writes synchronously, so nothing is left to drain.
   process.exit(addon.runCli(process.argv.slice(2), location.root, location.addon, location.node));
 } catch (error) {
