@@ -243,7 +243,8 @@ for (const [name, flags, convert] of [
     assert.deepEqual(driftOf(app), ["changed a/two"]);
     assert.equal(app.json("resume").codeDrift.repositories[0].commits.newest[0].subject, "Later");
 
-    app.write({ "a/two": "again" });
+    // Staged, or the cached copy of the index would still do.
+    app.write({ "a/two": "again" }).git("add", "a/two");
     const withoutGit = app.with({ PATH: "" });
     assert.equal(withoutGit.json("resume").codeDrift.status, "unknown");
     assert.ok(withoutGit.json("doctor").checks.some(({ code }) => code === "git_unavailable"));
