@@ -259,6 +259,23 @@ test("MCP clients that name no session are owners of their own, until they leave
   );
 });
 
+test("a heartbeat under way does not bring back an MCP client that has left", async (t) => {
+  const repo = workspace(t).init("--postbox");
+  const heir = await connect(t, repo);
+  const askAndLeave = async ({ call, child }) => {
+    const asked = JSON.parse(await call("write_question", { action: "create", ...DRAFT }));
+    child.stdin.end();
+    await once(child, "exit");
+    return asked.questionId;
+  };
+  // Together, so that heartbeats and farewells queue for the store's lock.
+  for (let round = 0; round < 4; round++) {
+    const clients = await Promise.all([1, 2, 3, 4].map(() => connect(t, repo)));
+    for (const questionId of await Promise.all(clients.map(askAndLeave)))
+      assert.match(await heir.call("recover_question_answer", { questionId }), /"pending"/);
+  }
+});
+
 test("a question passes with its task, and its answer is a person's decision there", async (t) => {
   const repo = workspace(t);
   await hook(repo, "a", "SessionStart", { source: "startup" });

@@ -103,11 +103,11 @@ impl ServerHandler for Server {
         let cancellation = Cancellation::default();
         let context = Context { cancellation: cancellation.clone(), ..self.context.clone() };
         let (meta, input) = (request.meta.0.0.into(), call.arguments.unwrap_or_default().into());
-        let (connection, lifetime) = (self.connection.clone(), self.context.cancellation.clone());
+        let connection = self.connection.clone();
         let mut work = tokio::task::spawn_blocking(move || {
             let context = tools::mcp_caller(&context, &meta);
             let answer = tools::call(&context, &call.name, input);
-            connection.keep_present(Context { cancellation: lifetime, ..context });
+            connection.keep_present(context);
             answer
         });
         let answer = tokio::select! {

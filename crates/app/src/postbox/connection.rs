@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use pappra_base::{Context, Status, Uuid};
+use pappra_base::{Cancellation, Context, Status, Uuid};
 use pappra_postbox::agent::{CONNECTION_VARIABLE, Report};
 use pappra_postbox::limits;
 use pappra_workspace::{SessionState, Workspace};
@@ -16,9 +16,11 @@ const RETRY_AFTER: Duration = Duration::from_secs(2);
 const START_HOOK: Duration = Duration::from_secs(2);
 const FAREWELL: Duration = Duration::from_millis(500);
 
-/// By caller.
 #[derive(Clone, Default)]
-pub struct Connection(Arc<Mutex<BTreeMap<String, Context>>>);
+pub struct Connection {
+    by_caller: Arc<Mutex<BTreeMap<String, Context>>>,
+    closing: Cancellation,
+}
 
 impl Connection {
     /// In the context that comes back, a client that names no session is still an owner of its own.
@@ -36,8 +38,9 @@ impl Connection {
         (connection, context)
     }
 
-    /// Where the postbox is on, watches for the caller until its session ends or the context is cancelled.
+    /// Where the postbox is on, watches for the caller until its session ends or the connection closes.
     pub fn keep_present(&self, context: Context) {
+        let context = Context { cancellation: self.closing.clone(), ..context };
         let caller = Workspace::open(&context).and_then(|it| it.caller(&context));
         let (Ok(caller), true) = (caller, crate::tools::has_postbox(&context)) else { return };
         let key = format!("{caller:?}");
@@ -67,6 +70,7 @@ impl Connection {
 
     /// A host's session may outlive its connection, and has ended only if a hook said so.
     pub fn close(&self) {
+        self.closing.cancel();
         let deadline = Some(Instant::now() + FAREWELL);
         for context in std::mem::take(&mut *self.watched()).into_values() {
             let context = Context { deadline, cancellation: Default::default(), ..context };
@@ -86,6 +90,6 @@ impl Connection {
     }
 
     fn watched(&self) -> MutexGuard<'_, BTreeMap<String, Context>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.by_caller.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -134,6 +134,10 @@ impl Postbox {
         let receipt =
             call_id.filter(|_| manner == Manner::Writes).map(|id| format!("{realm} {id}"));
         let work = |tx: &crate::transaction::Tx| {
+            if manner == Manner::Reads {
+                // Under the lock, or a cancelled heartbeat could undo the farewell that overtook it.
+                self.check_cancellation()?;
+            }
             let desk = Desk::new(tx, realm, agent);
             if manner != Manner::Looks && tx.is_writable()? {
                 desk.attend()?;
