@@ -24,7 +24,7 @@ pub fn locate(project: &Project, from: FileId, specifier: &str) -> Location {
     } else if let Some(relative) = specifier.strip_prefix('=') {
         project.find(&join(parent(path), relative))
     } else if specifier == "crate" {
-        std::iter::successors(Some(from), |&file| parent_module(project, file)).take(64).last()
+        outward(project, from).last()
     } else {
         let in_dir = |dir| module_at(project, &join(dir, specifier));
         in_dir(path.trim_end_matches(".rs")).or_else(|| in_dir(parent(path)))
@@ -34,6 +34,11 @@ pub fn locate(project: &Project, from: FileId, specifier: &str) -> Location {
 
 fn module_at(project: &Project, stem: &str) -> Option<FileId> {
     project.find(&format!("{stem}.rs")).or_else(|| project.find(&join(stem, "mod.rs")))
+}
+
+/// The file and the modules around it, ending with its crate's root.
+pub fn outward(project: &Project, file: FileId) -> impl Iterator<Item = FileId> {
+    std::iter::successors(Some(file), |&file| parent_module(project, file)).take(64)
 }
 
 /// The file that declares this one as a module. `None` for the root of a crate.

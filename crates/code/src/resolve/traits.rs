@@ -4,7 +4,7 @@ use pappra_syntax::{Expr, ExprId, Flags, Kind, Language, Site, Space};
 
 use super::ty::{Symbols, Ty, prefer};
 use super::{Found, Meaning, Resolver, Want};
-use crate::modules::rust::parent_module;
+use crate::modules::rust::{outward, parent_module};
 use crate::project::{FileId, Symbol};
 
 impl<'p> Resolver<'p> {
@@ -103,8 +103,7 @@ impl<'p> Resolver<'p> {
             true => parent_module(project, method.file),
             false => flags.has(Flags::PRIVATE).then_some(method.file),
         };
-        let around = std::iter::successors(Some(want.from), |&it| parent_module(project, it));
-        let is_hidden = home.is_some_and(|home| !around.take(64).any(|module| module == home));
+        let is_hidden = home.is_some_and(|home| !outward(project, want.from).any(|it| it == home));
         let misfits = |count: u8| !self.accepts(method, count.into(), via_class);
         is_hidden || want.arguments.is_some_and(misfits)
     }
