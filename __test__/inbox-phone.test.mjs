@@ -3,24 +3,24 @@ import assert from "node:assert/strict";
 import * as crypto from "node:crypto";
 import { once } from "node:events";
 import { chmodSync } from "node:fs";
-import { createServer, get } from "node:http";
-import { buffer } from "node:stream/consumers";
+import { get } from "node:http";
 import { test } from "node:test";
 
-import { ask, QUESTION, serve, until } from "./support/inbox.mjs";
+import { listen } from "./support/http.mjs";
+import { ask, QUESTION, serve } from "./support/inbox.mjs";
 import { sandbox } from "./support/sandbox.mjs";
+import { until } from "./support/until.mjs";
 
 /** Records posts, and replies with each of `statuses` in turn and then 201. */
 async function receiver(t) {
   const [posts, statuses] = [[], []];
-  const server = createServer(async (request, reply) => {
-    posts.push({ headers: request.headers, body: await buffer(request) });
+  const { url, close } = await listen(({ headers, body }, reply) => {
+    posts.push({ headers, body });
     reply.writeHead(statuses.shift() ?? 201).end();
-  }).listen(0, "127.0.0.1");
-  t.after(() => server.close());
-  await once(server, "listening");
+  });
+  t.after(close);
   const post = (number) => until(() => posts[number - 1], `post ${number}`);
-  return { posts, statuses, post, origin: `http://127.0.0.1:${server.address().port}` };
+  return { posts, statuses, post, origin: url };
 }
 
 /** A browser's side of RFC 8291. */

@@ -1,12 +1,12 @@
 // The web inbox's server and its commands.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { chmodSync } from "node:fs";
-import { createServer } from "node:http";
 import { test } from "node:test";
 
-import { ask, serve, until } from "./support/inbox.mjs";
+import { listen } from "./support/http.mjs";
+import { ask, serve } from "./support/inbox.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
+import { until } from "./support/until.mjs";
 
 const RECORD = "../home/.local/share/pappra/postbox/default/server.json";
 const recorded = (place) => place.json("postbox", "status").server;
@@ -248,17 +248,9 @@ test("a recorded server is trusted only while it says the same of itself", async
     "tokens go to the server's store",
   );
 
-  const other = createServer((_, reply) => reply.end(JSON.stringify(health))).listen(
-    0,
-    "127.0.0.1",
-  );
-  t.after(() => other.close());
-  await once(other, "listening");
-  const changes = [
-    { url: `http://127.0.0.1:${other.address().port}` },
-    { instanceId: "old" },
-    { buildId: "old" },
-  ];
+  const other = await listen((_, reply) => reply.end(JSON.stringify(health)));
+  t.after(other.close);
+  const changes = [{ url: other.url }, { instanceId: "old" }, { buildId: "old" }];
   for (const change of changes) {
     place.write({ [RECORD]: { ...record, ...change } });
     const { stdout } = await place.start("postbox", "status", "--json").done;

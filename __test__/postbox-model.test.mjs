@@ -3,8 +3,9 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { test } from "node:test";
 
-import { agent, ask, change, DRAFT, eventually, hook, int, ok, png } from "./support/postbox.mjs";
+import { agent, ask, change, DRAFT, hook, int, ok, png } from "./support/postbox.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
+import { until } from "./support/until.mjs";
 
 const STORE = ".local/share/pappra/postbox/default";
 const pi = (ownerId) => ({ harness: "pi", ownerId });
@@ -381,7 +382,7 @@ test("a wait ends with an answer, a cancellation, an expiry, a transfer or its s
     const waiting = asker.wait({}, options);
     const state = async () =>
       (await agent(place, "b").getOwnerStatus({ owners: [pi("a")] })).owners[0].state;
-    await eventually(async () => (await state()) === "waiting_for_postbox");
+    await until(async () => (await state()) === "waiting_for_postbox");
     await act();
     const { type, event, status } = await waiting;
     assert.equal(await state(), "working");
@@ -410,7 +411,7 @@ test("a wait ends with an answer, a cancellation, an expiry, a transfer or its s
   assert.equal((await asker.wait()).questionId, third);
   await ok(asker.getAnswer(third));
 
-  const expiring = await ask(asker, { expiresAt: new Date(Date.now() + 300).toISOString() });
+  const expiring = await ask(asker, { expiresAt: new Date(Date.now() + 3000).toISOString() });
   assert.equal((await asker.wait()).event, "expired");
   assert.equal(
     (await person.answer({ questionId: expiring, selectedValues: ["pg"] })).code,

@@ -1,14 +1,13 @@
 // Agents on another machine, through a link that loses requests and replies.
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 
+import { listen } from "./support/http.mjs";
 import { serve } from "./support/inbox.mjs";
 import { connect } from "./support/mcp.mjs";
-import { agent, ask, change, DRAFT, eventually, hook, ok, png } from "./support/postbox.mjs";
+import { agent, ask, change, DRAFT, hook, ok, png } from "./support/postbox.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
+import { until } from "./support/until.mjs";
 
 async function start(t) {
   const desk = sandbox(t);
@@ -23,7 +22,7 @@ async function start(t) {
 /** Passes requests on. While `link.loses` says so, the server acts and its reply is dropped. */
 async function lossyLink(t, to) {
   const link = { loses: () => false, calls: 0, protocol: undefined };
-  const proxy = createServer(async (request, response) => {
+  const proxy = await listen(async (request, response) => {
     link.calls++;
     const { authorization, "x-postbox-client-protocol-version": protocol } = request.headers;
     const headers = {
@@ -33,14 +32,14 @@ async function lossyLink(t, to) {
     const reply = await fetch(to + request.url, {
       method: "POST",
       headers,
-      body: await buffer(request),
+      body: request.body,
     }).catch(() => {});
-    if (!reply || link.loses()) return request.socket.destroy();
-    response.writeHead(reply.status, Object.fromEntries(reply.headers)).end(await reply.text());
+    const text = await reply?.text().catch(() => {});
+    if (text === undefined || link.loses()) return request.socket.destroy();
+    response.writeHead(reply.status, Object.fromEntries(reply.headers)).end(text);
   });
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-  t.after(() => (proxy.closeAllConnections(), proxy.close()));
-  return Object.assign(link, { url: `http://127.0.0.1:${proxy.address().port}` });
+  t.after(proxy.close);
+  return Object.assign(link, { url: proxy.url });
 }
 
 test("every call works over HTTP, images and waiting included, and stores nothing on the agent's machine", async (t) => {
@@ -79,7 +78,7 @@ test("every call works over HTTP, images and waiting included, and stores nothin
 
   const waiting = asker.wait();
   const owners = [{ harness: "pi", ownerId: "a" }];
-  await eventually(
+  await until(
     async () => (await peer.getOwnerStatus({ owners })).owners[0].state === "waiting_for_postbox",
   );
   await server.api("POST", `/api/requests/${id}/answer`, { selectedValues: ["pg"] });
@@ -155,7 +154,7 @@ test("a wait that begins during an outage ends with the answer", async (t) => {
   const [id, before] = [await ask(asker), link.calls];
   link.loses = () => true;
   const waiting = asker.wait();
-  await eventually(() => link.calls > before + 1);
+  await until(() => link.calls > before + 1);
   await server.api("POST", `/api/requests/${id}/answer`, { selectedValues: ["pg"] });
   link.loses = () => false;
   assert.equal((await waiting).questionId, id);
@@ -176,7 +175,7 @@ test("hooks call no remote inbox, and tell what the MCP server last heard from i
   const { child } = await connect(t, far);
   await server.api("POST", `/api/requests/${questionId}/answer`, { selectedValues: ["lite"] });
   let prompts = 0;
-  await eventually(async () =>
+  await until(async () =>
     /SQLite \(lite\)/.test(
       await hook(far, "a", "UserPromptSubmit", { prompt: `Go on ${prompts++}` }),
     ),

@@ -2,13 +2,13 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
 import { installRuntime, removeRuntime, resolveUserDataDir } from "@phyzess/pappra/install";
 
+import { listen } from "./support/http.mjs";
 import { packageRoot, sandbox, which, workspace } from "./support/sandbox.mjs";
 
 const run = promisify(execFile);
@@ -94,7 +94,7 @@ test("from a registry, the platform package's addon is taken and no script runs"
     ],
     [{ name: platformName, version, main: addon }, [addon]],
   ].map(([fields, parts], n) => ({ fields, tarball: pack(place, `p${n}`, fields, parts) }));
-  const registry = createServer((request, response) => {
+  const registry = await listen((request, response) => {
     const [name, file] = decodeURIComponent(request.url.slice(1)).split("/-/");
     const found = packages.find(({ fields }) => fields.name === name);
     if (!found) return response.writeHead(404).end("{}");
@@ -106,11 +106,10 @@ test("from a registry, the platform package's addon is taken and no script runs"
     };
     response.end(file ? readFileSync(found.tarball) : JSON.stringify(listing));
   });
-  await new Promise((resolve) => registry.listen(0, "127.0.0.1", resolve));
-  t.after(() => registry.close());
+  t.after(registry.close);
   const env = {
     ...place.env,
-    npm_config_registry: `http://127.0.0.1:${registry.address().port}`,
+    npm_config_registry: registry.url,
     npm_config_update_notifier: "false",
   };
 

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import { workspace } from "./support/sandbox.mjs";
+import { until } from "./support/until.mjs";
 
 /** A workspace with a task, and a shell script for each command. */
 function withCommands(t, scripts) {
@@ -63,15 +63,13 @@ test("a run during which the code changed proves nothing", (t) => {
 });
 
 test("nothing outlives a timeout or Ctrl-C", async (t) => {
-  const app = withCommands(t, { slow: "sleep 60 & echo $! > ../pid; echo started; wait" });
+  const app = withCommands(t, { slow: "sleep 600 & echo $! > ../pid; echo started; wait" });
   assert.equal(app.json("validate", "--timeout", "1").results[0].result, "unknown");
-  await sleep(100);
-  assert.equal(isRunning(Number(app.read("../pid"))), false);
+  await until(() => !isRunning(Number(app.read("../pid"))));
 
   const { child, output, done } = app.start("validate");
   while (!output.stderr.includes("\nstarted")) await once(child.stderr, "data");
   child.kill("SIGINT");
   assert.equal((await done).status, 130);
-  await sleep(100);
-  assert.equal(isRunning(Number(app.read("../pid"))), false);
+  await until(() => !isRunning(Number(app.read("../pid"))));
 });

@@ -6,7 +6,8 @@ import { chromium } from "playwright-core";
 
 import { which } from "../support/sandbox.mjs";
 
-export { ask, serve, until } from "../support/inbox.mjs";
+export { ask, serve } from "../support/inbox.mjs";
+export { until } from "../support/until.mjs";
 
 export const DESKTOP = { viewport: { width: 1360, height: 860 } };
 export const PHONE = { viewport: { width: 390, height: 780 }, isMobile: true, hasTouch: true };

@@ -7,7 +7,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { launch, visit } from "../browser/support.mjs";
-import { ask, QUESTION, serve, until } from "../support/inbox.mjs";
+import { ask, QUESTION, serve } from "../support/inbox.mjs";
+import { until } from "../support/until.mjs";
 import { Claude, OpenCode1, OpenCode2, Pi } from "./support/hosts.mjs";
 import { assertHolds, Machine, write } from "./support/machine.mjs";
 import { ANSWER } from "./support/model.mjs";

@@ -6,15 +6,9 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import * as collab from "../../dist/collaboration.js";
+import { until } from "../support/until.mjs";
 import { Claude, Codex, OpenCode1, OpenCode2, Pi } from "./support/hosts.mjs";
 import { assertHolds, Machine, write } from "./support/machine.mjs";
-
-async function until(holds) {
-  for (let tries = 0; !holds(); tries++) {
-    assert.ok(tries < 1200, `still false: ${holds}`);
-    await sleep(50);
-  }
-}
 
 /** The live processes of this machine's runs. */
 function workersOf({ home }) {

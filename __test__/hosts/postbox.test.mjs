@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { DRAFT, eventually } from "../support/postbox.mjs";
+import { DRAFT } from "../support/postbox.mjs";
+import { until } from "../support/until.mjs";
 import { Claude, Codex, OpenCode1, OpenCode2, Pi } from "./support/hosts.mjs";
 import { assertHolds, Machine, write } from "./support/machine.mjs";
 
@@ -92,7 +93,7 @@ for (const Host of [Pi, OpenCode1, OpenCode2]) {
     const { rpc } = await converse(machine, host);
     const requests = machine.model.script([host.callPostbox("get_answer", { questionId: "db" })]);
     const { request } = await answer(machine);
-    await eventually(() => requests.length >= 2, "the host to wake");
+    await until(() => requests.length >= 2, "the host to wake");
     assertHolds(requests[0], `Postbox: resolved ${request.questionId}`);
     assert.ok(!requests[0].includes(NOTE));
     assertHolds(requests[1], NOTE);
@@ -114,7 +115,7 @@ test("Pi merges what was resolved during a turn into one wake", async (t) => {
     { text: "Asked", before: resolveBoth },
   ]);
   const { rpc } = await converse(machine, host);
-  await eventually(() => requests.length > 3, "the host to wake");
+  await until(() => requests.length > 3, "the host to wake");
   assert.match(requests[3], /Postbox: resolved q-\w+, q-\w+\./);
   await sleep(1000);
   assert.equal(requests.length, 4);

@@ -1,17 +1,8 @@
 // A running web inbox, and questions to put in it.
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import { bin } from "./sandbox.mjs";
-
-/** Waits until `probe` gives something, and gives that. */
-export async function until(probe, what = probe.toString()) {
-  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await sleep(15)) {
-    const found = await probe();
-    if (found) return found;
-  }
-  assert.fail(`waited in vain for ${what}`);
-}
+import { until } from "./until.mjs";
 
 /** Runs `postbox serve` on a free port, unless `flags` name one, until the test ends. */
 export async function serve(t, place, ...flags) {

@@ -1,6 +1,5 @@
 // Agents, drafts and images for tests of the postbox.
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import { crc32, deflateSync } from "node:zlib";
 
 import { call } from "../../dist/call.js";
@@ -45,15 +44,6 @@ export async function hook(place, session, name, fields, host = "claude") {
   return (
     (await ok(call("hook.run", place.dir, { host, payload }, { env: place.env }))).context ?? ""
   );
-}
-
-export async function eventually(look, what = "it") {
-  for (let tries = 0; tries < 1200; tries++) {
-    const found = await look();
-    if (found) return found;
-    await sleep(50);
-  }
-  return assert.fail(`waited a minute for ${what}`);
 }
 
 /** A grey PNG. `chunks` go between its header and its pixels. */

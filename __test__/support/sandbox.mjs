@@ -162,10 +162,23 @@ export class Place {
   }
 }
 
+const leftovers = [];
+const removeAll = (dir) => fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+process.on("exit", () => leftovers.forEach(removeAll));
+
+/** A process that is still being stopped may write there, so a failure is tried again at exit. */
+export function discard(dir) {
+  try {
+    removeAll(dir);
+  } catch {
+    leftovers.push(dir);
+  }
+}
+
 /** An empty directory beside its own HOME. `t` is a test context, or anything with `after`. */
 export function sandbox(t) {
   const top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "pappra-")));
-  t.after(() => fs.rmSync(top, { recursive: true, force: true, maxRetries: 3 }));
+  t.after(() => discard(top));
   const [home, tools, work] = ["home", "tools", "work"].map((name) => join(top, name));
   for (const dir of [home, tools, work]) fs.mkdirSync(dir);
   fs.symlinkSync(process.execPath, join(tools, "node"));

@@ -2,14 +2,14 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
-import { Place } from "../../support/sandbox.mjs";
+import { discard, Place } from "../../support/sandbox.mjs";
 import { startModel } from "./model.mjs";
 
 const MAIN = fileURLToPath(new URL("../../../dist/cli/main.js", import.meta.url));
@@ -146,6 +146,6 @@ export class Machine {
   #close() {
     for (const child of this.#children) child.kill("SIGKILL");
     this.model.close();
-    rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+    discard(this.dir);
   }
 }

@@ -1,7 +1,5 @@
 // A scripted model on loopback, which speaks the three protocols of the hosts and logs each request.
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
+import { listen } from "../../support/http.mjs";
 
 /** Also passes as a summary, whose headings OpenCode checks. */
 export const ANSWER = "## Objective\n- SCRIPTED_ANSWER\n\n## Next Move\n1. (none)";
@@ -17,10 +15,10 @@ export async function startModel() {
   let steps = [];
   let requests = [];
   let calls = 0;
-  const server = createServer(async (request, response) => {
+  const { server, url, close } = await listen(async (request, response) => {
     const frames = PROTOCOLS[new URL(request.url, "http://model").pathname];
     if (!frames) return response.writeHead(404).end();
-    const body = JSON.stringify(await json(request));
+    const body = JSON.stringify(JSON.parse(request.body));
     requests.push(body);
     // Titles and most summaries are asked for without tools, and do not advance the script.
     const isTurn = /"tools":\[\{/.test(body);
@@ -46,18 +44,14 @@ export async function startModel() {
   server.on("connect", (_, socket) =>
     socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"),
   );
-  await once(server.listen(0, "127.0.0.1"), "listening");
   return {
-    url: `http://127.0.0.1:${server.address().port}`,
+    url,
+    close,
     /** Starts a script, and gives the list that its requests will fill. */
     script(next = []) {
       steps = [...next];
       requests = [];
       return requests;
-    },
-    close() {
-      server.closeAllConnections();
-      server.close();
     },
   };
 }
