@@ -19,7 +19,10 @@ async function start(t) {
   return { desk, server, machine };
 }
 
-/** Passes requests on. While `link.loses` says so, the server acts and its reply is dropped. */
+/**
+ * Passes requests on. While `link.loses` says so, the server acts and its reply is dropped.
+ * `link.heartbeat` sends the last heartbeat again, as a slow network may deliver it.
+ */
 async function lossyLink(t, to) {
   const link = { loses: () => false, calls: 0, protocol: undefined };
   const proxy = await listen(async (request, response) => {
@@ -29,11 +32,9 @@ async function lossyLink(t, to) {
       authorization,
       "x-postbox-client-protocol-version": link.protocol ?? protocol,
     };
-    const reply = await fetch(to + request.url, {
-      method: "POST",
-      headers,
-      body: request.body,
-    }).catch(() => {});
+    const forward = () => fetch(to + request.url, { method: "POST", headers, body: request.body });
+    if (request.body.includes('"joins":true')) link.heartbeat = forward;
+    const reply = await forward().catch(() => {});
     const text = await reply?.text().catch(() => {});
     if (text === undefined || link.loses()) return request.socket.destroy();
     response.writeHead(reply.status, Object.fromEntries(reply.headers)).end(text);
@@ -158,6 +159,20 @@ test("a wait that begins during an outage ends with the answer", async (t) => {
   await server.api("POST", `/api/requests/${id}/answer`, { selectedValues: ["pg"] });
   link.loses = () => false;
   assert.equal((await waiting).questionId, id);
+});
+
+test("a heartbeat that arrives after the farewell does not bring the agent back", async (t) => {
+  const { server, machine } = await start(t);
+  const link = await lossyLink(t, server.url);
+  const { call, child } = await connect(t, machine(link.url).init("--postbox"));
+  const presence = async () => (await server.api("GET", "/api/state")).sessions[0].presence;
+  await call("write_question", { action: "create", ...DRAFT });
+  await until(() => link.heartbeat);
+  assert.equal(await presence(), "live");
+  child.stdin.end();
+  await until(async () => (await presence()) === "offline");
+  assert.equal((await link.heartbeat()).status, 200);
+  assert.equal(await presence(), "offline");
 });
 
 test("hooks call no remote inbox, and tell what the MCP server last heard from it", async (t) => {

@@ -54,11 +54,6 @@ impl Postbox {
         Self { patience: context.clone(), ..self.clone() }
     }
 
-    /// Unlike a deadline, which only bounds the wait for the lock.
-    pub(crate) fn check_cancellation(&self) -> Result<()> {
-        if self.patience.cancellation.is_cancelled() { self.patience.check() } else { Ok(()) }
-    }
-
     pub fn profile(&self) -> &Profile {
         &self.profile
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pappra_base::{Digest, Error};
+use pappra_base::{Digest, Error, Timestamp};
 use rusqlite::params;
 
 use super::Agent;
@@ -10,7 +10,7 @@ use super::identity::SCRIPT_HARNESS;
 use crate::chat::Seats;
 use crate::sessions::word;
 use crate::transaction::{Stored, Tx};
-use crate::{Actor, AgentState, Event, Owner, Question, Session, rows};
+use crate::{Actor, AgentState, Event, Owner, Question, Session, limits, rows};
 
 /// A session heard from more recently than this is not written again.
 const FRESH_FOR: Duration = Duration::from_secs(10);
@@ -27,22 +27,35 @@ pub struct Desk<'a> {
     pub agent: &'a Agent,
     /// It includes the realm, so no token can pass for another's owner.
     pub session_id: String,
+    /// By the caller's clock.
+    sent_at: Timestamp,
 }
 
 impl<'a> Desk<'a> {
-    pub fn new(tx: &'a Tx, realm: &'a str, agent: &'a Agent) -> Self {
+    pub fn new(tx: &'a Tx, realm: &'a str, agent: &'a Agent, sent_at: Timestamp) -> Self {
         let Owner { harness, owner_id } = &agent.owner;
         let session_id =
             format!("s-{:.24}", Digest::of(format!("{realm:?} {harness:?} {owner_id:?}")).hex());
-        Self { tx, realm, agent, session_id }
+        Self { tx, realm, agent, session_id, sent_at }
     }
 
     pub fn actor(&self) -> Actor {
         Actor::Agent { owner: self.agent.owner.clone() }
     }
 
+    /// Whether the caller's farewell was sent after this call, and arrived before it.
+    pub fn is_overtaken(&self) -> Stored<bool> {
+        // Bounded, so that a clock that was set back keeps nobody away for long.
+        let sql = "SELECT 1 FROM sessions WHERE id = ? AND left_at - ? BETWEEN 0 AND ?";
+        let bound = limits::OFFLINE_AFTER.as_millis() as i64;
+        Ok(self.tx.value::<i64>(sql, (&self.session_id, self.sent_at.millis(), bound))?.is_some())
+    }
+
     /// Makes the caller known and present, and hands it what its task's earlier sessions left.
     pub fn attend(&self) -> Stored<()> {
+        if self.is_overtaken()? {
+            return Ok(());
+        }
         let Self { tx, agent, .. } = *self;
         tx.execute(
             "INSERT INTO machines (id, hostname) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET hostname = ?2 WHERE hostname != ?2",
@@ -110,6 +123,8 @@ impl<'a> Desk<'a> {
         if self.realm.is_empty() {
             Seats::of(self.tx.profile, &self.agent.owner).forget_all();
         }
+        let sql = "UPDATE sessions SET left_at = ? WHERE id = ?";
+        self.tx.execute(sql, (self.sent_at.millis(), &self.session_id))?;
         let sql = "UPDATE sessions SET has_ended = 1, presence = 'offline', state = 'unknown' WHERE id = ? AND NOT has_ended";
         match self.tx.execute(sql, [&self.session_id])? {
             0 => Ok(()),

@@ -17,7 +17,7 @@ mod timeline;
 mod update;
 mod write;
 
-use pappra_base::{Error, Result, Uuid, json};
+use pappra_base::{Error, Result, Timestamp, Uuid, json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -72,6 +72,7 @@ pub enum Manner {
 pub struct Envelope {
     /// The same for every try of one call.
     pub(crate) call_id: Uuid,
+    pub(crate) sent_at: Timestamp,
     pub(crate) name: String,
     pub(crate) agent: Agent,
     pub(crate) input: Value,
@@ -91,9 +92,9 @@ impl Postbox {
     pub fn serve_agent(&self, realm: &str, envelope: Envelope) -> Result<Value> {
         type Serve = fn(&Postbox, &str, Envelope) -> Result<Value>;
         fn entry<C: Call>() -> (&'static str, Serve) {
-            (C::NAME, |postbox, realm, Envelope { call_id, agent, input, .. }| {
+            (C::NAME, |postbox, realm, Envelope { call_id, sent_at, agent, input, .. }| {
                 let call: C = json::convert(input, "the input")?;
-                let reply = postbox.run(realm, &agent, Some(call_id), call)?;
+                let reply = postbox.run(realm, &agent, sent_at, Some(call_id), call)?;
                 Ok(serde_json::to_value(reply).unwrap_or_default())
             })
         }
@@ -125,6 +126,7 @@ impl Postbox {
         &self,
         realm: &str,
         agent: &Agent,
+        sent_at: Timestamp,
         call_id: Option<Uuid>,
         mut call: C,
     ) -> Result<C::Reply> {
@@ -134,11 +136,7 @@ impl Postbox {
         let receipt =
             call_id.filter(|_| manner == Manner::Writes).map(|id| format!("{realm} {id}"));
         let work = |tx: &crate::transaction::Tx| {
-            if manner == Manner::Reads {
-                // Under the lock, or a cancelled heartbeat could undo the farewell that overtook it.
-                self.check_cancellation()?;
-            }
-            let desk = Desk::new(tx, realm, agent);
+            let desk = Desk::new(tx, realm, agent, sent_at);
             if manner != Manner::Looks && tx.is_writable()? {
                 desk.attend()?;
             }

@@ -94,6 +94,9 @@ impl Report {
         if self.has_ended {
             return desk.leave();
         }
+        if desk.is_overtaken()? {
+            return Ok(());
+        }
         let is_back =
             self.state == Some(AgentState::Working) && desk.tx.session(&desk.session_id)?.is_some();
         if is_back || !desk.inheritance(self.takes_task)?.is_empty() {

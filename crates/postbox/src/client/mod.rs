@@ -6,14 +6,16 @@ mod wait;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
-use pappra_base::{Context, Digest, Result, files};
+use pappra_base::{Context, Digest, Result, Timestamp, files};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::remote::tls_config;
 pub(crate) use self::remote::{Refusal, Remote};
 pub use self::wait::Waited;
-use crate::agent::{Action, Agent, Call, Fetch, Write, WriteInput, Written, upload_galleries};
+use crate::agent::{
+    Action, Agent, Call, Fetch, Manner, Write, WriteInput, Written, upload_galleries,
+};
 use crate::{Postbox, Profile, ProfileChoice, Question, limits, rows, server};
 
 pub struct Client {
@@ -61,9 +63,14 @@ impl Client {
     }
 
     pub fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
+        let sent_at = Timestamp::now();
+        // After the time is taken, so a heartbeat is older than the farewell that cancels it.
+        if call.manner() == Manner::Reads && self.context.cancellation.is_cancelled() {
+            self.context.check()?;
+        }
         match &self.remote {
-            Some(remote) => remote.call(&self.context, &self.agent, &call),
-            None => self.postbox.run("", &self.agent, None, call),
+            Some(remote) => remote.call(&self.context, &self.agent, sent_at, &call),
+            None => self.postbox.run("", &self.agent, sent_at, None, call),
         }
     }
 

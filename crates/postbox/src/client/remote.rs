@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Digest, Error, Result, Status, Uuid, json, text};
+use pappra_base::{Context, Digest, Error, Result, Status, Timestamp, Uuid, json, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -102,7 +102,13 @@ impl Remote {
         }))
     }
 
-    pub fn call<C: Call>(&self, context: &Context, agent: &Agent, call: &C) -> Result<C::Reply> {
+    pub fn call<C: Call>(
+        &self,
+        context: &Context,
+        agent: &Agent,
+        sent_at: Timestamp,
+        call: &C,
+    ) -> Result<C::Reply> {
         let input = serde_json::to_value(call).unwrap_or_default();
         let (mut call_id, mut note) = (Uuid::random(), None);
         if call.manner() == Manner::Writes {
@@ -118,7 +124,8 @@ impl Remote {
             }
             note = Some(path);
         }
-        let envelope = Envelope { call_id, name: C::NAME.into(), agent: agent.clone(), input };
+        let envelope =
+            Envelope { call_id, sent_at, name: C::NAME.into(), agent: agent.clone(), input };
         let started = Instant::now();
         let reply = loop {
             match self.post(context, "call", &envelope, Duration::ZERO) {
