@@ -295,7 +295,12 @@ fn describe_check(ui: &Ui, check: &DocsCheck) -> String {
     }
     let summary = &check.summary;
     let next = flagged().take(1).map(|entry| {
-        format!("update each, then accept it, as in `pappra docs review {}`", entry.document_id)
+        let id = entry.document_id;
+        if entry.reasons.iter().any(|reason| reason.code == "document_missing") {
+            format!("follow a moved one with `pappra docs scan`, or drop it with `pappra docs forget {id}`")
+        } else {
+            format!("update each, then accept it, as in `pappra docs review {id}`")
+        }
     });
     let counts = format!(
         "{} current, {} to review, {} unknown",

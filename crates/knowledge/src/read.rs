@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::check::{Checker, Freshness, StaleReason};
-use crate::outline::Outline;
+use crate::outline::{Outline, Wanted};
 use crate::{Document, Knowledge};
 
 const DEFAULT_CHARS: usize = 20_000;
@@ -50,15 +50,26 @@ impl Knowledge<'_> {
         let find = |given: &str| self.registered(&catalog, given).or_else(|_| self.existing(given));
         let (path, section) =
             match (find(&request.document), request.document.rsplit_once(['#', ':'])) {
-                (Ok(path), _) => (path, request.section.as_deref()),
-                (Err(_), Some((given, section))) => (find(given)?, Some(section)),
+                (Ok(path), _) => {
+                    (path, request.section.as_deref().map(|it| (it, Wanted::Either(it))))
+                }
+                (Err(_), Some((given, section))) => {
+                    let line = section
+                        .parse()
+                        .ok()
+                        .filter(|_| request.document[given.len()..].starts_with(':'));
+                    (
+                        find(given)?,
+                        Some((section, line.map_or(Wanted::Anchor(section), Wanted::Line))),
+                    )
+                }
                 (Err(problem), None) => return Err(problem),
             };
         let loaded = self.load(&path)?;
         let outline = Outline::of(&path, &loaded.text);
         let found = section
-            .map(|wanted| {
-                outline.find(wanted).ok_or_else(|| no_such_section(&path, wanted, &outline))
+            .map(|(text, wanted)| {
+                outline.find(wanted).ok_or_else(|| no_such_section(&path, text, &outline))
             })
             .transpose()?;
         let span = found.as_ref().map_or(0..loaded.text.len(), |(_, span)| span.clone());

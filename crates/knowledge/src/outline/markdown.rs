@@ -13,7 +13,7 @@ pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Headi
         let span = start + span.start..start + span.end;
         match event {
             Event::Start(Tag::Heading { level, id, .. }) => {
-                outline.anchors.extend(id.map(String::from));
+                outline.anchors.extend(id.map(|id| (id.into(), span.start)));
                 open = Some(Heading { text: String::new(), level: level as usize, span });
             }
             Event::End(TagEnd::Heading(_)) => headings.extend(open.take()),
@@ -30,18 +30,26 @@ pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Headi
                 });
             }
             Event::Html(html) | Event::InlineHtml(html) => {
-                let values = [" id=", " name="]
-                    .into_iter()
-                    .flat_map(|attribute| html.split(attribute).skip(1));
-                outline.anchors.extend(values.filter_map(|rest| {
-                    rest.trim_start_matches(['"', '\''])
-                        .split(['"', '\'', ' ', '>'])
-                        .next()
-                        .map(Into::into)
+                let names = values_of(&html, [" id=", " name="]);
+                outline.anchors.extend(names.map(|name| (name.into(), span.start)));
+                let is_comment = html.trim_start().starts_with("<!--");
+                let targets = values_of(&html, [" href=", " src="]).filter(|_| !is_comment);
+                outline.links.extend(targets.map(|target| Link {
+                    target: target.into(),
+                    offset: span.start,
+                    is_page: false,
                 }));
             }
             _ => {}
         }
     }
     headings
+}
+
+fn values_of<'a>(html: &'a str, attributes: [&'a str; 2]) -> impl Iterator<Item = &'a str> {
+    let rests = attributes.into_iter().flat_map(|attribute| html.split(attribute).skip(1));
+    rests.filter_map(|rest| match rest.strip_prefix(['"', '\'']) {
+        Some(quoted) => quoted.split(&rest[..1]).next(),
+        None => rest.split([' ', '>', '\n']).next(),
+    })
 }

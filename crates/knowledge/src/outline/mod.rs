@@ -29,8 +29,8 @@ pub struct Outline {
     /// They cover the text. There is at least one.
     pub sections: Vec<Section>,
     pub links: Vec<Link>,
-    /// Other than those of headings.
-    anchors: Vec<String>,
+    /// Other than those of headings, each with the offset of what it marks.
+    anchors: Vec<(String, usize)>,
 }
 
 pub struct Section {
@@ -49,6 +49,17 @@ pub struct Link {
     pub offset: usize,
     /// A Sphinx `:doc:` reference, which has no extension and may start at the project's root.
     pub is_page: bool,
+}
+
+/// How a section is asked for.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    /// Any line within it.
+    Line(usize),
+    /// Or its heading.
+    Anchor(&'a str),
+    /// A number is a line, unless it is a heading.
+    Either(&'a str),
 }
 
 struct Heading {
@@ -100,36 +111,63 @@ impl Outline {
                 body_start: span.end.min(end),
             });
         }
+        // An anchor on a line just above a heading marks that heading.
+        for (_, offset) in &mut outline.anchors {
+            let after_line = text[*offset..].split_once('\n').map_or("", |(_, rest)| rest);
+            let next = text.len() - after_line.trim_start().len();
+            let starts_section =
+                |at| outline.sections.iter().any(|it| it.level > 0 && it.span.start == at);
+            let line_start = text[..*offset].rfind('\n').map_or(0, |end| end + 1);
+            if starts_section(next) && !starts_section(line_start) {
+                *offset = next;
+            }
+        }
         outline
     }
 
-    /// Compares letters and digits only, because renderers disagree on the punctuation of a heading's anchor.
     pub fn has_anchor(&self, anchor: &str) -> bool {
-        let wanted = bare(anchor);
-        let headings =
-            || self.sections.iter().filter_map(|section| section.heading.as_deref()).map(bare);
-        // A repeated heading gets `-1`, `-2` and so on.
-        let repeated = anchor
-            .rsplit_once(['-', '_'])
-            .and_then(|(stem, number)| Some((bare(stem), number.parse().ok()?)));
-        headings()
-            .chain(self.anchors.iter().map(|anchor| bare(anchor)))
-            .any(|known| known == wanted)
-            || repeated.is_some_and(|(stem, number)| {
-                headings().filter(|known| *known == stem).nth(number).is_some()
-            })
+        self.anchored(anchor).is_some()
     }
 
-    /// The section with this heading or anchor, or the one around this line, with its subsections.
-    pub fn find(&self, wanted: &str) -> Option<(&Section, Range<usize>)> {
-        let by_heading = self.sections.iter().position(|section| {
-            section.heading.as_deref().is_some_and(|heading| bare(heading) == bare(wanted))
-        });
-        let at = by_heading.or_else(|| {
-            wanted.parse().ok().and_then(|line: usize| {
-                self.sections.iter().rposition(|section| section.line <= line)
-            })
-        })?;
+    /// The section that a heading or an anchor names. Renderers disagree on the punctuation of a
+    /// heading's anchor, so the comparisons grow looser.
+    fn anchored(&self, wanted: &str) -> Option<usize> {
+        let headed = |wanted: &str, form: fn(&str) -> String, skipped: usize| {
+            let wanted = Some(form(wanted));
+            let is_it = |&at: &usize| self.sections[at].heading.as_deref().map(form) == wanted;
+            (0..self.sections.len()).filter(is_it).nth(skipped)
+        };
+        let marked = |form: fn(&str) -> String| {
+            let (_, offset) = self.anchors.iter().find(|(name, _)| form(name) == form(wanted))?;
+            self.sections.iter().rposition(|section| section.span.start <= *offset)
+        };
+        // A repeated heading gets `-1`, `-2` and so on.
+        let repeated = || {
+            let (stem, number) = wanted.rsplit_once(['-', '_'])?;
+            headed(stem, bare, number.parse().ok()?)
+        };
+        (headed(wanted, str::to_owned, 0).or_else(|| marked(str::to_owned)))
+            .or_else(|| headed(wanted, str::to_lowercase, 0))
+            .or_else(|| headed(wanted, words, 0))
+            .or_else(|| headed(wanted, bare, 0).or_else(|| marked(bare)))
+            .or_else(repeated)
+    }
+
+    fn around(&self, line: usize) -> Option<usize> {
+        self.sections.iter().rposition(|section| section.line <= line)
+    }
+
+    /// A section with its subsections.
+    pub fn find(&self, wanted: Wanted) -> Option<(&Section, Range<usize>)> {
+        let is_heading = |text| self.sections.iter().any(|it| it.heading.as_deref() == Some(text));
+        let at = match wanted {
+            Wanted::Line(line) => self.around(line),
+            Wanted::Anchor(anchor) => self.anchored(anchor),
+            Wanted::Either(text) => match text.parse() {
+                Ok(line) if !is_heading(text) => self.around(line),
+                _ => self.anchored(text),
+            },
+        }?;
         let section = &self.sections[at];
         let below = self.sections[at + 1..]
             .iter()
@@ -140,6 +178,11 @@ impl Outline {
 
 pub fn line_at(text: &str, offset: usize) -> usize {
     text[..offset].matches('\n').count() + 1
+}
+
+fn words(heading: &str) -> String {
+    let words = heading.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.map(str::to_lowercase).collect::<Vec<_>>().join("-")
 }
 
 fn bare(heading: &str) -> String {
@@ -183,7 +226,26 @@ mod tests {
             ["set-up", "use-1", "here"].iter().all(|anchor| outline.has_anchor(anchor))
                 && !outline.has_anchor("use-2")
         );
-        assert_eq!(outline.find("set-up").unwrap().1.end, text.len());
+        assert_eq!(outline.find(Wanted::Anchor("set-up")).unwrap().1.end, text.len());
+    }
+
+    #[test]
+    fn a_section_is_not_taken_for_one_that_differs_in_punctuation() {
+        let text = "# 11.0.0\n# 1.10.0\n# 0.4\n# C\n# C++\n# C {#own}\n<a id=\"x\"></a>\n\n# 1\n";
+        let outline = Outline::of("a.md", text);
+        for (wanted, line) in [
+            (Wanted::Either("1.10.0"), 2),
+            (Wanted::Anchor("1-10-0"), 2),
+            (Wanted::Either("c++"), 5),
+            (Wanted::Anchor("own"), 6),
+            (Wanted::Anchor("x"), 9),
+            (Wanted::Anchor("04"), 3),
+            (Wanted::Either("04"), 4),
+            (Wanted::Either("1"), 9),
+            (Wanted::Line(1), 1),
+        ] {
+            assert_eq!(outline.find(wanted).unwrap().0.line, line);
+        }
     }
 
     #[test]

@@ -14,7 +14,9 @@ pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Headi
     let (mut headings, mut styles) = (Vec::<Heading>::new(), Vec::new());
     for (at, &(offset, line)) in lines.iter().enumerate() {
         outline.anchors.extend(
-            line.strip_prefix(".. _").and_then(|label| label.strip_suffix(':')).map(Into::into),
+            line.strip_prefix(".. _")
+                .and_then(|label| label.strip_suffix(':'))
+                .map(|label| (label.into(), offset)),
         );
         let included = ["image", "figure", "include", "literalinclude"]
             .iter()

@@ -147,10 +147,23 @@ impl SymbolTable {
 impl Defined {
     fn answers_to(&self, name: &str, text: &str) -> bool {
         // A package may re-export it, so the name's qualifiers need only occur in order.
-        let mut full = self.module().chain(parts(&self.qualified_name));
-        // A bare `get()` is some class's method only where the text speaks of that class.
-        parts(name).all(|part| full.any(|known| known == part))
-            && owner(&self.qualified_name).is_none_or(|owner| text.contains(owner))
+        let mut full = self.stem().split(['/', ':']).chain(parts(&self.qualified_name));
+        // A Rust path starts with the crate's name, which need not be a directory's.
+        let is_crate = |part: &str| {
+            self.path.ends_with(".rs")
+                && name.contains("::")
+                && !["std", "core", "alloc"].contains(&part)
+                && !part.starts_with(char::is_uppercase)
+        };
+        let mut cited = parts(name).enumerate().filter(|&(at, part)| at > 0 || !is_crate(part));
+        // `http_client.get()` speaks of an instance of `HttpClient`.
+        let owners = owner(&self.qualified_name).zip(owner(name));
+        let is_on_instance =
+            owners.is_some_and(|(real, cited)| real.eq_ignore_ascii_case(&cited.replace('_', "")));
+        is_on_instance && parts(name).count() == 2
+            || cited.all(|(_, part)| full.any(|known| known == part))
+                // A bare `get()` is some class's method only where the text speaks of that class.
+                && owner(&self.qualified_name).is_none_or(|owner| text.contains(owner))
     }
 
     /// `BaseCache.get` is documented as `cache.get`, and `ModelAdminBase.save` as `ModelAdmin.save`.
@@ -163,13 +176,13 @@ impl Defined {
 
     /// Whether the text names its file or its module.
     fn is_placed_by(&self, text: &str) -> bool {
-        let module: Vec<_> = self.module().collect();
+        let mut module: Vec<_> = self.stem().split(['/', ':']).collect();
+        module.pop_if(|file| PACKAGE_FILES.contains(file));
         text.contains(&self.path) || module.len() > 1 && text.contains(&module.join("."))
     }
 
-    fn module(&self) -> impl Iterator<Item = &str> {
-        let stem = self.path.rsplit_once('.').map_or(self.path.as_str(), |(stem, _)| stem);
-        stem.split(['/', ':']).filter(|part| !PACKAGE_FILES.contains(part))
+    fn stem(&self) -> &str {
+        self.path.rsplit_once('.').map_or(&self.path, |(stem, _)| stem)
     }
 }
 
