@@ -54,6 +54,8 @@ test("bad input gets an answer that says what to do, and the server goes on", as
   assert.match((await next()).error.message, /at most 4 MiB/);
   child.stdin.write("not json\n");
   assert.match(await call("task", { action: "list" }), /0 open tasks/);
+  await call("checkpoint", { task: "t", objective: "Cut 😀".slice(0, -1) });
+  assert.match(await call("resume", {}), /Cut \uFFFD/);
 });
 
 test("outside a workspace the tools are listed, unless the wiring asks for none", async (t) => {

@@ -1,5 +1,6 @@
 //! JSON as people save it, with errors that name the line or the pointer.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde::Serialize;
@@ -17,6 +18,9 @@ pub fn parse(bytes: &[u8], source: &str) -> Result<Value> {
         Ok(value) => return Ok(value),
         Err(error) => error,
     };
+    if let Cow::Owned(mended) = mend_surrogates(text.as_bytes()) {
+        return parse(&mended, source);
+    }
     let refuse = |line: usize, problem: &str, hint: &str| {
         let message = format!("{source}:{line}: {problem}");
         Error::invalid("config_invalid_json", &message).hint(hint).with(Diagnostic::error(
@@ -45,6 +49,27 @@ pub fn parse(bytes: &[u8], source: &str) -> Result<Value> {
             Err(refuse(error.line_display(), &format!("is not valid JSON: {}", error.kind()), FIX))
         }
     }
+}
+
+/// JavaScript writes half a surrogate pair where a string was cut inside an emoji. It becomes U+FFFD.
+pub fn mend_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
+    let unit_at = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(br"\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut mended, mut at) = (Cow::Borrowed(json), 0);
+    while at < json.len() {
+        at += match (json[at], unit_at(at)) {
+            (_, Some(0xD800..0xDC00)) if matches!(unit_at(at + 6), Some(0xDC00..0xE000)) => 12,
+            (_, Some(0xD800..0xE000)) => {
+                mended.to_mut()[at..at + 6].copy_from_slice(br"\ufffd");
+                6
+            }
+            (b'\\', _) => 2,
+            _ => 1,
+        };
+    }
+    mended
 }
 
 /// Comments and trailing commas, but none of the looseness that would hide a typing mistake.
@@ -169,6 +194,12 @@ fn check_schema(found: Option<&str>, expected: &str, source: &str) -> Result<()>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn half_a_surrogate_pair_is_replaced() {
+        let text = parse(br#""\ud83d \ude00 \ud83d\ude00 \\ud83d""#, "x").unwrap();
+        assert_eq!(text, "\u{fffd} \u{fffd} \u{1f600} \\ud83d");
+    }
 
     #[derive(Debug, PartialEq, Serialize, serde::Deserialize)]
     #[serde(deny_unknown_fields)]

@@ -9,6 +9,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use pappra_base::json::mend_surrogates;
 use pappra_base::{Context, limits, text};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, DuplexStream};
@@ -36,7 +37,7 @@ pub fn connect(runtime: &Handle) -> (DuplexStream, Output) {
     thread::spawn(move || {
         let mut input = BufReader::new(Patient(io::stdin()));
         while let Some(line) = next_line(&mut input) {
-            if handle.block_on(requests.write_all(&line)).is_err() {
+            if handle.block_on(requests.write_all(&mend_surrogates(&line))).is_err() {
                 break;
             }
         }

@@ -285,7 +285,7 @@ impl Process {
 fn listen(output: impl Read, talk: &Mutex<Talk>) {
     let (mut output, mut line) = (BufReader::new(output), Vec::new());
     while output.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
-        if let Ok(message) = serde_json::from_slice(&line) {
+        if let Ok(message) = serde_json::from_slice(&pappra_base::json::mend_surrogates(&line)) {
             let talk = &mut *lock(talk);
             talk.protocol.hear(&message, &mut talk.run);
             talk.flush();
