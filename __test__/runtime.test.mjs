@@ -47,6 +47,12 @@ test("install, status, verify and remove keep beta.10's keys and exit codes", (t
     "complete",
   );
 
+  const damaged = repo.at(join(status.launcher, "../../runtimes", manifest.version));
+  damaged.remove(`node_modules/${manifest.name}/dist/hosts.js`);
+  const itself = repo.spawn(status.launcher, ["runtime", "install", "--apply"]);
+  assert.match(itself.stderr, /changed or missing[^]*--from registry/);
+  assert.equal(repo.json("runtime", "install", "--apply").runtime.status, "installed");
+
   assert.deepEqual(
     [repo.json("runtime", "remove").exit, repo.json("runtime", "remove", "--apply").exit],
     [2, 1],

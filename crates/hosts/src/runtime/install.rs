@@ -38,6 +38,12 @@ pub fn install(context: &Context, source: &Source) -> Result<Installed> {
     sweep(&layout);
 
     let found = manifest::inspect(context, &layout, &version);
+    // A damaged copy that installed itself would pass for whole from then on.
+    if let (Source::Running, Some(problem)) = (source, &found.problem)
+        && manifest::runs_from(context, &found.root)
+    {
+        return Err(problem.clone());
+    }
     let intact = found.manifest.filter(|_| found.state == State::ContentMatch);
     let (status, manifest) = match (intact, source) {
         // A published version never changes.

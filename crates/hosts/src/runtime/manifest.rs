@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::json::{self, Record};
 use pappra_base::limits::MIB;
-use pappra_base::{Context, Digest, Error, IoContext, Result, Timestamp, files, text};
+use pappra_base::{Context, Digest, Error, IoContext, Result, Timestamp, files, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -64,7 +64,7 @@ pub struct Inspection {
 /// Compares a runtime with its manifest. Writes nothing and runs nothing.
 pub fn inspect(context: &Context, layout: &Layout, version: &Version) -> Inspection {
     let root = layout.root(version);
-    let repair = if *version == Version::running() {
+    let repair = if *version == Version::running() && !runs_from(context, &root) {
         INSTALL_HINT.to_owned()
     } else {
         format!("run `pappra runtime install --from registry --runtime-version {version} --apply`")
@@ -107,6 +107,11 @@ pub fn inspect(context: &Context, layout: &Layout, version: &Version) -> Inspect
         return faulty(State::Corrupt, "runtime_corrupt", &fault, Some(manifest));
     }
     Inspection { state: State::ContentMatch, root, manifest: Some(manifest), problem: None }
+}
+
+pub(super) fn runs_from(context: &Context, root: &Path) -> bool {
+    let package = context.package.as_ref().and_then(|package| real_path(&package.root).ok());
+    package.zip(real_path(root).ok()).is_some_and(|(package, root)| package.starts_with(root))
 }
 
 /// The regular files below `dir`, by forward-slash relative name, without unfinished writes.
