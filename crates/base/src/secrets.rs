@@ -53,8 +53,8 @@ pub fn is_secret_path(path: &str) -> bool {
         || path.split('/').any(|part| matches!(part, ".ssh" | ".aws" | ".gnupg"))
 }
 
-/// Whether a file's content holds a private key or a vendor's token. Assignments such as
-/// `password = …` do not count here: source code is full of them.
+/// Whether a file's content holds a private key, a vendor's token or a server's password in a URL.
+/// Assignments such as `password = …` do not count here: source code is full of them.
 pub fn holds_secret(content: &[u8]) -> bool {
     let certain = RULES.iter().filter(|rule| rule.certain);
     std::str::from_utf8(content).is_ok_and(|text| matches!(replace(text, certain), Cow::Owned(_)))
@@ -116,7 +116,7 @@ fn looks_like_a_value(text: &str) -> bool {
     !is_reference && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
 }
 
-static RULES: [Rule; 12] = [
+static RULES: [Rule; 14] = [
     Rule::certain(
         &["private key"],
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*)",
@@ -144,6 +144,15 @@ static RULES: [Rule; 12] = [
     Rule::certain(
         &["glpat-", "npm_", "pypi-", "hf_", "gsk_", "xai-", "sg."],
         r"\b(?:(?:glpat-|pypi-Ag)[A-Za-z0-9_-]{20,}|(?:npm_|hf_|gsk_|xai-)[A-Za-z0-9]{30,}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,})",
+    ),
+    Rule::certain(
+        &["aws_secret"],
+        r#"(?<keep>(?i-u:aws_secret_(?:access_)?key)["']? *[:=] *["']?)[A-Za-z0-9/+]{40}"#,
+    ),
+    // A host without a dot and a name is on this machine, or in a container beside it.
+    Rule::certain(
+        &["://"],
+        r"(?<keep>://[^\s/:@]*:)(?<guess>[^\s/@]{8,})(?<after>@[0-9A-Za-z.-]+\.[A-Za-z])",
     ),
     Rule::likely(&["eyj"], r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}"),
     Rule::likely(&["://"], r"(?<keep>://[^\s/:@]*:)[^\s/@$<\[][^\s/@]*(?<after>@)"),
@@ -206,9 +215,21 @@ mod tests {
         for path in [".env.example", "src/secrets.rs", "id_rsa.pub", "src/key.ts"] {
             assert!(!is_secret_path(path), "{path}");
         }
-        assert!(
-            holds_secret(token("key = ghp_").as_bytes()) && !holds_secret(b"password = 'test1234'")
-        );
+        let secrets = [
+            token("key = ghp_"),
+            token("aws_secret_access_key = ab/c"),
+            token("postgres://admin:") + "@db.internal/x",
+        ];
+        for text in secrets {
+            assert!(holds_secret(text.as_bytes()), "{text}");
+        }
+        for text in [
+            "password = 'test1234'",
+            "postgres://app:test12345@localhost:5432/x redis://:test12345@127.0.0.1",
+            "https://user:password@example.com https://user:${PASSWORD_1}@example.com",
+        ] {
+            assert!(!holds_secret(text.as_bytes()), "{text}");
+        }
     }
 
     proptest::proptest! {
