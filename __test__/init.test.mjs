@@ -107,6 +107,18 @@ test("--reconfigure keeps the id, the extensions and a backup", (t) => {
   );
 });
 
+test("adding a repository keeps what was written by hand, and the commands' ids", (t) => {
+  const app = workspace(t, { "package.json": { scripts: { test: "true" } }, "wiki/a.md": "" });
+  const config = configOf(app);
+  config.validation.push({ ...config.validation[0], id: "own", args: ["run", "mine"] });
+  config.excludes.push("big");
+  config.knowledge.sources.push("wiki/a.md");
+  app.write({ [CONFIG]: config }).repo("../other", { a: "" });
+  const { repositories, ...rest } = configOf(app.init("--reconfigure", "--repository", "../other"));
+  assert.equal(repositories.length, 2);
+  assert.deepEqual({ ...config, ...rest }, config);
+});
+
 test("a workspace spans several repositories, external ones included", (t) => {
   const top = sandbox(t);
   const [web, api, shared] = ["team/web", "team/services/api", "shared"].map((path) =>

@@ -10,7 +10,7 @@ use pappra_base::{Error, Host, Result, Status};
 use pappra_hosts::{runtime, wiring};
 use pappra_workspace::config::RepositoryAccess;
 use pappra_workspace::discovery::{Candidates, KnowledgeKind};
-use pappra_workspace::init::{Choices, RepositoryChoice};
+use pappra_workspace::init::{CONFIGURED, Choices, RepositoryChoice};
 
 use crate::ui::{Exit, Ui};
 
@@ -122,11 +122,12 @@ fn ask_repositories(choices: &mut Choices, root: &std::path::Path) -> io::Result
 fn ask_sources(choices: &mut Choices, candidates: &Candidates) -> io::Result<()> {
     let documents =
         candidates.knowledge.iter().filter(|found| found.kind != KnowledgeKind::Document);
-    let documents =
-        documents.map(|found| (found.path.clone(), found.path.to_string(), String::new()));
+    let mut documents: Vec<_> = documents.map(|found| found.path.clone()).collect();
+    documents.retain(|path| !choices.knowledge.sources.contains(path));
+    let documents = choices.knowledge.sources.iter().chain(&documents);
     choices.knowledge.sources = tick(
         "Which documents should agents know?",
-        documents.collect(),
+        documents.map(|path| (path.clone(), path.to_string(), String::new())).collect(),
         choices.knowledge.sources.clone(),
     )?;
 
@@ -139,9 +140,12 @@ fn ask_sources(choices: &mut Choices, candidates: &Candidates) -> io::Result<()>
             found.repository_id.to_string(),
         )
     });
+    let configured = choices.validation.iter().filter_map(|id| {
+        Some((id.clone(), id.strip_prefix(CONFIGURED)?.to_owned(), "configured".to_owned()))
+    });
     choices.validation = tick(
         "Which commands check the code? They run only on request",
-        commands.collect(),
+        commands.chain(configured).collect(),
         choices.validation.clone(),
     )?;
     Ok(())

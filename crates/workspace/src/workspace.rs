@@ -207,7 +207,7 @@ impl Workspace {
     pub(crate) fn lost_config(&self) -> Option<Error> {
         (self.location.config_source == ConfigSource::SavedCopy).then(|| {
             Error::not_found("config_missing", format!("{CONFIG_FILE} is gone, so the copy in {} is used", self.store.display()))
-                .hint("bring it back with `pappra init --apply`, or delete that directory to stop using Pappra here")
+                .hint("bring it back with `pappra init --apply`, or, to stop using Pappra here, delete that directory with the tasks in it")
         })
     }
 }

@@ -18,6 +18,8 @@ use crate::discovery::{
 use crate::{Config, ExternalRepository};
 
 const DEFAULT_EXCLUDES: [&str; 5] = ["node_modules", "dist", "coverage", "tmp", "test-results"];
+/// Before the id of a command in the present configuration.
+pub const CONFIGURED: &str = "configured:";
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -30,7 +32,7 @@ pub struct Choices {
     pub repositories: Vec<RepositoryChoice>,
     pub knowledge: KnowledgeConfig,
     pub code: CodeConfig,
-    /// Ids of discovered candidates.
+    /// Ids of discovered candidates, or `configured:<id>` to keep a command that is there.
     pub validation: Vec<String>,
     pub excludes: Vec<RelPath>,
     pub hosts: Vec<Host>,
@@ -102,7 +104,7 @@ impl Inspection {
         });
         let uses_codegraph =
             self.root.join(".codegraph").exists() && context.find_program("codegraph").is_some();
-        Choices {
+        let mut choices = Choices {
             name: Some(self.default_name()),
             workspace_id: None,
             repositories: inside.chain(external).collect(),
@@ -124,7 +126,33 @@ impl Inspection {
                 .collect(),
             excludes: DEFAULT_EXCLUDES.map(literal_path).into(),
             hosts: candidates.hosts.iter().map(|found| found.host).collect(),
+        };
+        if let Some(workspace) = existing {
+            self.keep_settings(&workspace.config, &mut choices);
         }
+        choices
+    }
+
+    /// What was chosen or written by hand stays, as far as it still exists.
+    fn keep_settings(&self, config: &Config, choices: &mut Choices) {
+        for choice in &mut choices.repositories {
+            let known = config.repositories.iter().find(|it| Some(&it.id) == choice.id.as_ref());
+            choice.access = known.map_or(choice.access, |it| it.access);
+        }
+        let discovered =
+            std::mem::replace(&mut choices.knowledge, config.knowledge.clone()).sources;
+        let sources = &mut choices.knowledge.sources;
+        sources.retain(|it| self.root.join(it.as_str()).exists() && !discovered.contains(it));
+        sources.splice(..0, discovered);
+        for command in &config.validation {
+            let found = self.candidates.validation.iter().find(|found| found.is(command));
+            let id =
+                found.map_or_else(|| format!("{CONFIGURED}{}", command.id), |it| it.id.clone());
+            if !choices.validation.contains(&id) {
+                choices.validation.push(id);
+            }
+        }
+        (choices.code, choices.excludes) = (config.code, config.excludes.clone());
     }
 
     fn default_name(&self) -> String {
@@ -167,6 +195,7 @@ impl Inspection {
             }
             repositories.push(RepositoryConfig { id, path, access: choice.access });
         }
+        let configured = existing.map_or(&[][..], |config| &config.validation);
         let config = Config {
             workspace_id: existing
                 .map(|config| config.workspace_id)
@@ -174,7 +203,7 @@ impl Inspection {
                 .unwrap_or_else(Uuid::random),
             name: choices.name.clone().unwrap_or_else(|| self.default_name()),
             runtime_version: VERSION.into(),
-            validation: commands(&choices.validation, &offered, repositories.len() > 1, source)?,
+            validation: commands(&choices.validation, &offered, configured, &repositories, source)?,
             repositories,
             knowledge: choices.knowledge.clone(),
             code: choices.code,
@@ -210,12 +239,24 @@ impl Inspection {
 fn commands(
     chosen: &[String],
     offered: &[(String, ValidationCandidate)],
-    several: bool,
+    configured: &[ValidationCommand],
+    repositories: &[RepositoryConfig],
     source: &str,
 ) -> Result<Vec<ValidationCommand>> {
     let mut commands: Vec<ValidationCommand> = Vec::new();
     for (at, wanted) in chosen.iter().enumerate() {
-        let Some((_, found)) = offered.iter().find(|(id, _)| id == wanted) else {
+        let found = offered.iter().find(|(id, _)| id == wanted).map(|(_, found)| found);
+        // Results are recorded under a command's id, so it keeps that.
+        let is_meant = |command: &&ValidationCommand| {
+            wanted.strip_prefix(CONFIGURED) == Some(&command.id)
+                || found.is_some_and(|it| it.is(command))
+        };
+        if let Some(kept) = configured.iter().find(is_meant) {
+            let can_run = repositories.iter().any(|it| it.id == kept.repository_id);
+            commands.extend((can_run && !commands.contains(kept)).then(|| kept.clone()));
+            continue;
+        }
+        let Some(found) = found else {
             let problem = format!("`{wanted}` was not discovered in a chosen repository");
             return Err(json::invalid_at(
                 "choice_unknown",
@@ -225,8 +266,13 @@ fn commands(
             )
             .hint("list the candidates with `pappra init --print-choices --json`"));
         };
-        let is_taken = |id: &Id| commands.iter().any(|known| known.id == id.as_str());
-        let scope = if several { format!("{}-", found.repository_id) } else { String::new() };
+        let is_taken =
+            |id: &Id| commands.iter().chain(configured).any(|known| known.id == id.as_str());
+        let scope = if repositories.len() > 1 {
+            format!("{}-", found.repository_id)
+        } else {
+            String::new()
+        };
         let short = Id::from_name(&format!("{scope}{}", found.name), "check");
         let id = if is_taken(&short) {
             unused_id(&format!("{scope}{}-{}", found.executable, found.name), is_taken)
@@ -237,6 +283,13 @@ fn commands(
         commands.push(ValidationCommand { id: id.to_string(), repository_id, executable, args });
     }
     Ok(commands)
+}
+
+impl ValidationCandidate {
+    fn is(&self, command: &ValidationCommand) -> bool {
+        (&self.repository_id, &self.executable, &self.args)
+            == (&command.repository_id, &command.executable, &command.args)
+    }
 }
 
 impl Choices {

@@ -12,7 +12,7 @@ use pappra_base::{Context, Diagnostic, Result, real_path};
 use pappra_tree::GitDirs;
 
 pub use self::apply::{Applied, ApplyStatus, apply};
-pub use self::choices::{ChoiceRule, Choices, RepositoryChoice};
+pub use self::choices::{CONFIGURED, ChoiceRule, Choices, RepositoryChoice};
 pub use self::plan::{ExternalAction, Plan, Planned, Scope};
 use crate::discovery::{Candidates, discover};
 use crate::{ConfigSource, Whereabouts, Workspace, locate};
