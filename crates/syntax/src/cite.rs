@@ -12,11 +12,15 @@ pub fn paths(text: &str) -> Vec<&str> {
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for word in quoted(text).chain(text.split(is_gap)).filter(|word| word.len() <= MAX_CHARS) {
         // Brackets belong to some paths (`app/[id]/page.tsx`) and surround others.
-        let whole = trim_path(word.trim_start_matches(['(', '[', '{']));
-        let parts = word.split(['(', ')', '[', ']', '{', '}']).map(trim_path);
+        let whole = word.split_once("](").map_or(word, |(_, target)| target);
+        let whole = whole.trim_start_matches(['(', '[', '{']);
+        let parts = word.split(['(', ')', '[', ']', '{', '}']);
         // Chinese and Japanese put no space around a path.
-        let ascii_runs = word.split(|c: char| !c.is_ascii()).map(trim_path);
-        for candidate in [whole].into_iter().chain(parts).chain(ascii_runs) {
+        let is_wide = |c: char| !c.is_ascii();
+        let pieces = parts.chain(word.split(is_wide)).filter(|piece| !goes_on(word, piece));
+        for candidate in
+            [whole, whole.trim_matches(is_wide)].into_iter().chain(pieces).map(trim_path)
+        {
             if looks_like_path(candidate) && seen.insert(candidate) {
                 found.push(candidate);
             }
@@ -59,6 +63,15 @@ pub fn names_symbol(cited: &str, qualified: &str) -> bool {
         name.rsplit(['.', ':', '#']).filter(|part| !part.is_empty())
     }
     parts(cited).zip(parts(qualified)).all(|(a, b)| a == b)
+}
+
+/// Whether a piece of the word is only the start of a path, as `app/` is of `app/[id]/page.tsx`.
+fn goes_on(word: &str, piece: &str) -> bool {
+    let rest = &word[piece.as_ptr() as usize - word.as_ptr() as usize + piece.len()..];
+    let after_name = rest.trim_start_matches(|c: char| !c.is_ascii());
+    piece.ends_with('/')
+        && (rest.starts_with(['(', '[', '{'])
+            || after_name.len() > 1 && after_name.starts_with(['.', '/']))
 }
 
 fn quoted(text: &str) -> impl Iterator<Item = &str> {
@@ -106,6 +119,14 @@ mod tests {
         ] {
             assert!(paths(text).contains(&path), "{text}: {:?}", paths(text));
         }
+        for (text, path) in [
+            ("see app/[id]/page.tsx", "app/[id]/page.tsx"),
+            ("[the cart](app/(shop)/cart.tsx)", "app/(shop)/cart.tsx"),
+            ("修改app/认证.js文件", "app/认证.js"),
+        ] {
+            assert!(paths(text).contains(&path) && !paths(text).contains(&"app/"), "{text}");
+        }
+        assert!(paths("修改app/目录").contains(&"app/"));
         assert_eq!(paths("Plain words, and https://example.com/a.js"), [""; 0]);
     }
 
