@@ -214,6 +214,13 @@ test("a beta.10 task whose commit cannot be found keeps its notes", (t) => {
   }
 });
 
+test("after init, `git clean` spares a beta.10 task", (t) => {
+  const app = oldWorkspace(t).app.init();
+  app.git("clean", "-qfdx");
+  assert.equal(app.exists(TASK), false);
+  assert.equal(app.json("task", "restore", "old").ok, true);
+});
+
 test("a beta.10 patch restores, with what was staged", (t) => {
   const { app } = oldWorkspace(t);
   const saved = stateOf(app);

@@ -216,9 +216,27 @@ test("a page is tied to the definitions that it documents, not to their namesake
   });
 });
 
+test("a name is followed through packages, crates and instances", (t) => {
+  const sources = (ending) => ({
+    "shop/lib/money.py": `def round_up${ending}(): pass\n`,
+    "pkg/mod.py": `def compute${ending}(): pass\nclass HttpClient:\n  def refresh${ending}(self): pass\n`,
+    "src/lib.rs": `pub fn parse_all${ending}() {}\npub fn swap${ending}() {}\n`,
+  });
+  const app = workspace(t, {
+    ...sources(""),
+    "docs/a.md":
+      "`shop.lib.money.round_up()` `pkg.mod.compute` `http_client.refresh()` `my_crate::parse_all`",
+    "docs/b.md": "`std::swap` `other.refresh()` `elsewhere.compute()`",
+  });
+  app.pappra("docs", "scan", "--apply");
+  assert.deepEqual(flagged(app.write(sources("_new"))), {
+    "docs/a.md": Array(4).fill("symbol_missing"),
+  });
+});
+
 test("check finds dead links and anchors", (t) => {
   const links =
-    "# Top\n[a](b%20c.md#set-up) [b](#top) [c](https://example.test/x) [d](../src) `[e](none.md)` [f](guide)\n";
+    "# Top\n[a](b%20c.md#set-up) [b](#top) [c](https://example.test/x) [d](../src) `[e](none.md)` [f](guide) <a href='./guide'>g</a>\n";
   const app = workspace(t, {
     "docs/a.md": links,
     "docs/b c.md": "# Set up",
@@ -230,7 +248,7 @@ test("check finds dead links and anchors", (t) => {
   assert.deepEqual(flagged(app), {});
   app.write({ "docs/b c.md": "# Installing" }).remove("docs/guide.md");
   assert.deepEqual(flagged(app), {
-    "docs/a.md": ["anchor_dead", "link_dead"],
+    "docs/a.md": ["anchor_dead", "link_dead", "link_dead"],
     "docs/r.rst": ["link_dead"],
   });
   assert.equal(app.json("docs", "review", "--all").diagnostics.length, 2);
@@ -435,6 +453,9 @@ test("beta.10's catalogs open whole, and 20,000 records fit", (t) => {
     ],
     [20_001, { ...cited, lifecycle: "archived" }],
   );
+
+  app.init().remove(".pappra/local/knowledge");
+  assert.equal(app.json("docs", "read", mine.documentId).content, "private words");
 });
 
 test("documents beside several repositories, and in an external one, are found", (t) => {

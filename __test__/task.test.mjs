@@ -52,6 +52,31 @@ test("each branch has a default, which a new branch inherits", (t) => {
   assert.equal(landsOn(app), "b");
 });
 
+test("a default follows a branch's rename and its start point, and ends with the branch", (t) => {
+  const app = workspace(t);
+  for (const id of ["a", "b"]) {
+    app.git("switch", "-qc", id, "main");
+    start(app, id);
+  }
+  app.git("switch", "-qc", "from-a", "a");
+  assert.equal(landsOn(app), "a");
+  app.git("switch", "-q", "b");
+  app.git("branch", "-m", "renamed");
+  assert.equal(landsOn(app), "b");
+  app.git("branch", "-qD", "a");
+  app.commit().git("switch", "-qc", "a");
+  assert.equal(landsOn(app), "b");
+});
+
+test("tasks that a new workspace id leaves behind are pointed out", (t) => {
+  const app = workspace(t);
+  start(app, "a");
+  const config = JSON.parse(app.read(".pappra/workspace.json"));
+  app.write({ ".pappra/workspace.json": { ...config, workspaceId: crypto.randomUUID() } });
+  assert.match(app.run("resume", "a").stderr, RegExp(`also has tasks.*${config.workspaceId}`));
+  assert.match(app.run("doctor").stdout, /also has tasks/);
+});
+
 test("a new worktree is shown the candidates", (t) => {
   const app = workspace(t);
   start(app, "a");
@@ -69,8 +94,12 @@ test("a new worktree is shown the candidates", (t) => {
 test("a task is dormant once its branch is merged or gone", (t) => {
   const app = workspace(t);
   app.git("switch", "-qc", "feature");
-  start(app.write({ "new.js": "" }), "a");
+  start(app, "a");
   const dormant = () => app.json("resume", "a").dormant;
+  app.git("switch", "-q", "main");
+  assert.equal(dormant(), null, "a branch without commits is not merged");
+  app.git("switch", "-q", "feature");
+  start(app.write({ "new.js": "" }), "a");
   app.git("switch", "-q", "main");
   assert.equal(dormant(), null);
   app.git("switch", "-q", "feature");

@@ -118,6 +118,32 @@ test("a task closed on one side stays open while the other goes on", (t) => {
   assert.equal(clone.json("task", "list").tasks.length, 1);
 });
 
+test("a task that was joined and closed does not come back by one of its sides", (t) => {
+  const { app, remote, clone } = machines(t);
+  save(app);
+  push(app);
+  pull(clone);
+  save(clone, "--decision", "There");
+  push(clone);
+  save(app, "--decision", "Here");
+  pull(app);
+  save(app, "--decision", "Joined");
+  app.pappra("task", "close");
+  push(app, "t");
+  assert.ok(refsOf(remote).length > 1);
+  assert.deepEqual(pull(cloneOf(remote, "third")).tasks, []);
+});
+
+test("after a restore, a file that stayed behind is drift, and no reason to restore again", (t) => {
+  const { app, clone } = machines(t);
+  save(app.write({ ".env": "A=1", "new.js": "" }));
+  push(app);
+  pull(clone);
+  clone.pappra("task", "restore", "--apply");
+  assert.doesNotMatch(clone.pappra("resume"), /task restore/);
+  assert.deepEqual(driftOf(clone), ["deleted .env"]);
+});
+
 test("two tasks that only share a name are joined only when asked", (t) => {
   const { app, clone } = machines(t);
   save(app);

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use pappra_base::json::Record;
 use pappra_base::{Context, Diagnostic, Error, Host, Result};
+use pappra_continuity::Continuity;
 use pappra_hosts::runtime::{self, Installed, Layout, Source, State};
 use pappra_hosts::wiring::{self, Target};
+use pappra_knowledge::Knowledge;
 use pappra_workspace::discovery::Candidates;
 use pappra_workspace::init::{
     self, Applied, ChoiceRule, Choices, ExternalAction, Inspection, Plan, Planned,
@@ -257,6 +259,12 @@ fn apply(
             .iter()
             .for_each(|repository| _ = workspace.scan(&bounded, repository));
     }
+    let adoptions = [
+        Continuity::new(context, &workspace).and_then(|tasks| tasks.adopt_all()),
+        Knowledge::new(context, &workspace).adopt_catalog(),
+    ];
+    let problems = adoptions.into_iter().filter_map(Result::err);
+    result.diagnostics.extend(problems.map(|it| it.into_warning(workspace.local().display())));
     if request.trail.or(request.postbox).is_some() {
         let before = workspace.settings()?;
         let mut settings = before.clone();

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::Record;
-use pappra_base::{Error, Id, Result, Timestamp, text};
-use pappra_tree::Git;
+use pappra_base::{Digest, Error, Id, Result, Status, Timestamp, text};
+use pappra_tree::{BranchLog, Git};
 use pappra_workspace::{SessionState, session_file_name};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,8 @@ impl Record for Binding {
 struct Checkout {
     /// By branch; the empty name stands for none.
     defaults: BTreeMap<String, Id>,
+    /// Tells the branch that has a default from a later one of its name.
+    births: BTreeMap<String, Digest>,
     latest: Option<Id>,
     /// Sessions that work here, oldest first.
     holders: Vec<Holder>,
@@ -52,6 +54,17 @@ struct Checkout {
 struct Holder {
     session: String,
     task: Id,
+}
+
+impl Checkout {
+    /// Under the branch's present name, or one that it had before.
+    fn default_on(&self, branch: &str, log: &BranchLog) -> Option<&Id> {
+        let is_same = |name: &&str| {
+            self.births.get(*name).zip(log.birth).is_none_or(|(then, now)| *then == now)
+        };
+        let names = [branch].into_iter().chain(log.earlier_names.iter().map(String::as_str));
+        names.filter(is_same).find_map(|name| self.defaults.get(name))
+    }
 }
 
 impl Record for Checkout {
@@ -87,7 +100,7 @@ impl Continuity<'_> {
 
     /// The named task, or the active one.
     pub(crate) fn task(&self, named: Option<&Id>) -> Result<Task> {
-        match named {
+        let task = match named {
             Some(id) => self.store.load(id)?.ok_or_else(|| {
                 Error::not_found("task_not_found", format!("there is no task `{id}`"))
                     .hint("list the tasks with `pappra task list --all`")
@@ -96,7 +109,11 @@ impl Continuity<'_> {
                 (mut tasks, true) => Ok(tasks.remove(0)),
                 (tasks, false) => Err(undecided(&tasks)),
             },
-        }
+        };
+        task.map_err(|problem| match self.tasks_elsewhere() {
+            Some(remark) if problem.status == Status::NotFound => problem.with(remark),
+            _ => problem,
+        })
     }
 
     /// The tasks that could be meant, and whether the first one surely is.
@@ -144,15 +161,15 @@ impl Continuity<'_> {
         if only_one {
             return checkout.latest.as_ref();
         }
-        // A new branch inherits from the one that it was started on.
+        let Some(git) = self.git() else { return checkout.latest.as_ref() };
+        let default_on = |branch: &str| checkout.default_on(branch, &git.dirs.branch_log(branch));
+        let branch = self.branch();
+        // A new branch inherits from the one that it was started from, or on.
         let inherited = || {
-            self.git()?
-                .dirs
-                .earlier_branches()
-                .iter()
-                .find_map(|branch| checkout.defaults.get(branch))
+            let start = git.dirs.branch_log(&branch).start;
+            start.into_iter().chain(git.dirs.earlier_branches()).find_map(|it| default_on(&it))
         };
-        checkout.defaults.get(&self.branch()).or_else(inherited).or(checkout.latest.as_ref())
+        default_on(&branch).or_else(inherited).or(checkout.latest.as_ref())
     }
 
     fn recent_open_tasks(&self) -> Result<Vec<Task>> {
@@ -189,7 +206,12 @@ impl Continuity<'_> {
             checkout.holders.drain(..checkout.holders.len().saturating_sub(REMEMBERED_HOLDERS));
         }
         if claim != Claim::Resume {
-            checkout.defaults.insert(self.branch(), task.clone());
+            let branch = self.branch();
+            match self.git().and_then(|git| git.dirs.branch_log(&branch).birth) {
+                Some(birth) => checkout.births.insert(branch.clone(), birth),
+                None => checkout.births.remove(&branch),
+            };
+            checkout.defaults.insert(branch, task.clone());
             checkout.latest = Some(task.clone());
         }
         if checkout == stored {

@@ -1,6 +1,9 @@
 //! The task store's part of `doctor`.
 
-use pappra_base::{Check, Error, text};
+use std::path::Path;
+
+use pappra_base::{Check, Diagnostic, Error, files, text};
+use pappra_workspace::CONFIG_FILE;
 
 use crate::Continuity;
 
@@ -59,6 +62,25 @@ impl Continuity<'_> {
                 ),
             ));
         }
+        checks.extend(self.tasks_elsewhere().map(|remark| {
+            Check::ok(ID, TITLE, format!("{}; {}", remark.message, remark.hint.unwrap_or_default()))
+        }));
         checks
+    }
+
+    /// A new id in the configuration, as a teammate's commit can bring, leaves tasks under the old one.
+    pub(crate) fn tasks_elsewhere(&self) -> Option<Diagnostic> {
+        let own = self.workspace.git.as_ref().map(|_| self.workspace.store())?;
+        let mut stores = files::names(own.parent()?).ok()?.into_iter();
+        let has_tasks = |store: &Path| {
+            store != own && files::names(&store.join("tasks")).is_ok_and(|tasks| !tasks.is_empty())
+        };
+        let id = stores.find(|id| has_tasks(&own.with_file_name(id)))?;
+        let message = format!("this repository also has tasks of the workspace {id}");
+        let hint = format!("to reach them, make that the `workspaceId` in {CONFIG_FILE}");
+        Some(
+            Diagnostic::info("tasks_elsewhere", own.with_file_name(&id).display(), message)
+                .hint(hint),
+        )
     }
 }

@@ -16,7 +16,9 @@ mod working_tree;
 
 pub use change::{Change, ChangeKind, compare, pair_edited_renames};
 pub use content::{ContentId, Mode, ObjectFormat, Version};
-pub use git::{Commit, DiffedFile, Git, GitDirs, GitOutput, GitProcess, Head, diffed_files};
+pub use git::{
+    BranchLog, Commit, DiffedFile, Git, GitDirs, GitOutput, GitProcess, Head, diffed_files,
+};
 pub use manifest::{Entry, chunks_of};
 pub use stamp::Stamp;
 pub use uncommitted::Uncommitted;

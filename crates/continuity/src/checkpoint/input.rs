@@ -114,7 +114,7 @@ impl CheckpointInput {
                 "init_input_required",
                 format!("`{id}` is a new task, so it needs an objective"),
             )
-            .hint("add --objective, or see the existing tasks with `pappra task list`")),
+            .hint("give it an objective (--objective), or see the existing tasks with `pappra task list`")),
             (Some(new), old)
                 if !old.is_empty() && new.trim() != old.trim() && !self.amend_objective =>
             {
@@ -123,7 +123,7 @@ impl CheckpointInput {
                     text::clip(&text::one_line(old), 200)
                 );
                 Err(Error::conflict("document_write_conflict", message)
-                    .hint("add --amend-objective to change it, or start a new task with --task"))
+                    .hint("to change it, add --amend-objective (`amendObjective` in JSON); or name a new task"))
             }
             (new, old) => Ok(new.as_deref().unwrap_or(old).into()),
         }

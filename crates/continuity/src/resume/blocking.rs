@@ -158,7 +158,12 @@ impl Continuity<'_> {
         };
         let is_missing = |file: &Uncommitted| {
             let here = tree.file(&file.path).map(|file| file.version());
-            file.path != pappra_workspace::CONFIG_FILE && here == file.head && here != file.disk
+            // No restore brings a withheld file; the drift lists it.
+            let is_saved = stored.withheld.iter().all(|it| it.path != file.path);
+            is_saved
+                && file.path != pappra_workspace::CONFIG_FILE
+                && here == file.head
+                && here != file.disk
         };
         // A beta.10 patch is no such list, and then we cannot tell.
         serde_json::from_slice::<Vec<Uncommitted>>(&work)

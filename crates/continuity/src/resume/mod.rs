@@ -118,6 +118,12 @@ impl Continuity<'_> {
         if self.store.has_strays() { self.store.write(|_| Ok(())) } else { Ok(()) }
     }
 
+    /// Also copies beta.10's tasks there, which `git clean` would take from the checkout.
+    pub fn adopt_all(&self) -> Result<()> {
+        self.settle()?;
+        self.store.adopt_beta10()
+    }
+
     pub(crate) fn review_notes(
         &self,
         task: &Task,
@@ -214,7 +220,9 @@ impl Continuity<'_> {
             return (!was_renamed).then(|| format!("its branch {branch} is gone"));
         };
         // A branch whose work was never committed is contained in the trunk too.
-        let has_commits = first.stored_dirty == Some(false) || Some(tip) != first.stored_head;
+        let has_moved = Some(tip) != first.stored_head;
+        let has_commits = (first.stored_dirty == Some(false) || has_moved)
+            && git.dirs.branch_log(branch).has_commits.unwrap_or(has_moved);
         let into_trunk = on_trunk && !TRUNKS.contains(&branch);
         let merged = has_commits
             && into_trunk

@@ -40,6 +40,17 @@ impl Store<'_> {
         })
     }
 
+    pub fn adopt_beta10(&self) -> Result<()> {
+        let mut ids = self.task_ids()?;
+        let is_in =
+            |dir: &PathBuf, id: &Id| dir.join(task_dir(id)).join(BETA10_CHECKPOINTS).exists();
+        ids.retain(|id| self.dirs[1..].iter().any(|dir| is_in(dir, id)));
+        if ids.is_empty() {
+            return Ok(());
+        }
+        self.write(|writer| ids.iter().try_for_each(|id| writer.open(id).map(drop)))
+    }
+
     /// Whether a write in a sandbox has left records in the checkout.
     pub fn has_strays(&self) -> bool {
         let local = self.workspace.local();

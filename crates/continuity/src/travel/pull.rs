@@ -87,9 +87,13 @@ impl Continuity<'_> {
         let before = self.known_revisions(id)?;
         let mut tips: Vec<_> = remotes[0].tips.iter().filter(|tip| tip.task == *id).collect();
         tips.sort_by_key(|tip| Reverse(tip.number));
+        let mut passed_over = BTreeSet::new();
         // Naming a task fetches it again, which also brings files that are missing here.
         for tip in tips.into_iter().filter(|tip| is_named || !before.contains(&tip.digest)) {
-            match self.pull_tip(remotes, tip, is_named, &before) {
+            if passed_over.contains(&tip.digest) {
+                continue;
+            }
+            match self.pull_tip(remotes, tip, is_named, &before, &mut passed_over) {
                 Ok(remark) => pulled.diagnostics.extend(remark),
                 Err(problem)
                     if matches!(
@@ -127,19 +131,23 @@ impl Continuity<'_> {
         Ok(self.store.history(id)?.revisions.iter().map(|stored| stored.digest).collect())
     }
 
+    /// A closed task that is new here is not stored, and all that led to its end is `passed_over`.
     fn pull_tip(
         &self,
         remotes: &[Remote],
         tip: &Tip,
         is_named: bool,
         known: &BTreeSet<Digest>,
+        passed_over: &mut BTreeSet<Digest>,
     ) -> Result<Option<Diagnostic>> {
         let (id, first) = (&tip.task, remotes[0].receive(tip)?);
         let (history, bytes): (Vec<Stored>, Vec<_>) =
             first.records(id, self.workspace.config.workspace_id)?.into_iter().unzip();
         let at = history.iter().position(|stored| stored.digest == tip.digest);
         let at = at.ok_or_else(|| malformed("the ref lacks the revision that it is named for"))?;
+        let own = Lineage::new(&history).seen_by(at);
         if !is_named && known.is_empty() && history[at].revision.event == Event::Close {
+            passed_over.extend(history.iter().zip(own).filter(|it| it.1).map(|(it, _)| it.digest));
             return Ok(None);
         }
         if !is_named && !known.is_empty() && history.iter().all(|it| !known.contains(&it.digest)) {
@@ -169,7 +177,6 @@ impl Continuity<'_> {
         }
 
         // Another side's records come with a ref of their own, which has their files too.
-        let own = Lineage::new(&history).seen_by(at);
         let records = history
             .iter()
             .zip(bytes)

@@ -34,14 +34,7 @@ impl Knowledge<'_> {
     /// `records_of` moves a file's records out, or copies them if a change has to be compared with them.
     fn read_catalog(&self, records_of: fn(&mut Vec<Document>) -> Vec<Document>) -> Result<Catalog> {
         let mut shared = CatalogFile::read(&self.catalog_path(Visibility::Shareable, FILE_NAME)?)?;
-        // beta.10 kept the private one in the checkout. The first write makes a copy in the store, which then counts.
-        let places = self
-            .workspace
-            .private_dirs()
-            .into_iter()
-            .map(|dir| dir.join("knowledge").join(FILE_NAME));
-        let place =
-            places.filter(|path| !self.workspace.came_with_clone(path)).find(|path| path.exists());
+        let place = self.private_catalog_path();
         let mut private =
             place.map(|path| CatalogFile::read(&path)).transpose()?.unwrap_or_default();
 
@@ -121,6 +114,25 @@ impl Knowledge<'_> {
             }
         }
         Ok(outcome)
+    }
+
+    /// Copies a private catalog that lies in the checkout to the store, where `git clean` spares it.
+    pub fn adopt_catalog(&self) -> Result<()> {
+        let target = self.catalog_path(Visibility::Private, FILE_NAME)?;
+        if self.private_catalog_path().is_none_or(|path| path == target) {
+            return Ok(());
+        }
+        self.change_catalog(|catalog| {
+            catalog.private.needs_mending = true;
+            Ok(())
+        })
+    }
+
+    /// beta.10 kept it in the checkout. The first write makes a copy in the store, which then counts.
+    fn private_catalog_path(&self) -> Option<PathBuf> {
+        let dirs = self.workspace.private_dirs().into_iter();
+        dirs.map(|dir| dir.join("knowledge").join(FILE_NAME))
+            .find(|path| !self.workspace.came_with_clone(path) && path.exists())
     }
 
     /// A file beside one of the catalogs.

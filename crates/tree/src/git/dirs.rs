@@ -56,18 +56,6 @@ impl GitDirs {
         name.strip_prefix("refs/heads/").map(Into::into)
     }
 
-    /// The branches that this worktree was on before the present one, latest first, by its reflog.
-    pub fn earlier_branches(&self) -> Vec<String> {
-        let log = files::read(&self.own.join("logs/HEAD"), 4 * limits::MIB)
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        let left = |line: &str| {
-            Some(line.split_once("\tcheckout: moving from ")?.1.split_once(" to ")?.0.to_owned())
-        };
-        String::from_utf8_lossy(&log).lines().rev().filter_map(left).take(16).collect()
-    }
-
     /// Searches the index's bytes, which is far quicker than parsing it. That is sound
     /// for versions 2 and 3 when not split, since they spell every path out.
     pub(super) fn index_surely_lacks(&self, text: &str) -> bool {

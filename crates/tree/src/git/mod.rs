@@ -6,6 +6,7 @@ mod dirs;
 mod library;
 mod process;
 mod program;
+mod reflog;
 mod settings;
 
 use std::cell::OnceCell;
@@ -19,6 +20,7 @@ pub use self::diff::{DiffedFile, diffed_files};
 pub use self::dirs::GitDirs;
 pub use self::process::{GitOutput, GitProcess};
 use self::program::Program;
+pub use self::reflog::BranchLog;
 pub(crate) use self::settings::Settings;
 use crate::{ContentId, Entry, ObjectFormat, Version};
 
