@@ -114,6 +114,7 @@ test("profiles are apart, and a setting that cannot be read is named", (t) => {
     ],
     [0, 1, 1],
   );
+  assert.match(place.pappra("postbox", "list", "--profile", "work"), /postbox --profile work open/);
 
   const config = `${place.env.HOME}/${STORE}/config.json`;
   place.write({ [config]: Buffer.from('\uFEFF{ // quiet\r\n"autoWake": false, }', "utf16le") });

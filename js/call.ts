@@ -44,7 +44,7 @@ export async function call<Name extends keyof Requests>(
     return JSON.parse(
       await addon.call(
         name,
-        encode(request),
+        encode(request ?? null),
         surroundings(cwd, options),
         cancellation,
         options.onProgress,
@@ -65,7 +65,9 @@ export function callSync<Name extends keyof Requests>(
   options: CallOptions = {},
 ): Outcome<Name> {
   try {
-    return JSON.parse(load().addon.callSync(name, encode(request), surroundings(cwd, options)));
+    return JSON.parse(
+      load().addon.callSync(name, encode(request ?? null), surroundings(cwd, options)),
+    );
   } catch (error) {
     return failureOf(error);
   }

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use pappra_base::Context;
+use pappra_postbox::ProfileChoice;
 use serde_json::Value;
 
 pub struct Pasteable<'a> {
@@ -22,7 +23,8 @@ impl<'a> Pasteable<'a> {
             return advice.into();
         }
         let command = self.command.get_or_init(|| pappra_hosts::runtime::command(self.context));
-        advice.replace(OPENING, &format!("`{command} "))
+        let postbox = format!("{OPENING}postbox{} ", ProfileChoice::flags_of(self.context));
+        advice.replace("`pappra postbox ", &postbox).replace(OPENING, &format!("`{command} "))
     }
 
     pub fn all(&self, advice: &mut [String]) {

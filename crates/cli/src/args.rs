@@ -59,3 +59,12 @@ pub enum Command {
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
+
+/// A note may begin with a flag's name, but a lone flag means that the text was forgotten.
+pub fn prose(text: &str) -> Result<String, &'static str> {
+    if text.starts_with("--") && !text.contains(char::is_whitespace) {
+        Err("that is a flag, not a text")
+    } else {
+        Ok(text.into())
+    }
+}

@@ -8,6 +8,7 @@ use pappra_base::{Id, Result, json, text};
 use pappra_continuity::{CheckpointInput, CheckpointResult};
 use serde_json::json;
 
+use crate::args::prose;
 use crate::ui::{BOLD, Exit, Ui, paint};
 
 #[derive(clap::Args)]
@@ -78,15 +79,6 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         tasks::checkpoint(&ui.context, args.added_to(from_file.transpose()?.unwrap_or_default())?)?;
     ui.show(&saved, &saved.diagnostics, || describe(&saved));
     Ok(0)
-}
-
-/// A note may begin with a flag's name, but a lone flag means that the text was forgotten.
-fn prose(text: &str) -> Result<String, &'static str> {
-    if text.starts_with("--") && !text.contains(char::is_whitespace) {
-        Err("that is a flag, not a text")
-    } else {
-        Ok(text.into())
-    }
 }
 
 impl Args {

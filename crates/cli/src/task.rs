@@ -134,8 +134,7 @@ pub fn table_of(tasks: &[TaskSummary]) -> String {
 }
 
 fn describe_list(list: &TaskList) -> String {
-    let mut text =
-        if list.tasks.is_empty() { "No task is open\n".into() } else { table_of(&list.tasks) };
+    let mut text = if list.total == 0 { "No task is open\n".into() } else { table_of(&list.tasks) };
     if list.total > list.tasks.len() {
         text += &format!(
             "… {} more; --limit {} lists them\n",

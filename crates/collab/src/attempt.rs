@@ -114,7 +114,11 @@ pub(crate) fn locate(
     prepared_file: &Path,
 ) -> Result<(Prepared, Pinned, Pinned, Pinned)> {
     let named = context.cwd.join(prepared_file);
-    let prepared = Prepared::read(&named)?.ok_or_else(|| misplaced(&named))?;
+    let prepared = match Prepared::read(&named) {
+        Err(_) if !named.ends_with(PREPARED) => None,
+        read => read?,
+    };
+    let prepared = prepared.ok_or_else(|| misplaced(&named))?;
     if real_path(&named)? != prepared.file() {
         return Err(if named == prepared.file() {
             swapped(&prepared.prepared_dir)
@@ -145,7 +149,7 @@ fn misplaced(file: &Path) -> Error {
         "prepared_invalid",
         format!("{} is not a prepared file in its own place", file.display()),
     )
-    .hint("name the prepared.json that `pappra collab prepare` wrote")
+    .hint("name the prepared.json in the `prepared_dir` that preparing the goal printed")
 }
 
 pub(crate) fn edited(file: &Path) -> Error {

@@ -197,6 +197,8 @@ pub fn drive(
     abort(context, attempt, worker);
     attempt.settle(context, worker.stop())?;
     context.check()?;
+    let file = attempt.prepared.file();
+    let file = pappra_base::text::shell_word(&file.to_string_lossy()).into_owned();
     Err(Error::failed("run_closed", "the input ended before a `finish` was accepted")
-        .hint("see how the attempt ended with `pappra collab query`"))
+        .hint(format!("see how the attempt ended with `pappra collab query --prepared {file}`")))
 }

@@ -71,6 +71,16 @@ impl ProfileChoice {
         let chosen = chosen.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?)));
         Context { env: context.env.iter().chain(chosen).collect(), ..context.clone() }
     }
+
+    /// The flags that make a context's choice again, each after a space.
+    pub fn flags_of(context: &Context) -> String {
+        let flags =
+            [(PROFILE, "profile"), (STATE_DIR, "profile-state-dir"), (DATABASE, "database")];
+        let given = |(name, flag)| {
+            Some(format!(" --{flag} {}", pappra_base::text::shell_word(context.env.get(name)?)))
+        };
+        flags.into_iter().filter_map(given).collect()
+    }
 }
 
 impl Profile {

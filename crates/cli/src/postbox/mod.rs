@@ -15,6 +15,7 @@ use pappra_postbox::{ProfileChoice, Resolved, Waited};
 use serde::Serialize;
 
 use crate::about::misuse;
+use crate::args::prose;
 use crate::ui::{Exit, Ui};
 
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ enum Command {
         id: Option<String>,
         /// The option's value, or several with commas or spaces between; `other` needs --note
         values: Vec<String>,
-        #[arg(long)]
+        #[arg(long, allow_hyphen_values = true, value_parser = prose)]
         note: Option<String>,
         /// Refuse if the question has been revised since
         #[arg(long, value_name = "N")]
@@ -62,7 +63,7 @@ enum Command {
     /// Close a question without an answer
     Cancel {
         id: String,
-        #[arg(long)]
+        #[arg(long, allow_hyphen_values = true, value_parser = prose)]
         note: Option<String>,
     },
     /// Ask a question, and print its handle
