@@ -337,7 +337,9 @@ impl Facts {
     /// The name that an expression ends in.
     pub fn last_name(&self, id: ExprId) -> Option<Name> {
         match self.expr(id) {
-            Expr::Name(_, name, _) | Expr::Member(_, name, _) => Some(name),
+            Expr::Name(_, name, _) | Expr::Member(_, name, _) | Expr::Fixture(_, name) => {
+                Some(name)
+            }
             Expr::Def(def) => Some(self.def(def).name),
             _ => None,
         }

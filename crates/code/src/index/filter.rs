@@ -3,7 +3,7 @@
 //! This stands in for an inverted index: it belongs to one file's content, so no edit elsewhere
 //! can outdate it. A false positive only costs a decode.
 
-use pappra_syntax::{Expr, Facts, Kind, WHOLE_MODULE, WILDCARD};
+use pappra_syntax::{Expr, Facts, Flags, Kind, WHOLE_MODULE, WILDCARD};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const KEYS_PER_WORD: usize = 3;
@@ -72,6 +72,9 @@ pub fn build(facts: &Facts) -> Vec<u8> {
             }
             Kind::Import if matches!(facts.expr(def.value), Expr::Module(_)) => {
                 keys.push(Key::mentions(WHOLE_MODULE));
+            }
+            Kind::Import if name == WILDCARD && !def.flags.has(Flags::PRIVATE) => {
+                keys.push(Key::defines(WILDCARD));
             }
             Kind::Import | Kind::Object | Kind::File => {}
             _ => keys.push(Key::defines(name)),

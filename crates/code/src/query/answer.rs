@@ -246,6 +246,18 @@ impl Draft {
             query.kind,
             QueryKind::References | QueryKind::Callers | QueryKind::Callees | QueryKind::Impact
         );
+        let is_component =
+            |path: &str| [".vue", ".svelte", ".astro"].iter().any(|it| path.ends_with(it));
+        if follows_uses
+            && query.kind != QueryKind::Callees
+            && self.languages.contains(&Language::TypeScript)
+            && project.tree.files().iter().any(|file| is_component(&file.path))
+        {
+            self.gap(
+                "scripts in Vue, Svelte and Astro files are not read; a text query searches them"
+                    .into(),
+            );
+        }
         if follows_uses && self.languages.iter().any(|language| !language.is_fully_modelled()) {
             self.gap(
                 "in this language only scopes, imports and declared types are followed".into(),

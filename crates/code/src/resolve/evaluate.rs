@@ -54,6 +54,9 @@ impl<'p> Resolver<'p> {
                 let of = self.ty(file, of);
                 self.member(&of, want(name, own))
             }
+            Expr::Fixture(def, name) => self
+                .fixture(Symbol { file, def }, facts.name(name))
+                .map_or_else(Found::foreign, Found::symbol),
             Expr::Def(DefId::FILE) => Found::other(Ty::Module(Symbol::of_file(file))),
             Expr::Def(def) => Found::symbol(Symbol { file, def }),
             _ => Found::other(self.ty(file, id)),
@@ -137,7 +140,9 @@ impl<'p> Resolver<'p> {
                 }
                 other => other,
             },
-            Expr::Fixture(def, name) => self.fixture(Symbol { file, def }, facts.name(name)),
+            Expr::Fixture(def, name) => self
+                .fixture(Symbol { file, def }, facts.name(name))
+                .map_or(Ty::Unknown, |it| self.value_of(it)),
         }
     }
 
@@ -271,7 +276,7 @@ impl<'p> Resolver<'p> {
     }
 
     /// pytest looks in the class, the module, and every `conftest.py` above it.
-    fn fixture(&mut self, user: Symbol, name: &'p str) -> Ty<'p> {
+    fn fixture(&mut self, user: Symbol, name: &'p str) -> Option<Symbol> {
         let project = self.project;
         let around = project.facts(user.file).outward(user.def).map(|def| user.with(def));
         let above = ancestors(project.path(user.file))
@@ -284,10 +289,10 @@ impl<'p> Resolver<'p> {
             if let Some(fixture) =
                 found.first().filter(|&it| it != user && project.def(it).flags.has(Flags::FIXTURE))
             {
-                return self.value_of(fixture);
+                return Some(fixture);
             }
         }
-        Ty::Unknown
+        None
     }
 }
 

@@ -1,6 +1,6 @@
 //! Names in the languages whose namespaces span files: Java, Kotlin, C, C++, C#, Ruby, PHP and Swift.
 
-use pappra_syntax::{DefId, Flags, Kind, Language, Space};
+use pappra_syntax::{DefId, Flags, Kind, Language, Space, WILDCARD};
 
 use super::ty::{Receiver, Symbols, Ty};
 use super::{Found, Resolver, Want};
@@ -27,7 +27,30 @@ impl<'p> Resolver<'p> {
                 return found;
             }
         }
-        self.inner_namespace("", want).merge(Found::foreign())
+        self.through_global_usings(want)
+            .or_else(|| self.inner_namespace("", want).merge(Found::foreign()))
+    }
+
+    /// C#'s `global using` holds for a whole project, so the nearest file with one is tried first.
+    fn through_global_usings(&mut self, want: Want<'p>) -> Found<'p> {
+        let project = self.project;
+        if project.language(want.from) != Language::CSharp {
+            return Found::default();
+        }
+        let is_global =
+            |it| project.name(it) == WILDCARD && !project.def(it).flags.has(Flags::PRIVATE);
+        let usings = self.with_key(Key::defines(WILDCARD), Language::CSharp, is_global);
+        let mut files: Vec<_> = usings.iter().map(|it| it.file).collect();
+        files.dedup();
+        files.sort_by_key(|&file| {
+            let parts = project.path(file).split('/').zip(project.path(want.from).split('/'));
+            std::cmp::Reverse(parts.take_while(|(a, b)| a == b).count())
+        });
+        files.into_iter().fold(Found::default(), |found, file| {
+            found.or_else(|| {
+                self.through_wildcards(Symbol::of_file(file), want, false, &mut Vec::new())
+            })
+        })
     }
 
     fn in_class_scope(&mut self, class: Symbol, want: Want<'p>) -> Found<'p> {

@@ -1,4 +1,5 @@
 mod freshness;
+mod impact;
 mod queries;
 mod resolution;
 

@@ -1,11 +1,9 @@
-use std::process::Command;
-
 use pappra_code::Coverage;
 use serde_json::json;
 
 use crate::{Repo, names, places};
 
-const SHOP: &str = r#"
+pub const SHOP: &str = r#"
 --- shop/money.py
 def round_price(amount: float) -> float:
     """Rounds to whole cents."""
@@ -77,43 +75,9 @@ fn callees_keep_the_unresolved_apart() {
 }
 
 #[test]
-fn impact_spreads_to_the_tests() {
-    let repo = Repo::new(SHOP);
-    let answer = repo.ask("impact", "round_price");
-    assert_eq!(names(&answer.items), ["Cart.total", "checkout", "test_checkout"]);
-    assert_eq!((names(&answer.tests), answer.tests[0].depth), (vec!["test_checkout"], Some(2)));
-    assert_eq!(
-        names(&repo.ask("impact", "shop/cart.py").items),
-        ["shop/till.py", "checkout", "test_checkout"]
-    );
-    assert_eq!(repo.ask("impact", "unused").total, 0);
-}
-
-#[test]
-fn impact_of_the_diff_starts_from_what_changed() {
-    let repo = Repo::new(SHOP);
-    for arguments in
-        ["init -q", "add -A", "-c user.name=Test -c user.email=test@example.test commit -qm Start"]
-    {
-        let mut git = Command::new("git");
-        git.args(arguments.split(' '))
-            .current_dir(&repo.root)
-            .env("GIT_CONFIG_GLOBAL", repo.root.join("absent"));
-        assert!(git.status().unwrap().success());
-    }
-    assert_eq!(repo.ask("impact", "").total, 0);
-    let cart = std::fs::read_to_string(repo.root.join("shop/cart.py")).unwrap();
-    repo.write("shop/cart.py", cart.replace("sum(", "max("));
-    let answer = repo.ask("impact", "");
-    assert_eq!(
-        (names(&answer.definitions), names(&answer.tests)),
-        (vec!["Cart.total"], vec!["test_checkout"])
-    );
-    std::fs::remove_file(repo.root.join("shop/till.py")).unwrap();
-    assert_eq!(
-        places(&repo.ask("impact", "").possible),
-        ["tests/test_till.py:1", "tests/test_till.py:3"]
-    );
+fn kotlin_bodies_may_be_on_one_line() {
+    let repo = Repo::new("--- k.kt\nobject B { fun b() {} }\nclass C { fun c() {} }\nfun top() {}");
+    assert_eq!(names(&repo.ask("outline", "k.kt").items), ["B", "B.b", "C", "C.c", "top"]);
 }
 
 #[test]

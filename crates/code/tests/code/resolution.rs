@@ -40,6 +40,7 @@ fixtures!(
     python_constructors,
     typescript_modules,
     typescript_receivers,
+    react_wrappers,
     common_js,
     rust,
     rust_conversions,

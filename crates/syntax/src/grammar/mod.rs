@@ -2,6 +2,7 @@
 
 mod common;
 mod go;
+mod mend;
 mod rust;
 
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
@@ -27,7 +28,14 @@ pub fn walk(language: Language, source: &str, out: &mut Builder) -> Option<()> {
     };
     let mut parser = Parser::new();
     parser.set_language(&grammar.into()).ok()?;
-    let tree = parse(&mut parser, source)?;
+    let tree = match language {
+        Language::Cpp => parse(&mut parser, &mend::without_export_macros(source))?,
+        _ => parse(&mut parser, source)?,
+    };
+    let mended = (language == Language::Kotlin && tree.root_node().has_error())
+        .then(|| parse(&mut parser, &mend::with_semicolons(source)))
+        .flatten();
+    let tree = mended.filter(|it| !it.root_node().has_error()).unwrap_or(tree);
     let (root, text) = (tree.root_node(), Text { source, shift: 0 });
     out.facts.broken = root.has_error();
     match language {

@@ -46,6 +46,16 @@ impl Walker<'_> {
         let outer = std::mem::replace(&mut self.function, inner);
         for (index, parameter) in node.parameters.iter().enumerate() {
             let name = parameter.name().as_str();
+            let is_receiver = class.is_some() && index == 0;
+            let takes_fixture =
+                (is_test || has("fixture")) && !is_receiver && !parameter.is_variadic();
+            let fixture = takes_fixture.then(|| {
+                let fixture = Expr::Fixture(id, self.out.name(name));
+                let fixture = self.out.expr(fixture);
+                self.out.site(fixture, start(parameter.name()), Role::Reference);
+                // Wrapped, so that calling the parameter is no call of the fixture.
+                self.out.or(fixture, fixture)
+            });
             let value = match class {
                 _ if parameter.is_variadic() => {
                     let is_named =
@@ -61,11 +71,7 @@ impl Walker<'_> {
                     if takes_class { self.out.expr(Expr::Class(this)) } else { this }
                 }
                 _ if parameter.annotation().is_some() => declared[index],
-                _ if is_test || has("fixture") => {
-                    let fixture = Expr::Fixture(id, self.out.name(name));
-                    self.out.expr(fixture)
-                }
-                _ => defaults[index],
+                _ => fixture.unwrap_or(defaults[index]),
             };
             // Wrapped, so that calling the parameter is no call of its default.
             let value = if value == defaults[index] { self.out.or(value, value) } else { value };

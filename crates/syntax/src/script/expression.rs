@@ -48,6 +48,11 @@ impl Walker<'_> {
             Expression::TSInstantiationExpression(it) => {
                 self.used_as(&it.expression, role, expected)
             }
+            Expression::SequenceExpression(all) => {
+                let last = all.expressions.len() - 1;
+                all.expressions[..last].iter().for_each(|it| _ = self.value(it));
+                self.used_as(&all.expressions[last], role, expected)
+            }
             Expression::ChainExpression(chain) => match &chain.expression {
                 ChainElement::CallExpression(call) => self.call(call),
                 ChainElement::TSNonNullExpression(it) => {
@@ -113,7 +118,7 @@ impl Walker<'_> {
             }
             Expression::ImportExpression(it) => {
                 let module = match &it.source {
-                    Expression::StringLiteral(source) => self.out.module(&source.value),
+                    Expression::StringLiteral(source) => self.load(source),
                     computed => {
                         self.value(computed);
                         UNKNOWN
@@ -131,9 +136,6 @@ impl Walker<'_> {
                 let left = self.expecting(&it.left, expected);
                 let right = self.given(&it.left, it.operator.is_and(), &it.right, expected);
                 if it.operator.is_and() { right } else { self.out.union(&[left, right]) }
-            }
-            Expression::SequenceExpression(all) => {
-                all.expressions.iter().fold(UNKNOWN, |_, next| self.value(next))
             }
             Expression::TSAsExpression(it) => self.cast(&it.expression, &it.type_annotation),
             Expression::TSTypeAssertion(it) => self.cast(&it.expression, &it.type_annotation),
@@ -229,7 +231,7 @@ impl Walker<'_> {
 
     fn call(&mut self, node: &CallExpression) -> ExprId {
         if let Some(source) = node.common_js_require() {
-            return self.out.module(&source.value);
+            return self.load(source);
         }
         // `f.call(…)` and `f.apply(…)` call `f`, and `f.bind(…)` is `f`.
         if let Expression::StaticMemberExpression(member) = &node.callee
@@ -245,7 +247,8 @@ impl Walker<'_> {
             let forwarded = if name == "bind" { function } else { self.out.call(function, &[]) };
             return self.out.or(own, forwarded);
         }
-        self.invoke(&node.callee, &node.type_arguments, &node.arguments)
+        let result = self.invoke(&node.callee, &node.type_arguments, &node.arguments);
+        self.wrapped_component(node).unwrap_or(result)
     }
 
     fn invoke(

@@ -25,7 +25,10 @@ impl Walker<'_> {
         let whole = declaration.span();
         match declaration {
             ModuleDeclaration::ImportDeclaration(import) => {
-                let module = self.out.module(&import.source.value);
+                let module = match import.specifiers {
+                    Some(_) => self.out.module(&import.source.value),
+                    None => self.load(&import.source),
+                };
                 for specifier in import.specifiers.iter().flatten() {
                     let name = match specifier {
                         ImportDeclarationSpecifier::ImportSpecifier(it) => Some(it.imported.name()),
@@ -87,6 +90,38 @@ impl Walker<'_> {
                 self.export_value(WHOLE_MODULE, extent(whole, whole), &export.expression);
             }
             ModuleDeclaration::TSNamespaceExportDeclaration(_) => {}
+        }
+    }
+
+    /// A module that is loaded without a declaration that binds it.
+    pub(super) fn load(&mut self, source: &StringLiteral) -> ExprId {
+        let module = self.out.module(&source.value);
+        let id = self.out.define_value("", Kind::Import, extent(source.span, source.span), module);
+        self.out.flag(id, Flags::PRIVATE, true);
+        module
+    }
+
+    /// What React's `memo(Card)` and `lazy(() => import("./Card"))` stand for.
+    pub(super) fn wrapped_component(&mut self, node: &CallExpression) -> Option<ExprId> {
+        match (node.callee_name()?, node.arguments.first()?) {
+            ("memo" | "forwardRef" | "observer", Argument::Identifier(name)) => {
+                Some(self.out.read(&name.name, Space::Value, name.span.start, Role::Reference))
+            }
+            ("lazy" | "dynamic", Argument::ArrowFunctionExpression(loader)) => {
+                let Expression::ImportExpression(import) = loader.get_expression()? else {
+                    return None;
+                };
+                let Expression::StringLiteral(source) = &import.source else { return None };
+                let module = self.out.module(&source.value);
+                Some(self.out.select(
+                    module,
+                    "default",
+                    Space::Any,
+                    source.span.start,
+                    Role::Import,
+                ))
+            }
+            _ => None,
         }
     }
 

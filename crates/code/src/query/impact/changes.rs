@@ -1,0 +1,111 @@
+//! What the uncommitted changes touch.
+
+use pappra_base::{Context, Error, Result, text};
+use pappra_syntax::{DefId, Definition, Expr, Flags, Kind, Language, MAX_SOURCE_BYTES, Role};
+use pappra_tree::{Git, GitState};
+use rustc_hash::FxHashSet;
+
+use super::Start;
+use super::imports::imports_in;
+use crate::project::{FileId, Project, Symbol};
+use crate::query::describe::enclosing;
+use crate::query::symbols::in_file;
+
+/// `None` if no source file differs from HEAD's.
+pub fn uncommitted(context: &Context, project: &Project) -> Result<Option<Start>> {
+    let git = Git::open(context, &project.tree.root)
+        .filter(|_| matches!(project.tree.git, GitState::Known(_)));
+    let git = git.ok_or_else(|| {
+        Error::unavailable("git_unavailable", "there is no readable Git history to compare with")
+            .hint("name a symbol or a file as the query")
+    })?;
+    let mut start = None;
+    for change in project
+        .tree
+        .uncommitted()
+        .iter()
+        .filter(|it| it.head != it.disk && Language::of(&it.path).is_some())
+    {
+        context.check()?;
+        let committed = change.head.and_then(|version| git.blob(version.id, MAX_SOURCE_BYTES));
+        let before = text::decode(committed.as_deref().unwrap_or_default());
+        start.get_or_insert_with(Start::default).add(project, &change.path, &before);
+    }
+    Ok(start)
+}
+
+impl Start {
+    fn add(&mut self, project: &Project, path: &str, old_text: &str) {
+        let text = project.text(path).unwrap_or_default();
+        let [before, now] = [old_text, &text]
+            .map(|text| pappra_syntax::definitions(path, text.as_bytes()).unwrap_or_default());
+        let kept: FxHashSet<_> = now.iter().map(|it| &it.qualified_name).collect();
+        let gone: Vec<_> = before.iter().filter(|it| !kept.contains(&it.qualified_name)).collect();
+        self.removed.extend(gone.iter().map(|it| it.name.clone()));
+        self.removed.extend(&passed_on(path, old_text) - &passed_on(path, &text));
+        let Some(file) = project.find(path) else {
+            self.deleted.push(path.into());
+            return;
+        };
+        let edited = edited(project, file, &before, &now);
+        if edited.is_empty() && gone.is_empty() {
+            return self.seeds.push(Symbol::of_file(file));
+        }
+        self.seeds.extend(edited);
+
+        let old_lines: FxHashSet<_> = old_text.lines().map(str::trim).collect();
+        let new_lines = text.lines().zip(1..).filter(|(line, _)| !old_lines.contains(line.trim()));
+        let new_lines: FxHashSet<u32> = new_lines.map(|(_, number)| number).collect();
+        self.bindings.extend(imports_in(project, file).filter(|&it| {
+            let def = project.def(it);
+            new_lines.contains(&def.line) || new_lines.contains(&def.last_line)
+        }));
+        let runs_new_code = project.facts(file).sites.iter().any(|site| {
+            site.role != Role::Import
+                && new_lines.contains(&site.line)
+                && enclosing(project, file, site).def == DefId::FILE
+        });
+        self.scripts.extend(runs_new_code.then_some(file));
+    }
+}
+
+/// Without the classes that differ only because a member does.
+fn edited(
+    project: &Project,
+    file: FileId,
+    before: &[Definition],
+    now: &[Definition],
+) -> Vec<Symbol> {
+    let known: FxHashSet<_> = before.iter().map(|it| (&it.qualified_name, it.digest)).collect();
+    let differing = in_file(project, file)
+        .zip(now)
+        .filter(|(_, it)| !known.contains(&(&it.qualified_name, it.digest)));
+    let mut edited: Vec<_> = differing.map(|(symbol, _)| symbol).collect();
+    let parents: FxHashSet<_> = edited.iter().map(|&it| project.parent(it)).collect();
+    edited.retain(|it| project.def(*it).kind.is_function() || !parents.contains(it));
+    edited
+}
+
+/// The names that a file takes from others in order to export them.
+fn passed_on(path: &str, text: &str) -> std::collections::BTreeSet<String> {
+    let Some((language, facts)) = Language::of(path)
+        .and_then(|it| Some((it.family(), pappra_syntax::extract(it, text.as_bytes()).ok()?)))
+    else {
+        return Default::default();
+    };
+    let is_own_package = |value| {
+        let Expr::Member(of, ..) = facts.expr(value) else { return false };
+        let Expr::Module(name) = facts.expr(of) else { return false };
+        let top = facts.name(name).split('.').next().unwrap_or_default();
+        top.is_empty() || path.split('/').any(|dir| dir == top)
+    };
+    let passed = facts.defs.iter().filter(|def| {
+        def.kind == Kind::Import
+            && match language {
+                Language::Python => path.ends_with("__init__.py") && is_own_package(def.value),
+                Language::Rust => !def.flags.has(Flags::PRIVATE),
+                _ => def.flags.has(Flags::EXPORT),
+            }
+    });
+    passed.map(|def| facts.name(def.name).to_owned()).filter(|name| name != "default").collect()
+}

@@ -1,0 +1,207 @@
+//! What depends on a symbol, a file or the uncommitted changes, step by step.
+
+mod changes;
+mod imports;
+
+use std::collections::BTreeSet;
+
+use pappra_base::{Context, Result};
+use pappra_syntax::{DefId, Expr, Flags, Kind, Role};
+use rustc_hash::FxHashSet;
+
+use self::imports::{Imports, imports_in};
+use super::describe::{Describer, enclosing, is_local, is_test_code, is_test_path};
+use super::symbols::{in_file, listing, with_targets};
+use super::usages::{Search, Usage};
+use super::{Draft, Item, Query};
+use crate::index::filter::Key;
+use crate::project::{FileId, Project, Symbol};
+use crate::resolve::{Meaning, Resolver};
+
+/// What is taken to have changed.
+#[derive(Default)]
+struct Start {
+    seeds: Vec<Symbol>,
+    /// Imports that may now lead elsewhere.
+    bindings: Vec<Symbol>,
+    /// Files with new code outside their symbols.
+    scripts: Vec<FileId>,
+    removed: BTreeSet<String>,
+    deleted: Vec<String>,
+}
+
+pub fn impact(context: &Context, project: &Project, query: &Query) -> Result<Draft> {
+    let from = |start: Start| {
+        spread(context, project, query, listing(project, &start.seeds, query), start)
+    };
+    if query.text.is_empty() {
+        let reasons = vec!["no source file has uncommitted changes".into()];
+        return changes::uncommitted(context, project)?
+            .map_or(Ok(Draft { reasons, ..Draft::default() }), from);
+    }
+    if let Some(file) = project.find(&query.text) {
+        return from(Start { seeds: vec![Symbol::of_file(file)], ..Start::default() });
+    }
+    with_targets(project, query, |seeds, draft| {
+        spread(context, project, query, draft, Start { seeds, ..Start::default() })
+    })
+}
+
+fn spread(
+    context: &Context,
+    project: &Project,
+    query: &Query,
+    mut draft: Draft,
+    Start { seeds, mut bindings, mut scripts, removed, deleted }: Start,
+) -> Result<Draft> {
+    let mut resolver = Resolver::new(project);
+    // A change to a class or a file is a change to all in it.
+    let inside = |seed: Symbol| {
+        in_file(project, seed.file)
+            .filter(move |it| project.facts(it.file).outward(it.def).any(|def| def == seed.def))
+    };
+    let mut frontier: Vec<_> = seeds.iter().flat_map(|&seed| inside(seed)).collect();
+    let mut seen: FxHashSet<_> = frontier.iter().chain(&seeds).copied().collect();
+    let changed_tests = frontier.iter().filter(|&&it| is_test(project, it));
+    let mut tests: Vec<_> = changed_tests.map(|&it| (it, 0)).collect();
+    let (mut dependents, mut possible) = (Vec::new(), uses_of_removed(&mut resolver, &removed));
+    let changed_files = seeds.iter().filter(|it| it.def == DefId::FILE).map(|it| it.file);
+    bindings.extend(changed_files.clone().flat_map(|file| imports_in(project, file)));
+    scripts.extend(changed_files);
+    let (mut imports, mut run) = (Imports::default(), FxHashSet::default());
+    let mut users = imports.users(&mut resolver, bindings);
+    // A bare name that leads nowhere now led to what was removed.
+    let broken = possible.iter().filter(|it| it.site.role != Role::Import && is_bare(project, it));
+    users.extend(broken.map(|it| enclosing(project, it.file, it.site)));
+    for depth in 1.. {
+        for usage in
+            Search::new(&mut resolver, &frontier).run(context, |site| site.role != Role::Import)?
+        {
+            match usage.doubt {
+                None | Some("dispatch" | "overload" | "variable") => {
+                    users.push(enclosing(project, usage.file, usage.site))
+                }
+                // Further out, names alone would match most of the repository.
+                _ if depth == 1 => possible.push(usage),
+                _ => {}
+            }
+        }
+        scripts.extend(users.iter().filter(|it| it.def == DefId::FILE).map(|it| it.file));
+        let mut reached = std::mem::take(&mut users);
+        // Code at a file's top level runs for whoever loads it, and changes the variables that it uses.
+        for file in scripts.drain(..).filter(|&file| run.insert(file)) {
+            reached.extend(imports.loaders(&mut resolver, file));
+            reached.extend(variables_used_at_top(project, file));
+        }
+        frontier.clear();
+        while let Some(symbol) = reached.pop() {
+            if seen.insert(symbol) {
+                frontier.push(symbol);
+                // A function hands its inner functions on without always naming them.
+                let facts = project.facts(symbol.file);
+                let around = facts
+                    .outward(symbol.def)
+                    .skip(1)
+                    .find(|&def| facts.is_symbol(def) && facts.def(def).kind.is_function());
+                reached.extend(around.map(|def| symbol.with(def)));
+                reached.extend(prepared_by(project, symbol));
+            }
+        }
+        frontier.sort_by_cached_key(|&it| (is_test_code(project, it), it));
+        dependents.extend(frontier.iter().map(|&it| (it, depth)));
+        tests.extend(frontier.iter().filter(|&&it| is_test(project, it)).map(|&it| (it, depth)));
+        frontier.retain(|it| it.def != DefId::FILE);
+        if frontier.is_empty() {
+            break;
+        }
+    }
+    let mut describer = Describer::new(project);
+    let mut list = |all: &[(Symbol, u32)]| {
+        all.iter()
+            .take(query.limit)
+            .map(|&(it, depth)| Item { depth: Some(depth), ..describer.symbol(it) })
+            .collect()
+    };
+    (draft.items, draft.tests) = (list(&dependents), list(&tests));
+    draft.possible =
+        possible.iter().take(query.limit).map(|it| it.describe(&mut describer)).collect();
+    (draft.total, draft.tests_total, draft.possible_total) =
+        (dependents.len(), tests.len(), possible.len());
+    if let Some(first) = deleted.first() {
+        draft
+            .gap(format!("what imported a deleted file, such as {first}, is found by names alone"));
+    }
+    Ok(draft)
+}
+
+/// A test function, or a test file whose tests have no names, as in JavaScript.
+fn is_test(project: &Project, symbol: Symbol) -> bool {
+    let (def, in_test_file) = (project.def(symbol), is_test_path(project.path(symbol.file)));
+    let is_named_so = || {
+        ["test", "Test", "Benchmark", "Example", "Fuzz"]
+            .iter()
+            .any(|start| project.name(symbol).starts_with(start))
+    };
+    match def.kind {
+        Kind::File => in_test_file,
+        kind => {
+            kind.is_function()
+                && (def.flags.has(Flags::TEST)
+                    || (in_test_file && is_named_so() && !is_local(project, symbol)))
+        }
+    }
+}
+
+/// The tests that a function such as `setUp` runs around.
+fn prepared_by(project: &Project, symbol: Symbol) -> Vec<Symbol> {
+    let name = project.name(symbol).to_lowercase();
+    let is_hook =
+        ["setup", "teardown"].iter().any(|it| name.trim_start_matches("async").starts_with(it));
+    if !is_hook || !is_test_code(project, symbol) {
+        return Vec::new();
+    }
+    let (facts, scope) = (project.facts(symbol.file), project.def(symbol).parent);
+    let is_inside = |it: &Symbol| facts.outward(it.def).any(|def| def == scope);
+    in_file(project, symbol.file).filter(|it| is_inside(it) && is_test(project, *it)).collect()
+}
+
+fn variables_used_at_top(project: &Project, file: FileId) -> Vec<Symbol> {
+    let (unit, facts) = (project.unit(file), project.facts(file));
+    let at_top = facts.sites.iter().filter(|site| {
+        site.role == Role::Reference && enclosing(project, file, site).def == DefId::FILE
+    });
+    let named = at_top.filter_map(|site| match facts.expr(site.expr) {
+        Expr::Name(_, name, _) => unit.named(DefId::FILE, facts.name(name)).next(),
+        _ => None,
+    });
+    let variables =
+        named.filter(|&def| matches!(facts.def(def).kind, Kind::Variable | Kind::Constant));
+    variables.map(|def| Symbol { file, def }).collect()
+}
+
+fn is_bare(project: &Project, usage: &Usage) -> bool {
+    matches!(project.facts(usage.file).expr(usage.site.expr), Expr::Name(..))
+}
+
+/// What was removed can no longer be resolved, so its name is all there is to go by.
+fn uses_of_removed<'p>(resolver: &mut Resolver<'p>, names: &BTreeSet<String>) -> Vec<Usage<'p>> {
+    let (project, mut usages) = (resolver.project, Vec::new());
+    for name in names {
+        for file in project.with_key(Key::mentions(name)) {
+            let facts = project.facts(file);
+            for site in facts
+                .sites
+                .iter()
+                .filter(|site| facts.last_name(site.expr).is_some_and(|it| facts.name(it) == name))
+            {
+                let usage = Usage { file, site, target: None, doubt: Some("removed") };
+                match resolver.meaning(file, site) {
+                    Meaning::Resolved(_) | Meaning::Ambiguous(_) => {}
+                    Meaning::Outside if !is_bare(project, &usage) && site.role != Role::Import => {}
+                    _ => usages.push(usage),
+                }
+            }
+        }
+    }
+    usages
+}

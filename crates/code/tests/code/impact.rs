@@ -1,0 +1,149 @@
+use std::process::Command;
+
+use pappra_code::Coverage;
+
+use crate::queries::SHOP;
+use crate::{Repo, names, places};
+
+const WEB: &str = r#"
+--- math.ts
+export function one() { return 1; }
+export function two() { return 2; }
+--- routes.ts
+import { two } from "./math";
+export const router = Router();
+router.get("/x", () => two());
+--- app.ts
+import { router } from "./routes";
+const app = express();
+app.use(router);
+export default app;
+--- app.test.ts
+import app from "./app";
+test("x", () => request(app));
+--- barrel.ts
+export { one as pick } from "./math";
+--- index.ts
+export * from "./barrel";
+--- user.ts
+import { pick } from "./index";
+export function user() { return pick(); }
+export function other() { return 1; }
+--- user.test.ts
+import { user } from "./user";
+test("user", () => user());
+--- Card.tsx
+function Card() {}
+export default connect()(Card);
+--- Page.tsx
+import Card from "./Card";
+export function Page() { return <Card />; }
+export function open() { return import("./late"); }
+--- late.ts
+console.log(1);
+--- page.test.ts
+import { Page } from "./Page";
+test("page", () => Page());"#;
+
+fn committed(files: &str) -> Repo {
+    let repo = Repo::new(files);
+    for arguments in
+        ["init -q", "add -A", "-c user.name=Test -c user.email=test@example.test commit -qm Start"]
+    {
+        let mut git = Command::new("git");
+        git.args(arguments.split(' '))
+            .current_dir(&repo.root)
+            .env("GIT_CONFIG_GLOBAL", repo.root.join("absent"));
+        assert!(git.status().unwrap().success());
+    }
+    repo
+}
+
+fn edit(repo: &Repo, path: &str, from: &str, to: &str) {
+    repo.write(path, std::fs::read_to_string(repo.root.join(path)).unwrap().replace(from, to));
+}
+
+#[test]
+fn impact_spreads_to_the_tests() {
+    let repo = Repo::new(SHOP);
+    let answer = repo.ask("impact", "round_price");
+    assert_eq!(names(&answer.items), ["Cart.total", "checkout", "test_checkout"]);
+    assert_eq!((names(&answer.tests), answer.tests[0].depth), (vec!["test_checkout"], Some(2)));
+    assert_eq!(
+        names(&repo.ask("impact", "shop/cart.py").items),
+        ["shop/till.py", "checkout", "test_checkout"]
+    );
+    assert_eq!(repo.ask("impact", "unused").total, 0);
+}
+
+#[test]
+fn impact_of_the_diff_starts_from_what_changed() {
+    let repo = committed(SHOP);
+    assert_eq!(repo.ask("impact", "").total, 0);
+    let cart = std::fs::read_to_string(repo.root.join("shop/cart.py")).unwrap();
+    repo.write("shop/cart.py", cart.replace("sum(", "max("));
+    let answer = repo.ask("impact", "");
+    assert_eq!(
+        (names(&answer.definitions), names(&answer.tests)),
+        (vec!["Cart.total"], vec!["test_checkout"])
+    );
+    std::fs::remove_file(repo.root.join("shop/till.py")).unwrap();
+    assert_eq!(
+        places(&repo.ask("impact", "").possible),
+        ["tests/test_till.py:1", "tests/test_till.py:3"]
+    );
+}
+
+#[test]
+fn it_passes_through_top_level_code_and_computed_exports() {
+    let repo = Repo::new(WEB);
+    assert_eq!(names(&repo.ask("impact", "two").tests), ["app.test.ts"]);
+    assert_eq!(names(&repo.ask("impact", "Card").tests), ["page.test.ts"]);
+    assert_eq!(names(&repo.ask("impact", "late.ts").items), ["open"]);
+}
+
+#[test]
+fn a_changed_import_reaches_what_uses_its_name() {
+    let repo = committed(WEB);
+    edit(&repo, "barrel.ts", "one as", "two as");
+    assert_eq!(names(&repo.ask("impact", "").tests), ["user.test.ts"]);
+
+    let repo = committed(WEB);
+    edit(&repo, "user.ts", "return 1", "return 2");
+    assert_eq!(repo.ask("impact", "").tests_total, 0);
+    edit(&repo, "user.ts", "{ pick } from \"./index\"", "{ two as pick } from \"./math\"");
+    assert_eq!(names(&repo.ask("impact", "").tests), ["user.test.ts"]);
+}
+
+#[test]
+fn a_deleted_barrel_reaches_the_tests_by_its_names() {
+    let repo = committed(WEB);
+    std::fs::remove_file(repo.root.join("barrel.ts")).unwrap();
+    let answer = repo.ask("impact", "");
+    assert_eq!((names(&answer.tests), answer.coverage), (vec!["user.test.ts"], Coverage::Partial));
+}
+
+#[test]
+fn tests_are_reached_through_fixtures_and_set_up() {
+    let repo = Repo::new(
+        "--- app.py
+def go(): ...
+--- tests/conftest.py
+from app import go
+@pytest.fixture
+def ready(): go()
+--- tests/test_a.py
+from app import go
+class Case(TestCase):
+    def setUp(self): go()
+    def test_method(self): ...
+def test_typed(ready: int): ...
+def test_calls(ready): ready()
+def test_apart(): ...",
+    );
+    assert_eq!(
+        names(&repo.ask("impact", "go").tests),
+        ["Case.test_method", "test_typed", "test_calls"]
+    );
+    assert_eq!(repo.ask("callers", "ready").total, 0);
+}
