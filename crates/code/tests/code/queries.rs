@@ -75,6 +75,15 @@ fn callees_keep_the_unresolved_apart() {
 }
 
 #[test]
+fn text_is_found_in_windows_1252_too() {
+    let repo = Repo::new("--- a.txt\nCafé\n高");
+    repo.write("b.txt", b"cafe\nun CAF\xc9\n");
+    for query in ["café", "é"] {
+        assert_eq!(places(&repo.ask("text", query).items), ["a.txt:1", "b.txt:2"]);
+    }
+}
+
+#[test]
 fn kotlin_bodies_may_be_on_one_line() {
     let repo = Repo::new("--- k.kt\nobject B { fun b() {} }\nclass C { fun c() {} }\nfun top() {}");
     assert_eq!(names(&repo.ask("outline", "k.kt").items), ["B", "B.b", "C", "C.c", "top"]);
