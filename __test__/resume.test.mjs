@@ -133,6 +133,15 @@ test("a stale note stays flagged until it is confirmed or retracted", (t) => {
   assert.deepEqual(staleOf(other), [a.text, "lib/ is frozen"]);
 });
 
+test("a file that has since been ignored is not called deleted", (t) => {
+  const app = workspace(t).write({ "notes.txt": "mine" });
+  app.pappra("checkpoint", "--task", "t", "--objective", "Work", "--decision", "See notes.txt");
+  app.write({ ".gitignore": "notes.txt" });
+  assert.deepEqual([driftOf(app), app.json("resume").staleNoteCount], [["added .gitignore"], 0]);
+  app.remove("notes.txt");
+  assert.ok(driftOf(app).includes("deleted notes.txt"));
+});
+
 test("artifacts are watched even when Git ignores them", (t) => {
   const app = workspace(t, { ".gitignore": "out/" }).write({
     "out/a": "1",

@@ -95,7 +95,8 @@ impl<'a> Citations<'a> {
             .digests
             .entry((&cite.repository, &cite.path))
             .or_insert_with(|| digest_of(tree, &cite.path));
-        (digest != cite.digest).then(|| Citation { digest, ..cite.clone() })
+        (digest != cite.digest && !tree.leaves_out(&cite.path))
+            .then(|| Citation { digest, ..cite.clone() })
     }
 
     /// Why a note is stale, given also what was [`Self::discover`]ed about it.

@@ -56,6 +56,14 @@ impl File {
 }
 
 impl WorkingTree {
+    /// Whether a file is on the disk and yet not listed, as an ignored one is.
+    pub fn leaves_out(&self, path: &str) -> bool {
+        let place = self.root.join(path);
+        self.file(path).is_none()
+            && place.is_file()
+            && pappra_base::real_path(&place).is_ok_and(|real| real == place)
+    }
+
     /// Every file that is tracked or not ignored, sorted by path.
     pub fn files(&self) -> &[File] {
         &self.state.files

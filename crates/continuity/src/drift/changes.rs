@@ -104,6 +104,7 @@ impl Continuity<'_> {
             Some(before) => self.earlier_content(git.as_ref(), before.id),
             None => tree.read(tree.file(&change.path)?, COMPARED_FILE_BYTES).ok()?,
         });
+        changes.retain(|it| it.kind() != ChangeKind::Deleted || !tree.leaves_out(&it.path));
         Ok(changes)
     }
 
