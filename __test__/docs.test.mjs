@@ -62,6 +62,11 @@ test("search finds sections with no scan, and is always fresh", (t) => {
   assert.equal(app.exists(CATALOG), false);
 });
 
+test("front matter is searched", (t) => {
+  const app = workspace(t, { "docs/a.md": "---\ndescription: Revalidation\n---\nIntro\n# A\n" });
+  assert.deepEqual(found(app, "revalidation"), ["docs/a.md"]);
+});
+
 test("search handles identifiers, accents, Chinese, Japanese and any punctuation", (t) => {
   const app = workspace(t, {
     "docs/a.md": "Call `parseConfig` first",
@@ -226,7 +231,8 @@ test("a name is followed through packages, crates and instances", (t) => {
     ...sources(""),
     "docs/a.md":
       "`shop.lib.money.round_up()` `pkg.mod.compute` `http_client.refresh()` `my_crate::parse_all`",
-    "docs/b.md": "`std::swap` `other.refresh()` `elsewhere.compute()`",
+    "Cargo.toml": '[package]\nname = "my-crate"\n',
+    "docs/b.md": "`tokio::swap` `other.refresh()` `elsewhere.compute()`",
   });
   app.pappra("docs", "scan", "--apply");
   assert.deepEqual(flagged(app.write(sources("_new"))), {

@@ -5,6 +5,7 @@ use pappra_syntax::{DefId, Flags, Kind, Language, Space, WILDCARD};
 use super::ty::{Receiver, Symbols, Ty};
 use super::{Found, Resolver, Want};
 use crate::index::filter::Key;
+use crate::modules::{ancestors, parent};
 use crate::project::Symbol;
 
 fn dotted(namespace: &str, name: &str) -> String {
@@ -14,24 +15,32 @@ fn dotted(namespace: &str, name: &str) -> String {
 impl<'p> Resolver<'p> {
     pub(super) fn in_namespaces(&mut self, scope: Symbol, want: Want<'p>) -> Found<'p> {
         let (facts, language) = (self.project.facts(scope.file), self.project.language(scope.file));
+        let is_static = facts.outward(scope.def).any(|def| facts.def(def).flags.has(Flags::STATIC));
         for def in facts.outward(scope.def) {
             let scope = scope.with(def);
             let found = match facts.def(def).kind {
                 Kind::Namespace | Kind::File => self.in_open_scope(scope, want),
                 // PHP reaches a member only through `$this` or `self`.
                 kind if kind.has_members() && language == Language::Php => Found::default(),
-                kind if kind.has_members() => self.in_class_scope(scope, want),
+                kind if kind.has_members() => self.in_class_scope(scope, is_static, want),
                 _ => self.declared_in(scope, want),
             };
             if !found.is_empty() {
                 return found;
             }
         }
-        self.through_global_usings(want)
-            .or_else(|| self.inner_namespace("", want).merge(Found::foreign()))
+        self.through_global_usings(want).or_else(|| match self.inner_namespace("", want) {
+            // Likelier a variable that is bound in a way that we do not follow than another package's.
+            Found { other: Ty::Outside(name), .. }
+                if want.space != Space::Type && !name.starts_with(char::is_uppercase) =>
+            {
+                Found::default()
+            }
+            found => found.merge(Found::foreign()),
+        })
     }
 
-    /// C#'s `global using` holds for a whole project, so the nearest file with one is tried first.
+    /// C#'s `global using` holds for the files of one `.csproj`.
     fn through_global_usings(&mut self, want: Want<'p>) -> Found<'p> {
         let project = self.project;
         if project.language(want.from) != Language::CSharp {
@@ -42,18 +51,25 @@ impl<'p> Resolver<'p> {
         let usings = self.with_key(Key::defines(WILDCARD), Language::CSharp, is_global);
         let mut files: Vec<_> = usings.iter().map(|it| it.file).collect();
         files.dedup();
-        files.sort_by_key(|&file| {
-            let parts = project.path(file).split('/').zip(project.path(want.from).split('/'));
-            std::cmp::Reverse(parts.take_while(|(a, b)| a == b).count())
+        let project_of = |file| {
+            let is_project = |dir: &&str| {
+                let files = if dir.is_empty() {
+                    project.tree.files()
+                } else {
+                    project.tree.files_below(dir)
+                };
+                files.iter().any(|it| it.path.ends_with(".csproj") && parent(&it.path) == *dir)
+            };
+            ancestors(project.path(file)).find(is_project)
+        };
+        let found = files.into_iter().find_map(|file| {
+            let found = self.through_wildcards(Symbol::of_file(file), want, false, &mut Vec::new());
+            (!found.is_empty() && project_of(file) == project_of(want.from)).then_some(found)
         });
-        files.into_iter().fold(Found::default(), |found, file| {
-            found.or_else(|| {
-                self.through_wildcards(Symbol::of_file(file), want, false, &mut Vec::new())
-            })
-        })
+        found.unwrap_or_default()
     }
 
-    fn in_class_scope(&mut self, class: Symbol, want: Want<'p>) -> Found<'p> {
+    fn in_class_scope(&mut self, class: Symbol, is_static: bool, want: Want<'p>) -> Found<'p> {
         let this = self.this(class);
         let is_subject = self.project.def(class).kind == Kind::Extension
             && want.name == self.project.name(class);
@@ -61,7 +77,7 @@ impl<'p> Resolver<'p> {
             // Only what the class declares: its bases are themselves looked up from here.
             self.declared_in(class, want)
         } else {
-            self.member(&this, want)
+            self.member(&if is_static { this.clone().class_of() } else { this.clone() }, want)
         };
         let is_constructor =
             found.first().is_some_and(|it| self.project.def(it).kind == Kind::Constructor);

@@ -45,7 +45,7 @@ impl<'p> Resolver<'p> {
                 self.declared_in(scope, want)
                     .or_else(|| self.through_wildcards(scope, want, true, &mut Vec::new()))
             };
-            if !found.is_empty() || self.is_imported(scope, want.name) {
+            if !found.is_empty() || !kind.has_members() && self.is_imported(scope, want.name) {
                 return found;
             }
             // A Rust module sees nothing of the one around it.

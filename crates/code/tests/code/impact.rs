@@ -139,11 +139,59 @@ class Case(TestCase):
     def test_method(self): ...
 def test_typed(ready: int): ...
 def test_calls(ready): ready()
+def setup_logger(): go()
+@pytest.mark.usefixtures('ready')
+def test_marked(): ...
+@pytest.mark.parametrize('ready', [1])
+def test_apart(ready): ...
+--- tests/test_b.py
+from tests.test_a import Case
+class Heir(Case):
+    def test_inherited(self): ...
 def test_apart(): ...",
     );
     assert_eq!(
         names(&repo.ask("impact", "go").tests),
-        ["Case.test_method", "test_typed", "test_calls"]
+        ["Case.test_method", "test_typed", "test_calls", "test_marked", "Heir.test_inherited"]
     );
     assert_eq!(repo.ask("callers", "ready").total, 0);
+}
+
+#[test]
+fn an_export_or_a_main_guard_runs_nothing_for_importers() {
+    let repo = Repo::new(
+        "--- a.js
+function one() {}
+function two() {}
+module.exports = { one, two };
+--- one.test.js
+require('./a').one();
+--- two.test.js
+const { two } = require('./a');
+two();
+--- b.py
+def helper(): ...
+def other(): ...
+if __name__ == '__main__':
+    helper()
+--- test_b.py
+from b import other",
+    );
+    assert_eq!(names(&repo.ask("impact", "one").tests), ["one.test.js"]);
+    assert_eq!(names(&repo.ask("impact", "helper").items), ["b.py"]);
+}
+
+#[test]
+fn a_top_level_call_that_is_gone_reaches_the_importers() {
+    let repo = committed(WEB);
+    edit(&repo, "routes.ts", "router.get(\"/x\", () => two());", "function added() {}");
+    assert_eq!(names(&repo.ask("impact", "").tests), ["app.test.ts"]);
+}
+
+#[test]
+fn a_go_package_runs_init_for_all_its_tests() {
+    let repo = Repo::new(
+        "--- p/a.go\npackage p\nfunc init() { load() }\nfunc load() {}\n--- p/a_test.go\npackage p\nfunc TestA() {}",
+    );
+    assert_eq!(names(&repo.ask("impact", "load").tests), ["TestA"]);
 }

@@ -57,6 +57,12 @@ fixtures!(
     ruby,
     php,
     swift,
+    common_js_objects,
+    swift_bindings,
+    java_patterns,
+    ruby_class_methods,
+    cpp_constructors,
+    java_constructors,
     cycles_end,
     growth_ends
 );

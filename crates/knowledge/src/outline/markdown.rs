@@ -12,8 +12,12 @@ pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Headi
     for (event, span) in Parser::new_ext(&text[start..], options).into_offset_iter() {
         let span = start + span.start..start + span.end;
         match event {
-            Event::Start(Tag::Heading { level, id, .. }) => {
+            Event::Start(Tag::Heading { level, id, attrs, .. }) => {
                 outline.anchors.extend(id.map(|id| (id.into(), span.start)));
+                // MDX's `{/*id*/}`.
+                let commented =
+                    attrs.iter().filter_map(|(it, _)| it.strip_prefix("/*")?.strip_suffix("*/"));
+                outline.anchors.extend(commented.map(|id| (id.into(), span.start)));
                 open = Some(Heading { text: String::new(), level: level as usize, span });
             }
             Event::End(TagEnd::Heading(_)) => headings.extend(open.take()),
@@ -32,8 +36,16 @@ pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Headi
             Event::Html(html) | Event::InlineHtml(html) => {
                 let names = values_of(&html, [" id=", " name="]);
                 outline.anchors.extend(names.map(|name| (name.into(), span.start)));
-                let is_comment = html.trim_start().starts_with("<!--");
-                let targets = values_of(&html, [" href=", " src="]).filter(|_| !is_comment);
+                let is_commented = |at: usize| text[..at].rfind("<!--") > text[..at].rfind("-->");
+                let tags = html
+                    .match_indices('<')
+                    .map(|(at, _)| (at, html[at..].split('>').next().unwrap_or_default()));
+                let targets = tags.flat_map(|(at, tag)| {
+                    values_of(tag, [" href=", " src="]).map(move |it| (at, it))
+                });
+                let targets = targets
+                    .filter(|(at, _)| !is_commented(text.floor_char_boundary(span.start + at)))
+                    .map(|it| it.1);
                 outline.links.extend(targets.map(|target| Link {
                     target: target.into(),
                     offset: span.start,

@@ -111,14 +111,17 @@ impl Outline {
                 body_start: span.end.min(end),
             });
         }
-        // An anchor on a line just above a heading marks that heading.
+        // Anchors on lines of their own, just above a heading, mark that heading.
+        let is_filler = |line: &&str| {
+            line.trim().is_empty()
+                || line.starts_with(".. _")
+                || line.starts_with('<') && line.trim_end().ends_with('>')
+        };
         for (_, offset) in &mut outline.anchors {
-            let after_line = text[*offset..].split_once('\n').map_or("", |(_, rest)| rest);
-            let next = text.len() - after_line.trim_start().len();
-            let starts_section =
-                |at| outline.sections.iter().any(|it| it.level > 0 && it.span.start == at);
             let line_start = text[..*offset].rfind('\n').map_or(0, |end| end + 1);
-            if starts_section(next) && !starts_section(line_start) {
+            let filler = text[line_start..].split_inclusive('\n').take(8).take_while(is_filler);
+            let next = line_start + filler.map(str::len).sum::<usize>();
+            if outline.sections.iter().any(|it| it.level > 0 && it.span.start == next) {
                 *offset = next;
             }
         }
@@ -162,7 +165,9 @@ impl Outline {
         let is_heading = |text| self.sections.iter().any(|it| it.heading.as_deref() == Some(text));
         let at = match wanted {
             Wanted::Line(line) => self.around(line),
-            Wanted::Anchor(anchor) => self.anchored(anchor),
+            Wanted::Anchor(anchor) => {
+                self.anchored(&percent_encoding::percent_decode_str(anchor).decode_utf8_lossy())
+            }
             Wanted::Either(text) => match text.parse() {
                 Ok(line) if !is_heading(text) => self.around(line),
                 _ => self.anchored(text),
@@ -231,7 +236,7 @@ mod tests {
 
     #[test]
     fn a_section_is_not_taken_for_one_that_differs_in_punctuation() {
-        let text = "# 11.0.0\n# 1.10.0\n# 0.4\n# C\n# C++\n# C {#own}\n<a id=\"x\"></a>\n\n# 1\n";
+        let text = "# 11.0.0\n# 1.10.0\n# 0.4\n# C\n# C++\n# C {#own}\n<a id=\"x\"></a>\n\n# 1\nText <a id=\"mid\"></a>\n# 安 {/*mdx*/}\n";
         let outline = Outline::of("a.md", text);
         for (wanted, line) in [
             (Wanted::Either("1.10.0"), 2),
@@ -243,9 +248,20 @@ mod tests {
             (Wanted::Either("04"), 4),
             (Wanted::Either("1"), 9),
             (Wanted::Line(1), 1),
+            (Wanted::Anchor("mid"), 9),
+            (Wanted::Anchor("mdx"), 11),
+            (Wanted::Anchor("%E5%AE%89"), 11),
         ] {
             assert_eq!(outline.find(wanted).unwrap().0.line, line);
         }
+    }
+
+    #[test]
+    fn html_has_links_outside_comments_and_code() {
+        let text =
+            "<!--\n<img src=\"a\">\n-->\n<pre>&lt;img src=\"b\"&gt;</pre>\n\n<a href='c d'>x</a>";
+        let links = Outline::of("a.md", text).links;
+        assert_eq!(links.iter().map(|link| link.target.as_str()).collect::<Vec<_>>(), ["c d"]);
     }
 
     #[test]

@@ -70,6 +70,8 @@ struct Defined {
     path: String,
     qualified_name: String,
     digest: Digest,
+    /// The Rust crate that it is in, whose name need not be a directory's.
+    crate_name: Option<String>,
 }
 
 impl SymbolTable {
@@ -97,12 +99,14 @@ impl SymbolTable {
                 shelf.read(path, limits::CITED_FILE_BYTES).filter(|source| finder.is_match(source));
             let digests =
                 source.and_then(|source| symbol_digests(path, &source)).unwrap_or_default();
+            let crate_name = (!digests.is_empty()).then(|| crate_of(shelf, path)).flatten();
             let named = digests.into_iter().filter(|(name, _)| wanted.contains(last_part(name)));
             Ok(named
                 .map(|(qualified_name, digest)| Defined {
                     path: path.clone(),
                     qualified_name,
                     digest,
+                    crate_name: crate_name.clone(),
                 })
                 .collect())
         };
@@ -148,13 +152,8 @@ impl Defined {
     fn answers_to(&self, name: &str, text: &str) -> bool {
         // A package may re-export it, so the name's qualifiers need only occur in order.
         let mut full = self.stem().split(['/', ':']).chain(parts(&self.qualified_name));
-        // A Rust path starts with the crate's name, which need not be a directory's.
-        let is_crate = |part: &str| {
-            self.path.ends_with(".rs")
-                && name.contains("::")
-                && !["std", "core", "alloc"].contains(&part)
-                && !part.starts_with(char::is_uppercase)
-        };
+        let is_crate =
+            |part| self.crate_name.as_deref().is_some_and(|own| [own, "crate"].contains(&part));
         let mut cited = parts(name).enumerate().filter(|&(at, part)| at > 0 || !is_crate(part));
         // `http_client.get()` speaks of an instance of `HttpClient`.
         let owners = owner(&self.qualified_name).zip(owner(name));
@@ -184,6 +183,17 @@ impl Defined {
     fn stem(&self) -> &str {
         self.path.rsplit_once('.').map_or(&self.path, |(stem, _)| stem)
     }
+}
+
+fn crate_of(shelf: &Shelf, path: &str) -> Option<String> {
+    let dirs = path.strip_suffix(".rs")?.rmatch_indices('/').map(|(at, _)| &path[..=at]);
+    let read = |dir| shelf.read(&format!("{dir}Cargo.toml"), limits::CITED_FILE_BYTES);
+    let manifest = dirs.chain([""]).find_map(read)?;
+    let manifest = pappra_base::text::decode(&manifest);
+    let name = manifest
+        .lines()
+        .find_map(|line| line.strip_prefix("name")?.trim_start().strip_prefix('='))?;
+    Some(name.split(['"', '\'']).nth(1)?.replace('-', "_"))
 }
 
 fn parts(name: &str) -> impl DoubleEndedIterator<Item = &str> {

@@ -225,7 +225,10 @@ impl<'a> Writer<'a> {
         let (mut headings, mut bodies) = (String::new(), String::new());
         for (row, section) in (id << SECTION_BITS..).zip(&sections) {
             let heading = self.analyser.terms(section.heading.as_deref().unwrap_or_default());
-            let body = self.analyser.terms(&text[section.body_start..section.span.end]);
+            // Front matter describes the page, so it is searched too.
+            let start =
+                if section.heading.is_none() { section.span.start } else { section.body_start };
+            let body = self.analyser.terms(&text[start..section.span.end]);
             self.section.execute(params![row, heading, body])?;
             if section.heading != title {
                 headings += &heading;

@@ -23,9 +23,16 @@ pub fn without_export_macros(source: &str) -> Cow<'_, str> {
     mended
 }
 
-/// The Kotlin grammar wants a line's end or a semicolon after the last member of a body.
-pub fn with_semicolons(source: &str) -> String {
+/// The Kotlin grammar wants a line's end or a semicolon after the last member of a body,
+/// and takes a call of `open` for a modifier.
+pub fn plainer_kotlin(source: &str) -> String {
     let mut mended = source.to_owned();
+    for call in ["open(", "data(", "value(", "inner(", "final(", "actual(", "expect(", "external("]
+    {
+        for (at, _) in source.match_indices(call) {
+            mended.replace_range(at..=at, "_");
+        }
+    }
     for (at, _) in source.match_indices(" }") {
         if !source[..at].ends_with([' ', '\t', '\n', '\r', '{', ';', '>']) {
             mended.replace_range(at..=at, ";");

@@ -33,7 +33,7 @@ pub fn walk(language: Language, source: &str, out: &mut Builder) -> Option<()> {
         _ => parse(&mut parser, source)?,
     };
     let mended = (language == Language::Kotlin && tree.root_node().has_error())
-        .then(|| parse(&mut parser, &mend::with_semicolons(source)))
+        .then(|| parse(&mut parser, &mend::plainer_kotlin(source)))
         .flatten();
     let tree = mended.filter(|it| !it.root_node().has_error()).unwrap_or(tree);
     let (root, text) = (tree.root_node(), Text { source, shift: 0 });

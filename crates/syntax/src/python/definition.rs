@@ -44,18 +44,20 @@ impl Walker<'_> {
         let result = node.returns.as_ref().map(|result| self.annotation(result));
         let inner = Function { receiver: self.function.receiver, ..Function::default() };
         let outer = std::mem::replace(&mut self.function, inner);
+        for used in
+            marked(node, "usefixtures").flatten().filter_map(|it| it.as_string_literal_expr())
+        {
+            self.fixture(id, used.value.to_str(), start(used) + 1);
+        }
+        let given: Vec<_> =
+            marked(node, "parametrize").filter_map(|it| it.first()).flat_map(names_in).collect();
         for (index, parameter) in node.parameters.iter().enumerate() {
             let name = parameter.name().as_str();
             let is_receiver = class.is_some() && index == 0;
             let takes_fixture =
                 (is_test || has("fixture")) && !is_receiver && !parameter.is_variadic();
-            let fixture = takes_fixture.then(|| {
-                let fixture = Expr::Fixture(id, self.out.name(name));
-                let fixture = self.out.expr(fixture);
-                self.out.site(fixture, start(parameter.name()), Role::Reference);
-                // Wrapped, so that calling the parameter is no call of the fixture.
-                self.out.or(fixture, fixture)
-            });
+            let fixture = (takes_fixture && !given.contains(&name))
+                .then(|| self.fixture(id, name, start(parameter.name())));
             let value = match class {
                 _ if parameter.is_variadic() => {
                     let is_named =
@@ -185,5 +187,35 @@ impl Walker<'_> {
             self.out.set_list(id, &[bound]);
         }
         true
+    }
+}
+
+impl Walker<'_> {
+    /// Notes a use of a pytest fixture, and gives its value.
+    fn fixture(&mut self, user: DefId, name: &str, at: u32) -> ExprId {
+        let fixture = Expr::Fixture(user, self.out.name(name));
+        let fixture = self.out.expr(fixture);
+        self.out.site(fixture, at, Role::Reference);
+        // Wrapped, so that calling the value is no call of the fixture.
+        self.out.or(fixture, fixture)
+    }
+}
+
+/// The arguments of each decorator with this name.
+fn marked<'a>(
+    node: &'a ast::StmtFunctionDef,
+    name: &'a str,
+) -> impl Iterator<Item = &'a [ast::Expr]> {
+    let calls = node.decorator_list.iter().filter_map(|it| it.expression.as_call_expr());
+    calls.filter(move |call| last_name(&call.func) == name).map(|call| &*call.arguments.args)
+}
+
+/// Those in `"a, b"` or `["a", "b"]`.
+fn names_in(node: &ast::Expr) -> Vec<&str> {
+    match node {
+        ast::Expr::StringLiteral(it) => it.value.to_str().split(',').map(str::trim).collect(),
+        ast::Expr::List(ast::ExprList { elts, .. })
+        | ast::Expr::Tuple(ast::ExprTuple { elts, .. }) => elts.iter().flat_map(names_in).collect(),
+        _ => Vec::new(),
     }
 }

@@ -7,6 +7,9 @@ use super::{UNKNOWN, Walker, extent};
 use crate::builder::Extent;
 use crate::facts::{DefId, Expr, ExprId, Flags, Kind, Role, Space, WHOLE_MODULE, WILDCARD};
 
+const WRAPPERS: [&str; 3] = ["memo", "forwardRef", "observer"];
+const LOADERS: [&str; 2] = ["lazy", "dynamic"];
+
 /// Whether it is `require("…")`, or a member of that.
 pub fn is_required(node: &Expression) -> bool {
     match node {
@@ -103,11 +106,16 @@ impl Walker<'_> {
 
     /// What React's `memo(Card)` and `lazy(() => import("./Card"))` stand for.
     pub(super) fn wrapped_component(&mut self, node: &CallExpression) -> Option<ExprId> {
-        match (node.callee_name()?, node.arguments.first()?) {
-            ("memo" | "forwardRef" | "observer", Argument::Identifier(name)) => {
-                Some(self.out.read(&name.name, Space::Value, name.span.start, Role::Reference))
+        let name = node.callee_name().filter(|it| WRAPPERS.contains(it) || LOADERS.contains(it))?;
+        let is_reacts = match node.callee.as_member_expression() {
+            Some(member) => member.object().is_specific_id("React"),
+            None => self.imports_from_react(name),
+        };
+        match node.arguments.first().filter(|_| is_reacts)? {
+            Argument::Identifier(it) if WRAPPERS.contains(&name) => {
+                Some(self.out.read(&it.name, Space::Value, it.span.start, Role::Reference))
             }
-            ("lazy" | "dynamic", Argument::ArrowFunctionExpression(loader)) => {
+            Argument::ArrowFunctionExpression(loader) if LOADERS.contains(&name) => {
                 let Expression::ImportExpression(import) = loader.get_expression()? else {
                     return None;
                 };
@@ -123,6 +131,21 @@ impl Walker<'_> {
             }
             _ => None,
         }
+    }
+
+    fn imports_from_react(&self, name: &str) -> bool {
+        let facts = &self.out.facts;
+        facts
+            .defs
+            .iter()
+            .filter(|def| def.kind == Kind::Import && facts.name(def.name) == name)
+            .any(|def| {
+                let Expr::Member(of, ..) = facts.expr(def.value) else { return false };
+                let Expr::Module(module) = facts.expr(of) else { return false };
+                ["react", "preact", "mobx-react", "next/"]
+                    .iter()
+                    .any(|it| facts.name(module).starts_with(it))
+            })
     }
 
     fn export(&mut self, name: &str, at: Extent, target: ExprId) {

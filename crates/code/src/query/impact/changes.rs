@@ -61,11 +61,25 @@ impl Start {
             new_lines.contains(&def.line) || new_lines.contains(&def.last_line)
         }));
         let runs_new_code = project.facts(file).sites.iter().any(|site| {
-            site.role != Role::Import
+            matches!(site.role, Role::Call(_))
                 && new_lines.contains(&site.line)
                 && enclosing(project, file, site).def == DefId::FILE
         });
-        self.scripts.extend(runs_new_code.then_some(file));
+        let has_lost_code = || {
+            let lines: FxHashSet<_> = text.lines().map(str::trim).collect();
+            let old_lines: Vec<_> = old_text.lines().map(str::trim).collect();
+            let is_lost = |line: u32| {
+                old_lines.get(line as usize - 1).is_some_and(|it| !lines.contains(it))
+                    && before.iter().all(|it| !(it.first_line..=it.last_line).contains(&line))
+            };
+            let facts = Language::of(path)
+                .and_then(|it| pappra_syntax::extract(it, old_text.as_bytes()).ok());
+            facts
+                .iter()
+                .flat_map(|it| &it.sites)
+                .any(|site| matches!(site.role, Role::Call(_)) && is_lost(site.line))
+        };
+        self.seeds.extend((runs_new_code || has_lost_code()).then_some(Symbol::of_file(file)));
     }
 }
 

@@ -2,20 +2,23 @@
 
 mod changes;
 mod imports;
+mod tests;
+mod top_level;
 
 use std::collections::BTreeSet;
 
 use pappra_base::{Context, Result};
-use pappra_syntax::{DefId, Expr, Flags, Kind, Role};
+use pappra_syntax::{DefId, Expr, Role};
 use rustc_hash::FxHashSet;
 
 use self::imports::{Imports, imports_in};
-use super::describe::{Describer, enclosing, is_local, is_test_code, is_test_path};
+use self::tests::{is_test, prepared_by};
+use super::describe::{Describer, enclosing, is_test_code};
 use super::symbols::{in_file, listing, with_targets};
 use super::usages::{Search, Usage};
 use super::{Draft, Item, Query};
 use crate::index::filter::Key;
-use crate::project::{FileId, Project, Symbol};
+use crate::project::{Project, Symbol};
 use crate::resolve::{Meaning, Resolver};
 
 /// What is taken to have changed.
@@ -24,8 +27,6 @@ struct Start {
     seeds: Vec<Symbol>,
     /// Imports that may now lead elsewhere.
     bindings: Vec<Symbol>,
-    /// Files with new code outside their symbols.
-    scripts: Vec<FileId>,
     removed: BTreeSet<String>,
     deleted: Vec<String>,
 }
@@ -52,7 +53,7 @@ fn spread(
     project: &Project,
     query: &Query,
     mut draft: Draft,
-    Start { seeds, mut bindings, mut scripts, removed, deleted }: Start,
+    Start { seeds, mut bindings, removed, deleted }: Start,
 ) -> Result<Draft> {
     let mut resolver = Resolver::new(project);
     // A change to a class or a file is a change to all in it.
@@ -61,37 +62,45 @@ fn spread(
             .filter(move |it| project.facts(it.file).outward(it.def).any(|def| def == seed.def))
     };
     let mut frontier: Vec<_> = seeds.iter().flat_map(|&seed| inside(seed)).collect();
+    frontier.sort_unstable();
+    frontier.dedup();
     let mut seen: FxHashSet<_> = frontier.iter().chain(&seeds).copied().collect();
     let changed_tests = frontier.iter().filter(|&&it| is_test(project, it));
     let mut tests: Vec<_> = changed_tests.map(|&it| (it, 0)).collect();
     let (mut dependents, mut possible) = (Vec::new(), uses_of_removed(&mut resolver, &removed));
     let changed_files = seeds.iter().filter(|it| it.def == DefId::FILE).map(|it| it.file);
     bindings.extend(changed_files.clone().flat_map(|file| imports_in(project, file)));
-    scripts.extend(changed_files);
+    let mut scripts: Vec<_> = changed_files.collect();
     let (mut imports, mut run) = (Imports::default(), FxHashSet::default());
     let mut users = imports.users(&mut resolver, bindings);
     // A bare name that leads nowhere now led to what was removed.
     let broken = possible.iter().filter(|it| it.site.role != Role::Import && is_bare(project, it));
     users.extend(broken.map(|it| enclosing(project, it.file, it.site)));
+    scripts.extend(users.iter().filter(|it| it.def == DefId::FILE).map(|it| it.file));
     for depth in 1.. {
         for usage in
             Search::new(&mut resolver, &frontier).run(context, |site| site.role != Role::Import)?
         {
             match usage.doubt {
                 None | Some("dispatch" | "overload" | "variable") => {
-                    users.push(enclosing(project, usage.file, usage.site))
+                    let user = enclosing(project, usage.file, usage.site);
+                    let is_at_top = user.def == DefId::FILE;
+                    if !is_at_top || !top_level::only_exports(project, &usage) {
+                        let runs = is_at_top && !top_level::needs_main(project, &usage);
+                        scripts.extend(runs.then_some(user.file));
+                        users.push(user);
+                    }
                 }
                 // Further out, names alone would match most of the repository.
                 _ if depth == 1 => possible.push(usage),
                 _ => {}
             }
         }
-        scripts.extend(users.iter().filter(|it| it.def == DefId::FILE).map(|it| it.file));
         let mut reached = std::mem::take(&mut users);
         // Code at a file's top level runs for whoever loads it, and changes the variables that it uses.
         for file in scripts.drain(..).filter(|&file| run.insert(file)) {
             reached.extend(imports.loaders(&mut resolver, file));
-            reached.extend(variables_used_at_top(project, file));
+            reached.extend(top_level::receivers(project, file));
         }
         frontier.clear();
         while let Some(symbol) = reached.pop() {
@@ -132,51 +141,6 @@ fn spread(
             .gap(format!("what imported a deleted file, such as {first}, is found by names alone"));
     }
     Ok(draft)
-}
-
-/// A test function, or a test file whose tests have no names, as in JavaScript.
-fn is_test(project: &Project, symbol: Symbol) -> bool {
-    let (def, in_test_file) = (project.def(symbol), is_test_path(project.path(symbol.file)));
-    let is_named_so = || {
-        ["test", "Test", "Benchmark", "Example", "Fuzz"]
-            .iter()
-            .any(|start| project.name(symbol).starts_with(start))
-    };
-    match def.kind {
-        Kind::File => in_test_file,
-        kind => {
-            kind.is_function()
-                && (def.flags.has(Flags::TEST)
-                    || (in_test_file && is_named_so() && !is_local(project, symbol)))
-        }
-    }
-}
-
-/// The tests that a function such as `setUp` runs around.
-fn prepared_by(project: &Project, symbol: Symbol) -> Vec<Symbol> {
-    let name = project.name(symbol).to_lowercase();
-    let is_hook =
-        ["setup", "teardown"].iter().any(|it| name.trim_start_matches("async").starts_with(it));
-    if !is_hook || !is_test_code(project, symbol) {
-        return Vec::new();
-    }
-    let (facts, scope) = (project.facts(symbol.file), project.def(symbol).parent);
-    let is_inside = |it: &Symbol| facts.outward(it.def).any(|def| def == scope);
-    in_file(project, symbol.file).filter(|it| is_inside(it) && is_test(project, *it)).collect()
-}
-
-fn variables_used_at_top(project: &Project, file: FileId) -> Vec<Symbol> {
-    let (unit, facts) = (project.unit(file), project.facts(file));
-    let at_top = facts.sites.iter().filter(|site| {
-        site.role == Role::Reference && enclosing(project, file, site).def == DefId::FILE
-    });
-    let named = at_top.filter_map(|site| match facts.expr(site.expr) {
-        Expr::Name(_, name, _) => unit.named(DefId::FILE, facts.name(name)).next(),
-        _ => None,
-    });
-    let variables =
-        named.filter(|&def| matches!(facts.def(def).kind, Kind::Variable | Kind::Constant));
-    variables.map(|def| Symbol { file, def }).collect()
 }
 
 fn is_bare(project: &Project, usage: &Usage) -> bool {

@@ -19,6 +19,20 @@ impl Walker<'_> {
             .map_or(UNKNOWN, |class| self.out.expr(Expr::This(class)))
     }
 
+    /// In a Ruby class method, `self` is the class.
+    fn receiver(&mut self) -> ExprId {
+        let this = self.this();
+        match self.out.facts.def(self.out.scope).flags.has(Flags::STATIC) {
+            true => self.out.expr(Expr::Class(this)),
+            false => this,
+        }
+    }
+
+    fn pointee(&mut self, pointer: ExprId) -> ExprId {
+        let held = self.out.implied(pointer, "0");
+        self.out.or(held, pointer)
+    }
+
     fn parent(&mut self) -> ExprId {
         self.out
             .enclosing(Kind::has_members)
@@ -29,7 +43,7 @@ impl Walker<'_> {
         let Some(node) = node.filter(|_| self.out.descend()) else { return UNKNOWN };
         let text = self.text.of(node);
         let value = match node.kind() {
-            "this" | "self" | "this_expression" | "self_expression" => self.this(),
+            "this" | "self" | "this_expression" | "self_expression" => self.receiver(),
             "super" if self.language == Language::Ruby => self.call_overridden(node),
             "super" | "base" | "super_expression" => self.parent(),
             "relative_scope" if text == "parent" => self.parent(),
@@ -46,6 +60,13 @@ impl Walker<'_> {
                 self.out.call(method, &[])
             }
             "type_identifier" => self.annotation(node),
+            "identifier"
+                if self.has_other_this
+                    && role != Role::Reference
+                    && text.starts_with(char::is_lowercase) =>
+            {
+                self.step(Some(UNKNOWN), node, Space::Any, role)
+            }
             _ if is_name(&node) => self.step(None, node, self.space(role), role),
             "qualified_identifier"
             | "qualified_name"
@@ -79,8 +100,19 @@ impl Walker<'_> {
                 self.value(node.field("value"));
                 self.annotation(node.field("type"))
             }
+            "pointer_expression" => {
+                let pointer = self.value(node.parts().pop());
+                self.pointee(pointer)
+            }
+            "explicit_constructor_invocation" if node.has("this") => {
+                let (this, own) = (self.this(), self.out.facts.def(self.out.scope).name);
+                let constructor = self.out.expr(Expr::Member(this, own, Space::Callable));
+                let role = call_with(node.field("arguments").parts().len());
+                self.out.site(constructor, self.text.at(node), role);
+                self.value(node.field("arguments"));
+                UNKNOWN
+            }
             "parenthesized_expression"
-            | "pointer_expression"
             | "await_expression"
             | "try_expression"
             | "argument"
@@ -118,14 +150,24 @@ impl Walker<'_> {
         let is_block =
             matches!(kind, "block" | "do_block" | "lambda_expression" | "lambda_literal")
                 || kind == "compound_statement" && self.language != Language::Php;
-        let mark = is_block.then(|| self.out.enter());
+        let mark = (is_block || self.confines_patterns(node)).then(|| self.out.enter());
         let parameter = node.field("parameters").filter(is_name);
+        let bound = if self.language == Language::Swift {
+            node.fields("bound_identifier")
+        } else {
+            Vec::new()
+        };
+        let mut walked = 0;
         for part in node.parts() {
-            if Some(part) == parameter {
-                self.parameter(part, false)
+            if part.start_byte() < walked {
+                continue;
+            } else if bound.contains(&part) {
+                walked = self.bound_name(part).end_byte();
+            } else if Some(part) == parameter {
+                self.parameter(part, false);
             } else {
-                self.value(part)
-            };
+                self.value(part);
+            }
         }
         mark.into_iter().for_each(|mark| self.out.leave(mark));
     }
@@ -181,6 +223,8 @@ impl Walker<'_> {
             _ => node.child(0),
         };
         let of = self.value(object.filter(|&it| it != name));
+        let of =
+            if self.language == Language::Cpp && node.has("->") { self.pointee(of) } else { of };
         let name = last_name(name);
         if is_name(&name) { self.step(Some(of), name, self.space(role), role) } else { UNKNOWN }
     }
@@ -202,7 +246,23 @@ impl Walker<'_> {
         let trailing = if let Role::Call(given) = outer { given.into() } else { 0 };
         let given = suffixes.iter().copied().map(count).sum::<usize>() + trailing;
         let function = self.used_as(Some(callee), call_with(given));
-        suffixes.iter().for_each(|&it| _ = self.value(it));
+        let named = self.text.of(last_name(if callee.kind() == "call_expression" {
+            callee.child(0).unwrap_or(callee)
+        } else {
+            callee
+        }));
+        let (before, is_scoping) = (self.has_other_this, matches!(named, "apply" | "run" | "with"));
+        for &suffix in suffixes {
+            self.has_other_this |= is_scoping && suffix.kind() == "annotated_lambda";
+            self.value(suffix);
+        }
+        self.has_other_this = before;
+        if self.language == Language::Cpp && matches!(named, "make_shared" | "make_unique") {
+            let template = callee.field("name").filter(|it| !is_name(it)).unwrap_or(callee);
+            let made = self.annotation(template.field("arguments").parts().first().copied());
+            self.construct(made, given);
+            return self.out.tuple(&[made]);
+        }
         if callee.kind() == "call_expression" {
             function
         } else {
@@ -248,6 +308,15 @@ impl Walker<'_> {
         }
     }
 
+    /// Likewise for the annotation that gave this instance.
+    pub(super) fn construct(&mut self, instance: ExprId, given: usize) {
+        if let Expr::Instance(class, _) = self.out.facts.expr(instance) {
+            let site =
+                self.out.facts.sites.iter_mut().rev().take(64).find(|site| site.expr == class);
+            site.into_iter().for_each(|site| site.role = call_with(given));
+        }
+    }
+
     /// Ruby's `super`.
     fn call_overridden(&mut self, node: Node) -> ExprId {
         let (parent, method) = (self.parent(), self.out.facts.def(self.out.scope).name);
@@ -265,16 +334,12 @@ impl Walker<'_> {
             .copied()
             .parts()
             .len();
-        let sites = self.out.facts.sites.len();
         let instance = if written.kind() == "anonymous_class" {
             self.value(written)
         } else {
             self.annotation(written)
         };
-        if let Expr::Instance(class, _) = self.out.facts.expr(instance) {
-            let site = self.out.facts.sites[sites..].iter_mut().find(|site| site.expr == class);
-            site.into_iter().for_each(|site| site.role = call_with(given));
-        }
+        self.construct(instance, given);
         for part in parts.into_iter().filter(|&it| it != written) {
             if part.kind() == "class_body" {
                 let id = self.out.define("", Kind::Object, self.text.extent(part, part));

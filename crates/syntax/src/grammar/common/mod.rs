@@ -3,6 +3,7 @@
 
 mod expression;
 mod import;
+mod pattern;
 mod variable;
 
 use tree_sitter::Node;
@@ -15,13 +16,21 @@ use crate::facts::*;
 const UNKNOWN: ExprId = ExprId::UNKNOWN;
 
 pub fn walk(language: Language, root: Node, text: Text, out: &mut Builder) {
-    Walker { language: language.family(), is_kotlin: language == Language::Kotlin, text, out }
-        .value(root);
+    Walker {
+        language: language.family(),
+        is_kotlin: language == Language::Kotlin,
+        has_other_this: false,
+        text,
+        out,
+    }
+    .value(root);
 }
 
 struct Walker<'a> {
     language: Language,
     is_kotlin: bool,
+    /// Inside Kotlin's `apply`, `run` or `with`, where a bare call may be another object's method.
+    has_other_this: bool,
     text: Text<'a>,
     out: &'a mut Builder,
 }
@@ -146,7 +155,10 @@ impl Walker<'_> {
                     ),
                 )
             }
-            _ => self.variables(node).or_else(|| self.import(node)),
+            _ => self
+                .variables(node)
+                .or_else(|| self.import(node))
+                .or_else(|| self.type_pattern(node)),
         }
     }
 

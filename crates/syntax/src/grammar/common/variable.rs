@@ -101,7 +101,14 @@ impl Walker<'_> {
             let initial = initial_value(declarator);
             let inferred = self.value(initial);
             let value = self.out.or(declared, inferred);
+            let arguments = initial.and_then(|it| match it.kind() {
+                "implicit_object_creation_expression" => it.part("argument_list"),
+                "argument_list" | "initializer_list" => Some(it),
+                _ => None,
+            });
+            arguments.into_iter().for_each(|it| self.construct(declared, it.parts().len()));
             match declared_name(declarator) {
+                _ if self.is_local() && self.destructure(declarator) => {}
                 Some(name) if node.kind() == "type_definition" => {
                     // Unless the struct has just been defined under this very name.
                     let own_name = annotation.field("name").unwrap_or(name);
@@ -156,6 +163,9 @@ impl Walker<'_> {
     pub(super) fn parameter(&mut self, node: Node, is_field: bool) -> ExprId {
         let declared = self.annotation(declared_type(node));
         let inferred = self.value(initial_value(node));
+        if self.destructure(node) {
+            return declared;
+        }
         let (Some(name), value) = (declared_name(node), self.out.or(declared, inferred)) else {
             return declared;
         };
@@ -184,7 +194,9 @@ impl Walker<'_> {
     pub(super) fn annotation<'t>(&mut self, node: impl Into<Option<Node<'t>>>) -> ExprId {
         let Some(node) = node.into().filter(|_| self.out.descend()) else { return UNKNOWN };
         let value = match node.kind() {
-            _ if matches!(self.text.of(node), "var" | "auto" | "dynamic" | "mixed") => UNKNOWN,
+            _ if matches!(self.text.of(node), "var" | "auto" | "dynamic" | "mixed" | "Any") => {
+                UNKNOWN
+            }
             _ if matches!(self.text.of(node), "self" | "static" | "Self") => self.this(),
             "nullable_type" | "optional_type" | "named_type" | "type_annotation"
             | "type_descriptor" | "type_projection" | "catch_type" | "union_type"
@@ -214,7 +226,8 @@ impl Walker<'_> {
                 let is_pointer = self.language == Language::Cpp
                     && self.text.of(last_name(node)).ends_with("_ptr");
                 match arguments.first() {
-                    Some(&pointee) if is_pointer => pointee,
+                    // It has members of its own, and gives the pointee to `->` and `*`.
+                    Some(&pointee) if is_pointer => self.out.tuple(&[pointee]),
                     _ => self.out.instance(class, &arguments),
                 }
             }
