@@ -57,6 +57,7 @@ test("install, status, verify and remove keep beta.10's keys and exit codes", (t
     [repo.json("runtime", "remove").exit, repo.json("runtime", "remove", "--apply").exit],
     [2, 1],
   );
+  assert.equal(repo.json("runtime", "remove").action, "remove");
   const removed = repo.json("runtime", "remove", "--apply", "--force");
   assert.deepEqual([removed.removed, removed.machineBindingRetained], [true, true]);
   assert.equal(repo.json("runtime", "status", "--runtime-version", "../x").exit, 2);

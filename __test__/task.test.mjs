@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { hook } from "./support/postbox.mjs";
 import { driftOf, sandbox, workspace } from "./support/sandbox.mjs";
 
 const start = (place, id) =>
@@ -28,6 +29,34 @@ test("two sessions in one checkout keep their own tasks", (t) => {
   assert.equal(landsOn(app.as("three")), "a");
   two.pappra("task", "close");
   assert.deepEqual([two, app].map(landsOn), ["task_ambiguous", "a"]);
+});
+
+test("a session keeps its task through `/clear`, and ends although its directory is gone", async (t) => {
+  const app = workspace(t);
+  start(app.as("one"), "a");
+  start(app.as("two"), "b");
+  await hook(app, "one", "SessionEnd", { reason: "clear" });
+  assert.match(await hook(app, "three", "SessionStart", { source: "clear" }), /Task a:/);
+  assert.equal(landsOn(app.as("three")), "a");
+  await hook(app, "three", "SessionEnd", { cwd: app.path("removed/worktree") });
+  assert.equal(app.as("four").json("resume", "a").executionAllowed, true);
+});
+
+test("a note cannot be both confirmed and retracted", (t) => {
+  const app = workspace(t);
+  start(app, "a");
+  landsOn(app);
+  const [id] = app.pappra("resume").match(/d-\w{8}/);
+  assert.equal(app.json("checkpoint", "--confirm", id, "--retract", id).exit, 2);
+});
+
+test("a path in a note may start at the repository that the author is in", (t) => {
+  const team = sandbox(t).at("team");
+  const [api] = ["api", "web"].map((name) => team.repo(name, { "src/auth.js": "1" }));
+  team.init();
+  start(api, "a");
+  api.at("src").pappra("checkpoint", "--decision", "See src/auth.js");
+  assert.equal(api.write({ "src/auth.js": "2" }).json("resume").staleNoteCount, 1);
 });
 
 test("a task stops being a candidate when its session ends, or one is chosen", (t) => {
@@ -66,6 +95,12 @@ test("a default follows a branch's rename and its start point, and ends with the
   app.git("branch", "-qD", "a");
   app.commit().git("switch", "-qc", "a");
   assert.equal(landsOn(app), "b");
+  start(app, "c");
+  app.git("branch", "-m", "was-a");
+  app.commit().git("switch", "-qc", "a");
+  start(app, "d");
+  app.git("switch", "-q", "was-a");
+  assert.equal(landsOn(app), "c");
 });
 
 test("tasks that a new workspace id leaves behind are pointed out", (t) => {

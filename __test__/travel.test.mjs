@@ -116,6 +116,9 @@ test("a task closed on one side stays open while the other goes on", (t) => {
   assert.deepEqual(pull(cloneOf(remote, "third")).tasks, []);
   pull(clone);
   assert.equal(clone.json("task", "list").tasks.length, 1);
+  push(clone);
+  const fourth = cloneOf(remote, "fourth");
+  assert.deepEqual([pull(fourth).tasks[0].diverged, pull(fourth).tasks], [true, []]);
 });
 
 test("a task that was joined and closed does not come back by one of its sides", (t) => {
@@ -134,14 +137,14 @@ test("a task that was joined and closed does not come back by one of its sides",
   assert.deepEqual(pull(cloneOf(remote, "third")).tasks, []);
 });
 
-test("after a restore, a file that stayed behind is drift, and no reason to restore again", (t) => {
+test("after a restore, a file that stayed behind is named, and no reason to restore again", (t) => {
   const { app, clone } = machines(t);
-  save(app.write({ ".env": "A=1", "new.js": "" }));
-  push(app);
+  save(app.write({ "db.conf": "postgres://app:s3cr3t123@db.internal/x", "new.js": "" }));
+  assert.deepEqual(push(app).deliveries[0].files, ["new.js"]);
   pull(clone);
   clone.pappra("task", "restore", "--apply");
   assert.doesNotMatch(clone.pappra("resume"), /task restore/);
-  assert.deepEqual(driftOf(clone), ["deleted .env"]);
+  assert.match(clone.pappra("resume"), /work on db\.conf, of which only a digest/);
 });
 
 test("two tasks that only share a name are joined only when asked", (t) => {

@@ -56,6 +56,13 @@ test("a result is tied to the code that it ran on", (t) => {
   assert.equal(app.json("validate", "other").exit, 2);
 });
 
+test("a result claims nothing about a nested repository", (t) => {
+  const app = withCommands(t, { test: "true" });
+  app.repo("lib", { "b.txt": "" });
+  app.pappra("validate");
+  assert.match(app.pappra("resume"), /test passed on this code, as far as it is seen/);
+});
+
 test("a run during which the code changed proves nothing", (t) => {
   const app = withCommands(t, { fix: "echo fixed > a.txt" });
   assert.equal(app.json("validate").diagnostics[0].code, "tree_changed");

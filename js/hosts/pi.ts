@@ -92,7 +92,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
       .getEntries()
       .some((entry) => entry.type === "message");
     const told = await bridge.send(session, "session_start", {
-      source: isContinued ? "resume" : "startup",
+      source: isContinued ? "resume" : event.reason === "new" ? "clear" : "startup",
     });
     brief = event.reason === "reload" && isContinued ? undefined : told;
     watcher = hasPostbox(tools) ? openPostbox(context, !isContinued) : undefined;

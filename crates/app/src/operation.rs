@@ -36,7 +36,9 @@ impl Operation {
             }
             "resume" => json!({ "schema": "pappra/resume-result/1", "packet": null }),
             "docs.archive" => json!({ "schema": "pappra/docs-archive/1", "document": null }),
-            _ => Value::Null,
+            _ => name
+                .strip_prefix("runtime.")
+                .map_or(Value::Null, |action| json!({ "command": "runtime", "action": action })),
         };
         let mut result = failure(context, error);
         kept.as_object().into_iter().flatten().for_each(|(key, value)| result[key] = value.clone());

@@ -53,11 +53,22 @@ pub fn is_secret_path(path: &str) -> bool {
         || path.split('/').any(|part| matches!(part, ".ssh" | ".aws" | ".gnupg"))
 }
 
-/// Whether a file's content holds a private key, a vendor's token or a server's password in a URL.
+/// Whether a file's content holds a private key or a vendor's token.
 /// Assignments such as `password = …` do not count here: source code is full of them.
 pub fn holds_secret(content: &[u8]) -> bool {
     let certain = RULES.iter().filter(|rule| rule.certain);
     std::str::from_utf8(content).is_ok_and(|text| matches!(replace(text, certain), Cow::Owned(_)))
+}
+
+/// Whether a URL in a file holds the password of a server elsewhere. Examples look the same, so this
+/// keeps a file on its machine, but not out of a checkpoint.
+pub fn holds_server_password(content: &[u8]) -> bool {
+    static IN_URL: Rule = Rule::likely(
+        &["://"],
+        r#"://[^\s/:@]*:(?<guess>[^\s/@,;"']{8,})@[0-9A-Za-z.-]+\.[A-Za-z]"#,
+    );
+    let is_masked = |text| matches!(replace(text, [&IN_URL].into_iter()), Cow::Owned(_));
+    std::str::from_utf8(content).is_ok_and(is_masked)
 }
 
 fn replace<'a>(text: &'a str, rules: impl Iterator<Item = &'static Rule>) -> Cow<'a, str> {
@@ -116,7 +127,7 @@ fn looks_like_a_value(text: &str) -> bool {
     !is_reference && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
 }
 
-static RULES: [Rule; 14] = [
+static RULES: [Rule; 13] = [
     Rule::certain(
         &["private key"],
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*)",
@@ -148,11 +159,6 @@ static RULES: [Rule; 14] = [
     Rule::certain(
         &["aws_secret"],
         r#"(?<keep>(?i-u:aws_secret_(?:access_)?key)["']? *[:=] *["']?)[A-Za-z0-9/+]{40}"#,
-    ),
-    // A host without a dot and a name is on this machine, or in a container beside it.
-    Rule::certain(
-        &["://"],
-        r"(?<keep>://[^\s/:@]*:)(?<guess>[^\s/@]{8,})(?<after>@[0-9A-Za-z.-]+\.[A-Za-z])",
     ),
     Rule::likely(&["eyj"], r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}"),
     Rule::likely(&["://"], r"(?<keep>://[^\s/:@]*:)[^\s/@$<\[][^\s/@]*(?<after>@)"),
@@ -215,20 +221,23 @@ mod tests {
         for path in [".env.example", "src/secrets.rs", "id_rsa.pub", "src/key.ts"] {
             assert!(!is_secret_path(path), "{path}");
         }
+        let is_secret =
+            |text: &str| holds_secret(text.as_bytes()) || holds_server_password(text.as_bytes());
         let secrets = [
             token("key = ghp_"),
             token("aws_secret_access_key = ab/c"),
             token("postgres://admin:") + "@db.internal/x",
         ];
         for text in secrets {
-            assert!(holds_secret(text.as_bytes()), "{text}");
+            assert!(is_secret(&text), "{text}");
         }
         for text in [
             "password = 'test1234'",
+            "https://example.com:8443,alice@example.com",
             "postgres://app:test12345@localhost:5432/x redis://:test12345@127.0.0.1",
             "https://user:password@example.com https://user:${PASSWORD_1}@example.com",
         ] {
-            assert!(!holds_secret(text.as_bytes()), "{text}");
+            assert!(!is_secret(text), "{text}");
         }
     }
 

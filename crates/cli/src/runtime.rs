@@ -61,6 +61,12 @@ pub struct Install {
 }
 
 pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
+    ui.running(match command {
+        Command::Install(_) => "runtime.install",
+        Command::Status(_) => "runtime.status",
+        Command::Verify(_) => "runtime.verify",
+        Command::Remove { .. } => "runtime.remove",
+    });
     match command {
         Command::Install(args) => install(ui, args),
         Command::Status(which) => {

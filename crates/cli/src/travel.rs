@@ -142,7 +142,7 @@ fn describe_pushed(pushed: &Pushed) -> String {
 
 fn describe_pulled(ui: &Ui, pulled: &Pulled) -> String {
     let rows = pulled.tasks.iter().map(|task| {
-        let apart = if task.diverged { ", continued here too" } else { "" };
+        let apart = if task.diverged { ", continued in two places" } else { "" };
         vec![
             paint(BOLD, &task.task_id),
             paint(DIM, format!("{}{apart}", count(task.new_revisions, "new revision"))),

@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use pappra_base::json::Record;
 use pappra_base::{Digest, Error, Id, Result, Status, Timestamp, text};
@@ -21,6 +22,8 @@ const LISTED_CANDIDATES: usize = 10;
 /// Bounds the search for candidates, which a hook may be waiting for.
 const EXAMINED_TASKS: usize = 50;
 const REMEMBERED_HOLDERS: usize = 32;
+/// How soon after one session's end the host starts the one that replaces it.
+const SUCCESSION: Duration = Duration::from_secs(30);
 
 pub enum Selection {
     Active(Id),
@@ -62,8 +65,24 @@ impl Checkout {
         let is_same = |name: &&str| {
             self.births.get(*name).zip(log.birth).is_none_or(|(then, now)| *then == now)
         };
-        let names = [branch].into_iter().chain(log.earlier_names.iter().map(String::as_str));
-        names.filter(is_same).find_map(|name| self.defaults.get(name))
+        let mut names = [branch].into_iter().chain(log.earlier_names.iter().map(String::as_str));
+        names.find_map(|name| match is_same(&name) {
+            true => self.defaults.get(name),
+            false => self.defaults.get(&displaced(name, log.birth?)),
+        })
+    }
+
+    fn set_default(&mut self, branch: String, birth: Option<Digest>, task: &Id) {
+        let earlier_birth = match birth {
+            Some(birth) => self.births.insert(branch.clone(), birth).filter(|it| *it != birth),
+            None => self.births.remove(&branch),
+        };
+        // The earlier branch of this name may live on under another.
+        if let (Some(task), Some(birth)) =
+            (self.defaults.insert(branch.clone(), task.clone()), earlier_birth)
+        {
+            self.defaults.insert(displaced(&branch, birth), task);
+        }
     }
 }
 
@@ -207,11 +226,8 @@ impl Continuity<'_> {
         }
         if claim != Claim::Resume {
             let branch = self.branch();
-            match self.git().and_then(|git| git.dirs.branch_log(&branch).birth) {
-                Some(birth) => checkout.births.insert(branch.clone(), birth),
-                None => checkout.births.remove(&branch),
-            };
-            checkout.defaults.insert(branch, task.clone());
+            let birth = self.git().and_then(|git| git.dirs.branch_log(&branch).birth);
+            checkout.set_default(branch, birth, task);
             checkout.latest = Some(task.clone());
         }
         if checkout == stored {
@@ -219,6 +235,25 @@ impl Continuity<'_> {
         } else {
             writer.put(&self.checkout_path(), &checkout.to_bytes())
         }
+    }
+
+    /// After `/clear`, which ends a session and starts another, the work goes on with the same task.
+    pub fn succeed_cleared_session(&self) -> Result<()> {
+        let holders = self.checkout().unwrap_or_default().holders;
+        let ended = holders.iter().filter_map(|holder| {
+            let session = self.workspace.session(&holder.session)?;
+            let has_just_ended =
+                session.state == SessionState::Ended && session.observed_at.age() < SUCCESSION;
+            (has_just_ended && Some(session.host) == self.caller.host)
+                .then_some((session.observed_at, &holder.task))
+        });
+        let Some((_, task)) = ended.max() else { return Ok(()) };
+        let is_open = self.store.load(task)?.is_some_and(|it| !it.closed);
+        let (candidates, is_sure) = self.candidates()?;
+        if !is_open || is_sure && candidates[0].id == *task {
+            return Ok(());
+        }
+        self.store.write(|writer| self.claim(writer, task, Claim::Resume))
     }
 
     pub(crate) fn is_bound_to(&self, task: &Id) -> bool {
@@ -252,6 +287,11 @@ impl Continuity<'_> {
             .and_then(|git| git.head().ok()?.branch.or_else(|| git.dirs.rebased_branch()))
             .unwrap_or_default()
     }
+}
+
+/// No branch's name has a space.
+fn displaced(branch: &str, birth: Digest) -> String {
+    format!("{branch} {birth}")
 }
 
 fn binding_path(session: &str) -> PathBuf {

@@ -65,7 +65,9 @@ impl<'a> Citations<'a> {
                 Some(Citation { repository: repository.id.clone(), path, symbol: None, digest })
             })
         };
-        let from_bases = self.bases.iter().find_map(|base| {
+        let roots = self.present.trees().map(|(_, tree)| tree.root.as_path());
+        let own_root = roots.filter(|root| self.bases[1].starts_with(root)).max();
+        let from_bases = self.bases.into_iter().chain(own_root).find_map(|base| {
             self.present.trees().find_map(|(repository, tree)| {
                 cite(repository, tree, RelPath::between(&tree.root, &base.join(mention))?.as_str())
             })

@@ -77,7 +77,11 @@ pub fn run(context: &Context, request: HookRequest) -> Result<HookResult> {
     let Some(event) = event.filter(|_| !crate::tools::is_chat(context)) else { return Ok(result) };
     (result.event, result.event_key) = (event.intent, event.id.as_ref().map(|_| event.key));
     let caller = Caller { host: Some(host), session: event.session.clone() };
-    let context = Context { caller, ..within(&context.in_dir(&event.cwd), WORK_TIME) };
+    // A session may end after its worktree was removed.
+    let remaining =
+        (event.kind == Kind::End).then(|| event.cwd.ancestors().find(|dir| dir.exists()));
+    let dir = remaining.flatten().unwrap_or(&event.cwd);
+    let context = Context { caller, ..within(&context.in_dir(dir), WORK_TIME) };
     if event.kind == Kind::ToolCall {
         calls::announce(&context, &event).inspect_err(|it| note_failure(&context, host, it))?;
         return Ok(HookResult { status: "processed", ..result });
@@ -139,6 +143,10 @@ impl Hook<'_> {
     fn answer(&mut self, progress: Option<Progress>) -> Option<String> {
         let Self { context, workspace, event, .. } = *self;
         let mut next = progress.clone();
+        if event.kind == Kind::Start && event.source.as_deref() == Some("clear") {
+            let bounded = within(context, RECORD_TIME);
+            self.attempt(|| Continuity::new(&bounded, workspace)?.succeed_cleared_session());
+        }
         let news = self
             .attempt(|| questions::on_event(&within(context, RECORD_TIME), workspace, event.kind))
             .flatten();

@@ -139,10 +139,14 @@ fn cause(StaleCitation { path, symbol, change, renamed_to }: &StaleCitation) -> 
 }
 
 fn validation(packet: &ResumePacket) -> Option<String> {
+    let has_unseen = packet.code_drift.repositories.iter().any(|it| !it.not_seen.is_empty());
     let seen = packet.validations.iter().filter(|state| state.observed_at.is_some()).map(
         |ValidationState { id, result, freshness, .. }| {
             let outcome = outcome(*result);
             match freshness {
+                Freshness::Current if has_unseen => {
+                    format!("{id} {outcome} on this code, as far as it is seen")
+                }
                 Freshness::Current => format!("{id} {outcome} on this very code"),
                 Freshness::Stale => format!("{id} is stale (it {outcome} on other code)"),
                 Freshness::Unknown => format!("{id} {outcome}, but perhaps on other code"),

@@ -33,6 +33,13 @@ impl Continuity<'_> {
         };
         let notes =
             input.lists().flat_map(|(kind, texts)| texts.iter().map(move |text| (kind, text)));
+        if let Some(id) = input.confirm.iter().find(|id| input.retract.contains(id)) {
+            return Err(Error::invalid(
+                "invalid_arguments",
+                format!("{id} is both confirmed and retracted"),
+            )
+            .hint("choose one of the two"));
+        }
         let mut edits = NoteEdits {
             notes: notes
                 .map(|(kind, text)| Note::new(kind, text.clone(), Some(citations.in_text(text))))

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pappra_base::text::{one_line, shell_word};
 use pappra_base::{Context, Diagnostic, Error, Result, files};
-use pappra_tree::{ContentId, Git};
+use pappra_tree::{ContentId, Git, Head};
 
 use super::plan::Plan;
 use crate::git::{UserGit, WITHOUT_HOOKS};
@@ -44,7 +44,7 @@ fn pasteable_branch(state: &RepositoryState) -> Option<&str> {
 
 /// Whole files are put back, so on another base they would silently undo or lack commits.
 pub fn check_base(git: &Git, state: &RepositoryState, plan: &Plan) -> Result<Option<Diagnostic>> {
-    let head = git.head()?.commit;
+    let Head { commit: head, branch: present, .. } = git.head()?;
     if head == state.head || plan.changed().next().is_none() {
         return Ok(None);
     }
@@ -67,11 +67,14 @@ pub fn check_base(git: &Git, state: &RepositoryState, plan: &Plan) -> Result<Opt
         }
     };
     let switch = pasteable_branch(state).filter(|_| !follows).map_or(String::new(), |branch| {
-        format!("bring it here with `git switch {branch}` and `git pull`, or ")
+        match present.as_deref() == Some(branch) {
+            true => "run `git pull` if that commit was made elsewhere, or ".into(),
+            false => format!("bring it here with `git switch {branch}` and `git pull`, or "),
+        }
     });
-    Err(Error::conflict("base_moved", format!("{moved}, {problem}")).hint(format!(
-        "{switch}add --worktree <dir> to restore on that commit, or --any-base to put the files here whole"
-    )))
+    let worktree = state.head.map_or("", |_| "--worktree <dir> to restore on that commit, or ");
+    Err(Error::conflict("base_moved", format!("{moved}, {problem}"))
+        .hint(format!("{switch}add {worktree}--any-base to put the files here whole")))
 }
 
 /// Whether `dir` is a worktree of this repository already. Otherwise it must be free to become one.

@@ -10,6 +10,7 @@ use crate::drift::PatchStatus;
 use crate::lineage::describe_all;
 use crate::present::Present;
 use crate::revision::{CaptureStatus, Completeness, RepositoryState};
+use crate::store::blob_path;
 use crate::task::{Checkpoint, Task};
 
 impl Continuity<'_> {
@@ -102,12 +103,21 @@ impl Continuity<'_> {
                 .current_checkout_id
                 .as_ref()
                 .is_some_and(|current| *current != stored.checkout_id);
-            if elsewhere && self.work_is_left_behind(checkpoint, stored, present) {
-                let message = format!(
-                    "the checkpoint's uncommitted work is in {}, not in this checkout",
-                    stored.root.display()
-                );
-                let hint = format!("`pappra task restore {id}` previews bringing it here");
+            if let Some(left) =
+                elsewhere.then(|| self.left_behind(checkpoint, stored, present)).flatten()
+            {
+                let (what, hint) = match left {
+                    LeftBehind::Saved => (
+                        "the checkpoint's uncommitted work".into(),
+                        format!("`pappra task restore {id}` previews bringing it here"),
+                    ),
+                    LeftBehind::Unsaved(path) => (
+                        format!("the work on {path}, of which only a digest is here,"),
+                        "copy it from there, or go on without it by saving a checkpoint".into(),
+                    ),
+                };
+                let message =
+                    format!("{what} is in {}, not in this checkout", stored.root.display());
                 block("checkout_identity_changed", message, Some(hint));
             }
         }
@@ -145,28 +155,35 @@ impl Continuity<'_> {
         observed.map_or(SessionState::Unknown, |seen| seen.state)
     }
 
-    /// Whether some file that was uncommitted is here still as it was before that work.
-    fn work_is_left_behind(
+    /// Set if some file that was uncommitted is here still as it was before that work.
+    fn left_behind(
         &self,
         checkpoint: &Checkpoint,
         stored: &RepositoryState,
         present: &Present,
-    ) -> bool {
-        let Some(Ok(work)) = self.saved_work(checkpoint, stored) else { return false };
-        let Some(Ok(tree)) = present.get(&stored.repo_id).map(|observed| &observed.tree) else {
-            return false;
-        };
-        let is_missing = |file: &Uncommitted| {
-            let here = tree.file(&file.path).map(|file| file.version());
-            // No restore brings a withheld file; the drift lists it.
-            let is_saved = stored.withheld.iter().all(|it| it.path != file.path);
-            is_saved
-                && file.path != pappra_workspace::CONFIG_FILE
-                && here == file.head
-                && here != file.disk
-        };
+    ) -> Option<LeftBehind> {
+        let work = self.saved_work(checkpoint, stored)?.ok()?;
+        let tree = present.get(&stored.repo_id)?.tree.as_ref().ok()?;
         // A beta.10 patch is no such list, and then we cannot tell.
-        serde_json::from_slice::<Vec<Uncommitted>>(&work)
-            .map_or(true, |files| files.iter().any(is_missing))
+        let Ok(mut files) = serde_json::from_slice::<Vec<Uncommitted>>(&work) else {
+            return Some(LeftBehind::Saved);
+        };
+        files.retain(|file| {
+            let here = tree.file(&file.path).map(|file| file.version());
+            file.path != pappra_workspace::CONFIG_FILE && here == file.head && here != file.disk
+        });
+        let is_saved = |file: &Uncommitted| {
+            file.disk.is_none_or(|it| self.store.places(blob_path(it.id)).any(|path| path.exists()))
+        };
+        match files.iter().any(is_saved) {
+            true => Some(LeftBehind::Saved),
+            false => Some(LeftBehind::Unsaved(files.into_iter().next()?.path)),
+        }
     }
+}
+
+enum LeftBehind {
+    Saved,
+    /// No restore can bring this file.
+    Unsaved(String),
 }

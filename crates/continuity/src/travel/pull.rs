@@ -85,27 +85,16 @@ impl Continuity<'_> {
         pulled: &mut Pulled,
     ) -> Result<()> {
         let before = self.known_revisions(id)?;
-        let mut tips: Vec<_> = remotes[0].tips.iter().filter(|tip| tip.task == *id).collect();
-        tips.sort_by_key(|tip| Reverse(tip.number));
-        let mut passed_over = BTreeSet::new();
+        let tips = || remotes[0].tips.iter().filter(|tip| tip.task == *id);
         // Naming a task fetches it again, which also brings files that are missing here.
-        for tip in tips.into_iter().filter(|tip| is_named || !before.contains(&tip.digest)) {
-            if passed_over.contains(&tip.digest) {
-                continue;
-            }
-            match self.pull_tip(remotes, tip, is_named, &before, &mut passed_over) {
-                Ok(remark) => pulled.diagnostics.extend(remark),
-                Err(problem)
-                    if matches!(
-                        problem.status,
-                        Status::Invalid | Status::Failed | Status::Unsupported
-                    ) =>
-                {
-                    pulled.ok = false;
-                    pulled.diagnostics.push(refusal(&remotes[0], tip, problem));
-                }
-                Err(problem) => return Err(problem),
-            }
+        let wanted = tips().filter(|tip| is_named || !before.contains(&tip.digest));
+        let passed_over = self.pull_tips(remotes, wanted.collect(), is_named, &before, pulled)?;
+        // If one side goes on, those that were closed are part of the story.
+        let known = self.known_revisions(id)?;
+        if !known.is_empty() {
+            let closed = tips()
+                .filter(|tip| passed_over.contains(&tip.digest) && !known.contains(&tip.digest));
+            self.pull_tips(remotes, closed.collect(), is_named, &known, pulled)?;
         }
         let new_revisions = self.known_revisions(id)?.difference(&before).count();
         let Some(task) = self.store.load(id)?.filter(|_| new_revisions > 0) else { return Ok(()) };
@@ -125,6 +114,38 @@ impl Continuity<'_> {
             objective: task.objective.clone(),
         });
         Ok(())
+    }
+
+    /// Gives the revisions that were passed over.
+    fn pull_tips(
+        &self,
+        remotes: &[Remote],
+        mut tips: Vec<&Tip>,
+        is_named: bool,
+        known: &BTreeSet<Digest>,
+        pulled: &mut Pulled,
+    ) -> Result<BTreeSet<Digest>> {
+        let mut passed_over = BTreeSet::new();
+        tips.sort_by_key(|tip| Reverse(tip.number));
+        for tip in tips {
+            if passed_over.contains(&tip.digest) {
+                continue;
+            }
+            match self.pull_tip(remotes, tip, is_named, known, &mut passed_over) {
+                Ok(remark) => pulled.diagnostics.extend(remark),
+                Err(problem)
+                    if matches!(
+                        problem.status,
+                        Status::Invalid | Status::Failed | Status::Unsupported
+                    ) =>
+                {
+                    pulled.ok = false;
+                    pulled.diagnostics.push(refusal(&remotes[0], tip, problem));
+                }
+                Err(problem) => return Err(problem),
+            }
+        }
+        Ok(passed_over)
     }
 
     fn known_revisions(&self, id: &Id) -> Result<BTreeSet<Digest>> {

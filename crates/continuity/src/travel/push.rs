@@ -196,6 +196,7 @@ impl<'a> Continuity<'a> {
                     None => reason = Some(LeftOutReason::of(state, &file.path, version)),
                     Some(bytes)
                         if secrets::holds_secret(&bytes)
+                            || secrets::holds_server_password(&bytes)
                             || !bytes.is_empty() && secret.contains(&version.id) =>
                     {
                         reason = Some(LeftOutReason::Secret)

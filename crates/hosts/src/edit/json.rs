@@ -19,6 +19,8 @@ pub struct Document {
     pub text: String,
     pub value: Value,
     source: String,
+    /// The text as the parser can read it, with every offset the same.
+    mended: String,
 }
 
 impl Document {
@@ -26,7 +28,8 @@ impl Document {
     pub fn parse(text: &str, source: &str) -> Result<Self> {
         let text = if text.trim().is_empty() { "{}\n" } else { text };
         let value = json::parse(text.as_bytes(), source)?;
-        let document = Self { text: text.into(), value, source: source.into() };
+        let mended = String::from_utf8_lossy(&json::mend_surrogates(text.as_bytes())).into_owned();
+        let document = Self { text: text.into(), value, source: source.into(), mended };
         if document.value.is_object() {
             Ok(document)
         } else {
@@ -179,7 +182,8 @@ impl Document {
 
     fn tree(&self) -> Result<Tree<'_>> {
         let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens: true };
-        let parsed = jsonc_parser::parse_to_ast(&self.text, &collect, &json::jsonc_options()).ok();
+        let parsed =
+            jsonc_parser::parse_to_ast(&self.mended, &collect, &json::jsonc_options()).ok();
         let tree = parsed.and_then(|it| Some(Tree { root: it.value?, tokens: it.tokens? }));
         tree.ok_or_else(|| self.misfit(&[], "an object"))
     }
@@ -247,6 +251,13 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn half_a_surrogate_pair_is_kept_as_it_was() {
+        let mut document = Document::parse(r#"{"a": "\ud83d"}"#, "x").unwrap();
+        document.set(&["b"], &json!(1)).unwrap();
+        assert_eq!(document.text, r#"{"a": "\ud83d", "b": 1}"#);
+    }
 
     #[test]
     fn an_entry_follows_the_style_around_it() {
