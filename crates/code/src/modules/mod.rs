@@ -27,6 +27,8 @@ pub enum Location {
 #[derive(Default)]
 pub struct Manifests {
     python_roots: OnceLock<Vec<String>>,
+    /// The ends of all Python modules' paths.
+    python_tails: OnceLock<rustc_hash::FxHashSet<String>>,
     script: OnceLock<script::Layout>,
     crates: OnceLock<Vec<rust::Crate>>,
     go_modules: OnceLock<Vec<go::Module>>,

@@ -27,11 +27,24 @@ pub fn locate(project: &Project, from: FileId, specifier: &str) -> Location {
         .filter(|root| *root == "src" || is_package(project, &join(root, top)));
     let found =
         far.filter_map(|root| Some((nearness(root, path), submodule(project, root, &relative)?)));
-    found
-        .max_by_key(|found| found.0)
-        .map(|found| found.1)
+    let in_sources =
+        || ancestors(path).find_map(|dir| submodule(project, &join(dir, "src"), &relative));
+    (found.max_by_key(|found| found.0).map(|found| found.1))
+        .or_else(in_sources)
         .or(directory)
-        .unwrap_or(Location::Outside)
+        .unwrap_or_else(|| unplaced(project, &relative))
+}
+
+/// A module that no likely root has may still be ours, if `sys.path` is unusual.
+fn unplaced(project: &Project, relative: &str) -> Location {
+    let tails = project.manifests.python_tails.get_or_init(|| {
+        let stems = project.files().filter_map(|file| project.path(file).strip_suffix(".py"));
+        let modules = stems.map(|stem| stem.strip_suffix("/__init__").unwrap_or(stem));
+        let tails = modules.flat_map(|it| it.match_indices('/').map(|(at, _)| &it[at + 1..]));
+        // A single name is too often that of another package as well, as `json` or `celery` is.
+        tails.filter(|tail| tail.contains('/')).map(Into::into).collect()
+    });
+    if tails.contains(relative) { Location::Unknown } else { Location::Outside }
 }
 
 pub fn submodule(project: &Project, dir: &str, relative: &str) -> Option<Location> {

@@ -23,6 +23,13 @@ impl<'p> Signature<'p> {
 impl<'p> Resolver<'p> {
     pub(super) fn call(&mut self, callee: &Ty<'p>, file: FileId, arguments: List) -> Ty<'p> {
         let (project, arguments) = (self.project, self.project.facts(file).list(arguments));
+        // On a model's instance, Django's relation is the related object.
+        if let Ty::Outside("ForeignKey" | "OneToOneField") = callee {
+            return match arguments.first().map(|&model| self.ty(file, model)) {
+                Some(Ty::Class(instance)) => Ty::clone(&instance),
+                _ => Ty::Unknown,
+            };
+        }
         if let Ty::Outside(name) = callee {
             return if name.starts_with(char::is_uppercase) && project.language(file) != Language::Go
             {

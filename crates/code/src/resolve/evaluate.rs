@@ -9,6 +9,10 @@ use super::{Found, Hit, Resolver, Want};
 use crate::modules::{ancestors, join};
 use crate::project::{FileId, Symbol};
 
+/// Other packages' generic types whose values are used as their argument's are.
+const TRANSPARENT: [&str; 6] =
+    ["Mapped", "Mocked", "DeepMocked", "MockProxy", "HydratedDocument", "WritableDraft"];
+
 impl<'p> Resolver<'p> {
     pub(super) fn ty(&mut self, file: FileId, id: ExprId) -> Ty<'p> {
         if id == ExprId::UNKNOWN {
@@ -304,6 +308,9 @@ fn instance_of<'p>(class: &Ty<'p>, arguments: &Rc<[Ty<'p>]>) -> Ty<'p> {
             }
             other => other.clone(),
         },
+        Ty::Outside(name) if TRANSPARENT.contains(name) => {
+            arguments.first().cloned().unwrap_or_default()
+        }
         Ty::Outside(name) => Ty::Foreign(name),
         // A JavaScript constructor function.
         Ty::Method(function) => Ty::instance(function.overloads[0]),

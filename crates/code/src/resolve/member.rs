@@ -143,8 +143,11 @@ impl<'p> Resolver<'p> {
                     Language::TypeScript,
                     &instance,
                 );
+                // Any other member may have been attached in a way that we do not follow.
+                let is_foreign =
+                    matches!(want.name, "call" | "apply" | "bind" | "name" | "length" | "toString");
                 self.in_layers(&layers, &Vec::new(), &instance.class_of(), want)
-                    .or_else(Found::foreign)
+                    .or_else(|| Found { is_foreign, ..Found::default() })
             }
             Ty::Function(_) => Found::foreign(),
             _ => Found::default(),

@@ -343,6 +343,10 @@ fn rust_counterpart(name: &str) -> Option<&'static str> {
         ("OnceCell", "Cell"),
         ("Lazy", "Box"),
     ];
+    // What web frameworks and game engines hand to a handler dereferences to its content.
+    if matches!(name, "Data" | "State" | "Json" | "Form" | "Extension" | "Res" | "ResMut") {
+        return Some("Box");
+    }
     endings.into_iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, standard)| standard)
 }
 

@@ -84,6 +84,13 @@ fn text_is_found_in_windows_1252_too() {
 }
 
 #[test]
+fn a_wrapped_handler_is_a_symbol() {
+    let repo =
+        Repo::new("--- a.js\nexports.list = wrap(() => {});\n--- b.js\nrequire('./a').list();");
+    assert_eq!(places(&repo.ask("callers", "list").items), ["b.js:1"]);
+}
+
+#[test]
 fn kotlin_bodies_may_be_on_one_line() {
     let repo = Repo::new("--- k.kt\nobject B { fun b() {} }\nclass C { fun c() {} }\nfun top() {}");
     assert_eq!(names(&repo.ask("outline", "k.kt").items), ["B", "B.b", "C", "C.c", "top"]);

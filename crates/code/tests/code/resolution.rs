@@ -63,6 +63,12 @@ fixtures!(
     ruby_class_methods,
     cpp_constructors,
     java_constructors,
+    common_js_own_exports,
+    common_js_prototypes,
+    react_parts,
+    react_callbacks,
+    python_models,
+    rust_extractors,
     cycles_end,
     growth_ends
 );

@@ -142,6 +142,12 @@ impl Walker<'_> {
                 (Callable::function(function), (self.out.expr(Expr::This(self.out.scope)), owner))
             }
             Expression::ClassExpression(class) => return Some(self.class(name, at, class)),
+            Expression::CallExpression(call) if call.callee_name() == Some("useCallback") => {
+                let (function, rest) = call.arguments.split_first()?;
+                let id = self.named_value(name, kind, at, function.as_expression()?, expected)?;
+                rest.iter().filter_map(Argument::as_expression).for_each(|it| _ = self.value(it));
+                return Some(id);
+            }
             _ => return None,
         };
         let id = self.out.define(name, kind, at);

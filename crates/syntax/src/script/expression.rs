@@ -8,7 +8,7 @@ use oxc_span::GetSpan;
 use super::definition::Callable;
 use super::{UNKNOWN, Walker, extent};
 use crate::builder::call_with;
-use crate::facts::{Expr, ExprId, Flags, Kind, Role, Space};
+use crate::facts::{DefId, Expr, ExprId, Flags, Kind, Role, Space};
 
 impl Walker<'_> {
     pub(super) fn value(&mut self, node: &Expression) -> ExprId {
@@ -28,7 +28,17 @@ impl Walker<'_> {
                 self.out.ascend();
                 value
             }
-            _ => self.expecting(node, expected),
+            Expression::CallExpression(call)
+                if call.callee.is_specific_member_access("Object", "create") =>
+            {
+                let prototypes = self.arguments(UNKNOWN, &call.arguments);
+                let id = self.out.define(label, Kind::Object, extent(call.span, call.span));
+                self.out.set_list(id, &prototypes[..prototypes.len().min(1)]);
+                self.out.expr(Expr::This(id))
+            }
+            _ => {
+                self.exported_object(label, node).unwrap_or_else(|| self.expecting(node, expected))
+            }
         }
     }
 
@@ -37,6 +47,7 @@ impl Walker<'_> {
             return UNKNOWN;
         }
         let value = match node {
+            _ if self.is_own_exports(node) => self.out.expr(Expr::Def(DefId::FILE)),
             Expression::Identifier(it) => {
                 self.out.read(&it.name, Space::Value, it.span.start, role)
             }
@@ -332,7 +343,10 @@ impl Walker<'_> {
             other => (other, true),
         };
         let Expression::Identifier(name) = owner else { return false };
-        if !node.right.is_function() || (is_static && self.frame.is_local) {
+        let is_named = is_static
+            && name.name.starts_with(char::is_uppercase)
+            && node.right.is_identifier_reference();
+        if !(node.right.is_function() || is_named) || (is_static && self.frame.is_local) {
             return false;
         }
         let (owner, at) = (self.value(owner), extent(node.span, target.property.span));
@@ -342,8 +356,22 @@ impl Walker<'_> {
         let declared =
             [self.out.implied(owner, &target.property.name), self.out.implied(owner, "$index")];
         let expected = self.out.union(&declared);
+        let named = is_named.then(|| {
+            self.out.select(
+                owner,
+                &target.property.name,
+                Space::Value,
+                target.property.span.start,
+                Role::Reference,
+            );
+            self.value(&node.right)
+        });
         let mark = self.out.open(extension);
-        if let Some(id) =
+        if let Some(value) = named {
+            // As in `Card.Header = Header`, which hands on the function itself.
+            let id = self.out.define_value(&target.property.name, Kind::Import, at, value);
+            self.out.flag(id, Flags::STATIC, true);
+        } else if let Some(id) =
             self.named_value(&target.property.name, Kind::Method, at, &node.right, expected)
         {
             self.out.flag(id, Flags::STATIC, is_static);

@@ -171,6 +171,15 @@ impl Walker<'_> {
             }
             None => self.value(node),
         };
+        // As `exports.list = wrap(() => …)` is: a value that has no other name.
+        if !matches!(name, WHOLE_MODULE | "default")
+            && matches!(node, Expression::CallExpression(_))
+            && !is_required(node)
+            && self.out.facts.last_name(target).is_none()
+        {
+            let id = self.out.define_value(name, Kind::Constant, at, target);
+            return self.out.flag(id, Flags::EXPORT, true);
+        }
         self.export(name, at, target);
     }
 
@@ -191,6 +200,36 @@ impl Walker<'_> {
         };
         self.export_value(name, extent(node.span, target.property.span), &node.right);
         true
+    }
+
+    /// `exports` or `module.exports`, when read.
+    pub(super) fn is_own_exports(&mut self, node: &Expression) -> bool {
+        match node {
+            Expression::StaticMemberExpression(member) => {
+                is_module_exports(member) && self.out.local("module").is_none()
+            }
+            _ => node.is_specific_id("exports") && self.out.local("exports").is_none(),
+        }
+    }
+
+    /// The object of `var app = exports = module.exports = {}`, if this is such a chain.
+    pub(super) fn exported_object(&mut self, label: &str, mut node: &Expression) -> Option<ExprId> {
+        let mut export = None;
+        while let Expression::AssignmentExpression(it) = node {
+            match &it.left {
+                AssignmentTarget::StaticMemberExpression(to) if is_module_exports(to) => {
+                    export = Some(extent(it.span, to.property.span));
+                }
+                AssignmentTarget::AssignmentTargetIdentifier(to) if to.name == "exports" => {}
+                _ => return None,
+            }
+            node = &it.right;
+        }
+        let is_object = matches!(node, Expression::ObjectExpression(_));
+        let at = export.filter(|_| is_object && self.out.scope == DefId::FILE)?;
+        let object = self.labelled(label, node, UNKNOWN);
+        self.export(WHOLE_MODULE, at, object);
+        Some(object)
     }
 
     pub(super) fn import_equals(&mut self, import: &TSImportEqualsDeclaration) {

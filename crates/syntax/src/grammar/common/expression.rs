@@ -150,7 +150,7 @@ impl Walker<'_> {
         let is_block =
             matches!(kind, "block" | "do_block" | "lambda_expression" | "lambda_literal")
                 || kind == "compound_statement" && self.language != Language::Php;
-        let mark = (is_block || self.confines_patterns(node)).then(|| self.out.enter());
+        let mut mark = (is_block || self.confines_patterns(node)).then(|| self.out.enter());
         let parameter = node.field("parameters").filter(is_name);
         let bound = if self.language == Language::Swift {
             node.fields("bound_identifier")
@@ -159,6 +159,9 @@ impl Walker<'_> {
         };
         let mut walked = 0;
         for part in node.parts() {
+            if part.kind() == "else" || Some(part) == node.field("alternative") {
+                mark.take().into_iter().for_each(|mark| self.out.leave(mark));
+            }
             if part.start_byte() < walked {
                 continue;
             } else if bound.contains(&part) {
@@ -251,7 +254,10 @@ impl Walker<'_> {
         } else {
             callee
         }));
-        let (before, is_scoping) = (self.has_other_this, matches!(named, "apply" | "run" | "with"));
+        let (before, is_scoping) = (
+            self.has_other_this,
+            named == "with" || matches!(named, "apply" | "run") && !is_name(&callee),
+        );
         for &suffix in suffixes {
             self.has_other_this |= is_scoping && suffix.kind() == "annotated_lambda";
             self.value(suffix);

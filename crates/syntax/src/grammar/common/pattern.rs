@@ -62,7 +62,7 @@ impl Walker<'_> {
     pub(super) fn confines_patterns(&self, node: Node) -> bool {
         // After `if (!(o instanceof T t)) return;`, the name lives on.
         let is_negated =
-            || node.field("condition").is_some_and(|it| self.text.of(it).starts_with("(!"));
+            || node.field("condition").is_some_and(|it| self.text.of(it).contains("!("));
         matches!(self.language, Language::Java | Language::Swift)
             && matches!(
                 node.kind(),

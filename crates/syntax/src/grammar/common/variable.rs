@@ -224,7 +224,9 @@ impl Walker<'_> {
                 let arguments: Vec<_> =
                     list.parts().into_iter().map(|it| self.annotation(it)).collect();
                 let is_pointer = self.language == Language::Cpp
-                    && self.text.of(last_name(node)).ends_with("_ptr");
+                    && ["_ptr", "optional"]
+                        .iter()
+                        .any(|it| self.text.of(last_name(node)).ends_with(it));
                 match arguments.first() {
                     // It has members of its own, and gives the pointee to `->` and `*`.
                     Some(&pointee) if is_pointer => self.out.tuple(&[pointee]),
