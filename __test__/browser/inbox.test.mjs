@@ -311,6 +311,31 @@ test("markup in any field stays text, on every screen", async (t) => {
   await assertShown("title", "label", "note", "device");
 });
 
+test("paths and patterns keep their marks, and Other takes what is typed, in every tab", async (t) => {
+  const place = sandbox(t);
+  const labels = ["Delete __pycache__", "src/*.ts and lib/*.ts", "Match \\d+\\.\\d+ or 2*3*4"];
+  const question = "Edit __init__.py and src/**/*.ts or src/**/*.js?";
+  const id = ask(place, {
+    question,
+    options: labels.map((label, n) => ({ value: `v${n}`, label })),
+  });
+  const page = await visit(t, browser, (await serve(t, place)).link);
+  await heading(page, question);
+  for (const label of labels) await page.getByText(label, { exact: true }).waitFor();
+
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await heading(other, question);
+  await page.bringToFront();
+  await page.getByRole("radio", { name: /Other/ }).check();
+  await page.keyboard.type("use 2");
+  await other.bringToFront();
+  await until(async () => (await note(other).inputValue()) === "use 2");
+  await button(other, "Send answer").click();
+  const { selectedValues, note: sent } = await until(() => resolution(place, id));
+  assert.deepEqual([selectedValues, sent], [["other"], "use 2"]);
+});
+
 test("text that is hard to parse is still shown and answerable", async (t) => {
   const place = sandbox(t);
   const texts = ["*a ", "[", "> ", "- ", "`a``", "<a ", "a@", "|a"].map((piece) =>

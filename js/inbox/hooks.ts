@@ -81,7 +81,8 @@ export function useShortcuts(handle: (key: string, target: HTMLElement) => boole
       if (isTyping || event.altKey || document.querySelector("dialog[open]")) return;
       // A key that is held must not go on to answer the next question.
       if (event.key === "Enter" ? event.repeat : event.metaKey || event.ctrlKey) return;
-      if (latest.current(event.key, target)) event.preventDefault();
+      const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+      if (latest.current(key, target)) event.preventDefault();
     };
     addEventListener("keydown", listen);
     return () => removeEventListener("keydown", listen);

@@ -66,7 +66,7 @@ function orPlain(text: string, render: () => ComponentChildren): ComponentChildr
 function nodes(tokens: Token[], hasLinks: boolean, depth = 0): ComponentChildren {
   if (depth > DEPTH) throw new RangeError("nested too deeply to show");
   const inside = (parent: { tokens: Token[] }) => nodes(parent.tokens, hasLinks, depth + 1);
-  return (tokens as MarkedToken[]).map((token) => {
+  return (tokens as MarkedToken[]).map((token, at) => {
     switch (token.type) {
       case "space":
       case "def":
@@ -96,9 +96,10 @@ function nodes(tokens: Token[], hasLinks: boolean, depth = 0): ComponentChildren
       case "br":
         return <br />;
       case "strong":
-        return <strong>{inside(token)}</strong>;
-      case "em":
-        return <em>{inside(token)}</em>;
+      case "em": {
+        if (!isEmphasis(token, tokens[at - 1])) return token.raw;
+        return token.type === "em" ? <em>{inside(token)}</em> : <strong>{inside(token)}</strong>;
+      }
       case "del":
         // One tilde is more often a home directory or "about".
         return token.raw.startsWith("~~") ? <del>{inside(token)}</del> : ["~", inside(token), "~"];
@@ -114,13 +115,20 @@ function nodes(tokens: Token[], hasLinks: boolean, depth = 0): ComponentChildren
       case "text":
         return token.tokens ? inside({ tokens: token.tokens }) : token.raw;
       case "escape":
-        return token.text;
+        // A label is no Markdown, and its backslash is likelier part of a pattern or a path.
+        return hasLinks ? token.text : token.raw;
       case "html":
         return token.block ? <p class="verbatim">{token.raw.trimEnd()}</p> : token.raw;
       default:
         return token.raw;
     }
   });
+}
+
+/** Unlike the marks in `__init__.py`, `src/*.ts and lib/*.ts` and `2*3*4`, which must stay. */
+function isEmphasis({ raw, text }: Tokens.Em | Tokens.Strong, before?: Token): boolean {
+  const isInWord = /[\w/]$/.test(before?.raw ?? "");
+  return !raw.startsWith("__") && !isInWord && !/^[./]|\/$/.test(text);
 }
 
 function table(

@@ -46,6 +46,8 @@ export function AnswerForm({ question, session, onChange }: Props) {
     const isOff = mode === "multi" && values.includes(value);
     const kept = mode === "multi" ? values.filter((other) => other !== value) : [];
     updateDraft({ values: isOff ? kept : [...kept, value] });
+    // What is typed next is meant for the note, and must not act as shortcuts.
+    if (value === OTHER.value && !isOff) note.current?.focus({ preventScroll: true });
   }
 
   async function resolve(action: "answer" | "cancel", body: object) {
@@ -85,7 +87,7 @@ export function AnswerForm({ question, session, onChange }: Props) {
         `input[value="${CSS.escape(option.value)}"]`,
       );
       input?.closest(".option")?.scrollIntoView({ block: "nearest" });
-      (option === OTHER ? note.current : input)?.focus({ preventScroll: true });
+      if (document.activeElement !== note.current) input?.focus({ preventScroll: true });
     } else if (key === "n") note.current?.focus();
     else if (key === "Enter" && !target.closest("a, button, summary, .chat")) submit();
     else return false;

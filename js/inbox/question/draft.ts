@@ -1,5 +1,5 @@
 // An unsent answer, kept in this browser.
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 
 import { recall, remember, rememberedKeys } from "../storage";
 
@@ -16,6 +16,14 @@ export interface Draft {
 
 export function useDraft(id: string, revision: number): [Draft, (change: Partial<Draft>) => void] {
   const [draft, setDraft] = useState(() => draftOf(id) ?? { values: [], note: "", revision });
+  // Another tab may hold the same question.
+  useEffect(() => {
+    const follow = ({ key }: StorageEvent) =>
+      key === PREFIX + id &&
+      setDraft((before) => draftOf(id) ?? { ...before, values: [], note: "" });
+    addEventListener("storage", follow);
+    return () => removeEventListener("storage", follow);
+  }, [id]);
   const update = (change: Partial<Draft>) =>
     setDraft((before) => {
       const next = { ...before, ...change, savedAt: Date.now() };

@@ -67,8 +67,13 @@ function Viewer({
     const [fx, fy] = focus
       ? [focus.clientX - left - width / 2, focus.clientY - top - height / 2]
       : [0, 0];
+    // A tall screenshot is fitted so small that the usual limit would leave it unreadable.
+    const deepest = Math.max(
+      MOST_ZOOM,
+      picture ? (2 * picture.naturalWidth) / (picture.offsetWidth || 1) : 0,
+    );
     setView((before) => {
-      const scale = Math.min(Math.max(before.scale * factor, 1), MOST_ZOOM);
+      const scale = Math.min(Math.max(before.scale * factor, 1), deepest);
       const shift = (from: number, point: number, by: number, size: number, room: number) => {
         const most = Math.max((size * scale - room) / 2, 0);
         return Math.min(
