@@ -260,6 +260,25 @@ test("MCP clients that name no session are owners of their own, until they leave
   );
 });
 
+test("a tool's result keeps to its limit, and taking over one's own question changes nothing", async (t) => {
+  const { call } = await connect(t, workspace(t).init("--postbox"));
+  const long = (n) => `${n}`.padEnd(100, "x");
+  const options = Array.from({ length: 20 }, (_, n) => ({ value: long(n), label: long(n) }));
+  const questionIds = [];
+  for (const ambiguity of Array(12).fill("y".repeat(20_000))) {
+    const draft = { action: "create", ...DRAFT, ambiguity, options };
+    questionIds.push(JSON.parse(await call("write_question", draft)).questionId);
+  }
+  assert.match(await call("get_questions", { questionIds, view: "full" }), /^ERROR.*fewer/s);
+  const some = await call("get_questions", { questionIds: questionIds.slice(0, 7), view: "full" });
+  assert.ok(some.length <= 32_000 && some.includes(`"value":"${long(19)}"`));
+
+  const [{ questionId, owner }] = JSON.parse(some).questions;
+  const expected = { expectedOwner: owner, expectedRevision: 1, expectedOwnerRevision: 1 };
+  const taken = await call("write_question", { action: "takeover", questionId, ...expected });
+  assert.equal(JSON.parse(taken).ownerRevision, 1);
+});
+
 test("a heartbeat under way does not bring back an MCP client that has left", async (t) => {
   const repo = workspace(t).init("--postbox");
   const heir = await connect(t, repo);

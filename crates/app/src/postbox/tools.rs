@@ -1,6 +1,6 @@
 //! The postbox's tools. Each gives JSON, in which stored text is only ever a string.
 
-use pappra_base::{Context, Result};
+use pappra_base::{Context, Error, Result};
 use pappra_postbox::agent::{
     Call, GetAnswer, GetHistory, GetQuestions, ListOwners, ListQuestions, ListStatus, OwnerStatus,
     RecoverAnswer, WriteInput,
@@ -115,14 +115,27 @@ fn render(context: &Context, reply: impl Serialize, quotes_others: bool) -> Resu
         reply["shortened"] =
             pasteable.advice("`pappra postbox show <id>` has the whole text").into();
     }
-    Ok(reply.to_string())
+    let text = reply.to_string();
+    if text.len() > RESULT_CHARS {
+        let message =
+            format!("the result is longer than {RESULT_CHARS} characters, even when shortened");
+        return Err(
+            Error::invalid("limit_exceeded", message).hint("ask for fewer questions at a time")
+        );
+    }
+    Ok(text)
 }
 
 fn clip_strings(value: &mut Value, width: usize) {
     match value {
         Value::String(text) => *text = pappra_base::text::clip(text, width).into_owned(),
         Value::Array(items) => items.iter_mut().for_each(|item| clip_strings(item, width)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| clip_strings(field, width)),
+        Value::Object(fields) => (fields.iter_mut())
+            // An option's value is quoted back, so it stays whole.
+            .filter(|(name, _)| {
+                !matches!(name.as_str(), "value" | "answer" | "selectedValues" | "nextCursor")
+            })
+            .for_each(|(_, field)| clip_strings(field, width)),
         _ => {}
     }
 }

@@ -75,6 +75,8 @@ pub(super) fn run(
             })?;
             desk.hand_over(question, &session.owner, &session.session_id, "transfer")?;
         }
+        // It may have come with the task already.
+        Action::Takeover if question.session_id == desk.session_id => {}
         Action::Takeover if tx.is_offline(&question.session_id)? => {
             desk.hand_over(question, &desk.agent.owner, &desk.session_id, "takeover")?;
         }
