@@ -238,6 +238,23 @@ test("a cancel is stored before the worker hears it, and an unseen stop keeps th
   assert.equal(await prepare({ task_id: "other" }), "resource_conflict");
 });
 
+test("a careless controller or command gets a failure, not an exception", async (t) => {
+  assert.equal((await setUp(t).start({ id: "mine", start() {} })).code, "controller_failed");
+  const replies = [undefined, { status: "live", data: "x".repeat(20_000) }];
+  const session = { query: () => replies.shift(), finish: () => ({ status: "failed" }) };
+  const events = [];
+  await collab.driveRun(
+    (await setUp(t).start(controllerOf(session))).value,
+    [command("query", "a"), command("query", "b"), command("finish", "c", { status: "bogus" })],
+    ({ status, data }) => events.push(data ?? status),
+  );
+  assert.deepEqual(events, ["started", "unknown", "live", "invalid"]);
+
+  const printed = (...args) => JSON.parse(sandbox(t).run("collab", ...args).stdout);
+  assert.equal(printed("prepare").code, "invalid_arguments");
+  assert.equal(printed("query", "--prepared", "none").schema, "pappra/collaboration-result/1");
+});
+
 test("a result that cannot be saved is unknown", async (t) => {
   const started = (await setUp(t).start(new collab.FixtureController())).value;
   rmSync(join(started.prepared.prepared_dir, "evidence"), { recursive: true });

@@ -92,6 +92,7 @@ export async function startPrepared(
   const request: StartRequest = { prepared, goal, assignment, prompt: goal.prompt, ...places };
   const begun = await Promise.resolve()
     .then(() => controller.start(token, request))
+    .then((reply) => reply ?? Promise.reject("the controller's `start` gave no result"))
     .catch((error: unknown) => ({
       ok: false as const,
       status: "failed",

@@ -24,6 +24,10 @@ interface Command {
   status?: string;
 }
 
+const STATUSES = ["completed", "failed", "cancelled", "needs_input", "unknown"];
+const DETAIL_CHARS = 4096;
+const DATA_BYTES = 8192;
+
 type Reply = [kind: string, status: string, detail?: string | null, data?: unknown];
 
 /** A command is an object or its JSON text. If they end before a `finish` is accepted, the worker is cancelled. */
@@ -43,7 +47,7 @@ export async function driveRun(
       kind,
       at,
       status,
-      detail,
+      detail: detail?.slice(0, DETAIL_CHARS) ?? null,
       data,
     });
   };
@@ -89,27 +93,37 @@ function parse(given: unknown): Command {
     query: true,
     cancel: true,
     steer: typeof command.text === "string",
-    finish: typeof command.status === "string",
+    finish: STATUSES.includes(command.status ?? ""),
   };
   const hasId = typeof command.request_id === "string" && /^.{1,128}$/su.test(command.request_id);
-  if (
-    command.schema === "pappra/collaboration-command/1" &&
-    hasId &&
-    hasItsField[command.action] === true
-  )
-    return command;
-  throw new Error("that is no pappra/collaboration-command/1");
+  if (command.schema !== "pappra/collaboration-command/1")
+    throw new Error("`schema` must be pappra/collaboration-command/1");
+  if (!hasId) throw new Error("`request_id` must have 1 to 128 characters");
+  if (hasItsField[command.action] !== true)
+    throw new Error(
+      "`action` must be query, cancel, steer with `text`, or finish with a known `status`",
+    );
+  return command;
 }
 
 async function serve(started: Started, command: Command): Promise<[Reply, Result<AttemptReport>?]> {
   const { session } = started;
   switch (command.action) {
     case "query": {
-      const { status, detail, data } = await attempt(
-        () => session.query(),
+      const {
+        status = "unknown",
+        detail,
+        data,
+      } = await attempt(
+        async () => ({ ...(await session.query()) }),
         (detail) => ({ status: "unknown", detail, data: null }),
       );
-      return [["query", status, detail, data]];
+      const fits = Buffer.byteLength(JSON.stringify(data ?? null)) <= DATA_BYTES;
+      return [
+        fits
+          ? ["query", status, detail, data]
+          : ["query", status, "its data was too long to pass on"],
+      ];
     }
     case "steer": {
       const isSent = await attempt(

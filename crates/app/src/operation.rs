@@ -35,6 +35,7 @@ impl Operation {
                 json!({ "schema": "pappra/checkpoint-result/1", "checkpoint": null, "checkpointPath": null, "latestPath": null, "residualPaths": [] })
             }
             "resume" => json!({ "schema": "pappra/resume-result/1", "packet": null }),
+            "collab" => json!({ "schema": "pappra/collaboration-result/1" }),
             "docs.archive" => json!({ "schema": "pappra/docs-archive/1", "document": null }),
             _ => name
                 .strip_prefix("runtime.")

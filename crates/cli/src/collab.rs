@@ -73,6 +73,13 @@ pub enum Command {
     },
 }
 
+/// Whether the arguments are for a command that prints JSON even if they are wrong.
+pub fn is_protocol(args: &[String]) -> bool {
+    let wants_help = args.iter().any(|arg| matches!(arg.as_str(), "--help" | "-h"));
+    matches!(args, [first, second, ..] if first == "collab" && !wants_help
+        && matches!(second.as_str(), "probe" | "prepare" | "run" | "query" | "release"))
+}
+
 pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
     if let Command::Delegate { request, to, write, validate, timeout } = command {
         let context = ui.attended();
@@ -84,6 +91,7 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
         return Ok(if context.cancellation.is_cancelled() { 130 } else { u8::from(!result.ok) });
     }
     let ui = Ui::new(ui.context.clone(), true);
+    ui.running("collab");
     Ok(protocol(&ui, command).unwrap_or_else(|error| ui.fail(error)))
 }
 

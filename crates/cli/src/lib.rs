@@ -38,7 +38,8 @@ pub fn main(args: Vec<String>, package: Package) -> Exit {
         .collect();
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
     let context = Context { package: Some(package), ..Context::new(cwd, env) };
-    let wants_json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");
+    let wants_json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json")
+        || collab::is_protocol(&args);
     let (ui, outcome) =
         match Cli::try_parse_from(["pappra"].into_iter().chain(args.iter().map(String::as_str))) {
             Ok(cli) => {
