@@ -371,3 +371,27 @@ test("OpenCode's message shapes are normalised, and the reader's report holds no
   assert.equal((await client.session.messages(by)).error, "no-context-method");
   assert.doesNotMatch(JSON.stringify(report), /secret/);
 });
+
+test("no write claim is delegated in or above a read-only repository", (t) => {
+  const app = workspace(t, { "src/a.js": "1\n" });
+  app.repo("vendor/lib", { "b.js": "1\n" });
+  const config = JSON.parse(app.read(".pappra/workspace.json"));
+  const refused = (root, lib) => {
+    const repositories = [
+      { id: "app", path: ".", access: root },
+      { id: "lib", path: "vendor/lib", access: lib },
+    ];
+    app.write({ ".pappra/workspace.json": JSON.stringify({ ...config, repositories }) });
+    return [".", "src", "vendor", "vendor/lib", "vendor/lib/b.js", "vendor/library"].filter(
+      (path) => {
+        const { code } = app.json("collab", "delegate", "--to", "pi", "--write", path, "Fix it");
+        // Pi is not installed here, so an accepted claim gets as far as looking for it.
+        assert.match(code, /^(repository_read_only|host_missing)$/);
+        return code === "repository_read_only";
+      },
+    );
+  };
+  assert.deepEqual(refused("write", "read"), [".", "vendor", "vendor/lib", "vendor/lib/b.js"]);
+  assert.deepEqual(refused("read", "write"), [".", "src", "vendor", "vendor/library"]);
+  assert.deepEqual(refused("write", "write"), []);
+});

@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use pappra_base::limits::MIB;
 use pappra_base::{Digest, Error, IoContext, Result, Status, cache, files, text};
-use pappra_workspace::config::RepositoryAccess;
 use serde_json::Value;
 
 use crate::checkout::Checkout;
@@ -100,14 +99,7 @@ impl<'c> CodeGraph<'c> {
     /// Its index lies inside the repository.
     pub fn check_usable(&self) -> Result<()> {
         self.program()?;
-        if self.checkout.repository.access != RepositoryAccess::Write {
-            let message = format!(
-                "repository `{}` is read-only, and CodeGraph writes its index there",
-                self.checkout.repository.id
-            );
-            return Err(Error::conflict("repository_read_only", message)
-                .hint("give it `write` access in .pappra/workspace.json"));
-        }
+        self.checkout.repository.require_write("CodeGraph writes its index there")?;
         if self.index_dir().is_symlink() {
             return Err(Error::invalid(
                 "index_is_symlink",

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use pappra_base::files::{self, Access};
 use pappra_base::limits::at_most;
 use pappra_base::{Digest, Error, Result, Uuid, real_path};
-use pappra_workspace::config::RepositoryAccess;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -183,15 +182,8 @@ impl Knowledge<'_> {
 
     fn writable(&self, path: &str) -> Result<PathBuf> {
         require_document(path)?;
-        if let Some((repository, _)) = self
-            .repository_of(path)
-            .filter(|(repository, _)| repository.access == RepositoryAccess::Read)
-        {
-            return Err(Error::conflict(
-                "repository_read_only",
-                format!("{path} is in `{}`, which is read-only", repository.id),
-            )
-            .hint("give that repository `write` access in .pappra/workspace.json"));
+        if let Some((repository, _)) = self.repository_of(path) {
+            repository.require_write(&format!("{path} is in it"))?;
         }
         self.place_of(&self.location_of(path)?)
     }

@@ -69,6 +69,20 @@ impl Workspace {
         }
     }
 
+    /// The innermost repository that holds a path, and those below the path.
+    pub fn repositories_touched_by(&self, path: &RelPath) -> Vec<Repository> {
+        let located = self.repositories().into_iter().filter_map(|it| match it.path.clone() {
+            RepositoryPath::Inside(base) => Some((base, it)),
+            RepositoryPath::External(_) => None,
+        });
+        let (holders, others): (Vec<_>, Vec<_>) =
+            located.partition(|(base, _)| base.contains(path.as_str()));
+        let innermost =
+            holders.into_iter().max_by_key(|(base, _)| (!base.is_root(), base.as_str().len()));
+        let below = others.into_iter().filter(|(base, _)| path.contains(base.as_str()));
+        innermost.into_iter().chain(below).map(|(_, repository)| repository).collect()
+    }
+
     fn reach(&self, id: &Id, path: &RepositoryPath) -> Result<PathBuf> {
         let missing = |problem: String, hint: String| {
             Error::not_found("repository_missing", format!("repository `{id}` {problem}"))
@@ -139,6 +153,16 @@ impl Workspace {
 }
 
 impl Repository {
+    /// `need` says who would write there, as in "CodeGraph writes its index there".
+    pub fn require_write(&self, need: &str) -> Result<()> {
+        if self.access == RepositoryAccess::Write {
+            return Ok(());
+        }
+        let message = format!("repository `{}` is read-only, and {need}", self.id);
+        Err(Error::conflict("repository_read_only", message)
+            .hint("give it `write` access in .pappra/workspace.json"))
+    }
+
     /// How a path in this repository is written for a reader at the workspace's root.
     pub fn shown_path(&self, path: &str) -> String {
         match &self.path {

@@ -73,7 +73,7 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
     let writable = request
         .write
         .iter()
-        .map(|path| inside(&workspace, context, path))
+        .map(|path| claimable(&workspace, context, path))
         .collect::<Result<Vec<_>>>()?;
     let card = super::probe::recent_card(&context.in_dir(&workspace.root), request.to)?;
     let told = brief(context, &workspace, |_| Vec::new());
@@ -170,14 +170,19 @@ fn unhurried(context: &Context) -> Context {
 }
 
 /// `path` is as the user typed it, from their own directory.
-fn inside(workspace: &Workspace, context: &Context, path: &Path) -> Result<RelPath> {
+fn claimable(workspace: &Workspace, context: &Context, path: &Path) -> Result<RelPath> {
     let named = pappra_base::real_path(&context.cwd)?.join(path);
     let named = pappra_base::real_path(&named).unwrap_or(named);
     let below = RelPath::between(&workspace.root, &named).ok_or_else(|| {
         Error::invalid("path_outside_root", format!("{} is outside the workspace", path.display()))
             .hint("name a path inside it")
     })?;
-    below.inside(&workspace.root).map(|_| below)
+    below.inside(&workspace.root)?;
+    for repository in workspace.repositories_touched_by(&below) {
+        repository
+            .require_write(&format!("a claim on `{below}` would let the worker change it"))?;
+    }
+    Ok(below)
 }
 
 fn prompt(request: &str, writable: &[RelPath], brief: Option<&str>) -> String {
