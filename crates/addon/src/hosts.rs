@@ -7,7 +7,7 @@
 
 use std::io::{ErrorKind, Read, Write};
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use napi_derive::napi;
 use pappra_app::hook::{self, HookRequest};
@@ -28,11 +28,9 @@ pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
     let Some(Ok(host)) = args.first().map(|id| id.parse::<Host>()) else { return };
     let env = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let context = Context {
-        package: Some(Package { root: root.into(), addon: addon.into(), node: node.into() }),
-        deadline: Some(Instant::now() + WORK_TIME),
-        ..Context::new(std::env::current_dir().unwrap_or_default(), env.collect())
-    };
+    let cwd = std::env::current_dir().unwrap_or_default();
+    let mut context = Context::new(cwd, env.collect()).within(WORK_TIME);
+    context.package = Some(Package { root: root.into(), addon: addon.into(), node: node.into() });
 
     let (done, wait) = mpsc::channel::<()>();
     let shared = context.clone();

@@ -7,7 +7,7 @@ mod hosts;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use napi::Env;
 use napi::bindgen_prelude::{Function, Object};
@@ -36,7 +36,7 @@ pub fn call<'env>(
     cancellation: &Cancellation,
     on_progress: Option<Function<String, ()>>,
 ) -> napi::Result<Object<'env>> {
-    let mut context = Context { cancellation: cancellation.0.clone(), ..context(&surroundings)? };
+    let mut context = context(&surroundings)?.with_cancellation(cancellation.0.clone());
     if let Some(report) = on_progress {
         let report = report.build_threadsafe_function::<String>().weak::<true>().build()?;
         context.on_progress = Some(Arc::new(move |line| {
@@ -115,13 +115,10 @@ fn context(surroundings: &str) -> napi::Result<Context> {
     let Surroundings { cwd, env, caller, package, timeout_ms } = serde_json::from_str(surroundings)
         .map_err(|cause| napi::Error::from_reason(format!("invalid options: {cause}")))?;
     let timeout = timeout_ms.and_then(|ms| Duration::try_from_secs_f64(ms.max(0.0) / 1000.0).ok());
-    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    Ok(Context {
-        caller,
-        package: Some(package),
-        deadline,
-        ..Context::new(cwd, env.into_iter().collect())
-    })
+    let mut context = Context::new(cwd, env.into_iter().collect());
+    context.caller = caller;
+    context.package = Some(package);
+    Ok(context.within(timeout.unwrap_or(Duration::MAX)))
 }
 
 /// A panic is returned as an error; printed too, it would corrupt a host's screen. The hook is this library's alone.

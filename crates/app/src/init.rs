@@ -1,7 +1,7 @@
 //! `init`: the workspace's files, then the runtime, then the hosts that were asked for.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pappra_base::json::Record;
 use pappra_base::{Context, Diagnostic, Error, Host, Result};
@@ -253,7 +253,7 @@ fn apply(
     let mut workspace = Workspace::open(&context.in_dir(&result.plan.workspace_root))?;
     if result.scope.config_source == "planned" {
         // The first scan reads every file, which is better done now than in a hook.
-        let bounded = Context { deadline: Some(Instant::now() + FIRST_SCAN), ..context.clone() };
+        let bounded = context.within(FIRST_SCAN);
         workspace
             .repositories()
             .iter()

@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Status};
+use crate::{Error, Result, Status, Timestamp};
 
 #[derive(Clone)]
 pub struct Context {
@@ -24,9 +24,11 @@ pub struct Context {
     pub caller: Caller,
     /// Absent when no Node package is running, as in the crates' own tests.
     pub package: Option<Package>,
-    pub deadline: Option<Instant>,
     pub cancellation: Cancellation,
     pub on_progress: Option<Arc<ProgressSink>>,
+    /// Private, so that an operation can only shorten it.
+    deadline: Option<Instant>,
+    fixed_time: Option<Timestamp>,
 }
 
 type ProgressSink = dyn Fn(&str) + Send + Sync;
@@ -38,15 +40,56 @@ impl Context {
             env,
             caller: Caller::default(),
             package: None,
-            deadline: None,
             cancellation: Cancellation::default(),
             on_progress: None,
+            deadline: None,
+            fixed_time: None,
         }
     }
 
     /// The same context in another directory, which may be relative to this one.
     pub fn in_dir(&self, dir: impl AsRef<Path>) -> Self {
         Self { cwd: self.cwd.join(dir), ..self.clone() }
+    }
+
+    pub fn with_env(&self, env: Env) -> Self {
+        Self { env, ..self.clone() }
+    }
+
+    pub fn with_caller(&self, caller: Caller) -> Self {
+        Self { caller, ..self.clone() }
+    }
+
+    pub fn with_cancellation(&self, cancellation: Cancellation) -> Self {
+        Self { cancellation, ..self.clone() }
+    }
+
+    /// The same context with at most `time` left. An earlier deadline stands.
+    pub fn within(&self, time: Duration) -> Self {
+        let deadlines = [self.deadline, Instant::now().checked_add(time)];
+        Self { deadline: deadlines.into_iter().flatten().min(), ..self.clone() }
+    }
+
+    /// For work that goes on after the call has ended, such as cleaning up after Ctrl-C. It has no
+    /// deadline, reports no progress, and is not cancelled with the call.
+    pub fn detached(&self) -> Self {
+        let cancellation = Cancellation::default();
+        Self { deadline: None, cancellation, on_progress: None, ..self.clone() }
+    }
+
+    /// `None` if there is no deadline.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// The time of day. Rules read it here, so that tests can set it.
+    pub fn now(&self) -> Timestamp {
+        self.fixed_time.unwrap_or_else(Timestamp::now)
+    }
+
+    /// The same context with its clock stopped at `time`. Deadlines still pass.
+    pub fn at(&self, time: Timestamp) -> Self {
+        Self { fixed_time: Some(time), ..self.clone() }
     }
 
     /// Fails once the work is cancelled or out of time. Long loops call this.
@@ -99,6 +142,7 @@ impl Context {
     }
 
     /// A command with this context's directory and environment, and no standard input.
+    /// Run it with [`crate::process`].
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.cwd).env_clear().envs(self.env.iter()).stdin(Stdio::null());
@@ -231,4 +275,19 @@ pub struct Package {
     pub addon: PathBuf,
     /// The executable that loaded it.
     pub node: PathBuf,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deadline_only_shrinks() {
+        let hour = Duration::from_secs(3600);
+        let context = Context::new("/", Env::default());
+        assert!(context.within(hour).check().is_ok());
+        assert!(context.within(hour).within(Duration::ZERO).check().is_err());
+        assert!(context.within(Duration::ZERO).within(hour).check().is_err());
+        assert!(context.within(Duration::ZERO).within(Duration::MAX).check().is_err());
+    }
 }

@@ -14,6 +14,7 @@ pub mod json;
 pub mod limits;
 mod lock;
 mod path;
+pub mod process;
 pub mod secrets;
 pub mod text;
 mod time;

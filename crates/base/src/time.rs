@@ -22,9 +22,14 @@ impl Timestamp {
         self.0.as_millisecond()
     }
 
+    /// Zero if `earlier` is not earlier.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis((self.millis() - earlier.millis()).try_into().unwrap_or(0))
+    }
+
     /// Zero for an instant in the future.
     pub fn age(self) -> Duration {
-        Duration::from_millis((Self::now().millis() - self.millis()).try_into().unwrap_or(0))
+        Self::now().since(self)
     }
 
     /// Such as "3 hours ago".
@@ -36,6 +41,14 @@ impl Timestamp {
             seconds => (seconds / 86_400, "day"),
         };
         format!("{} ago", text::count(count as usize, unit))
+    }
+}
+
+impl std::ops::Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, time: Duration) -> Self {
+        Self(self.0.saturating_add(time).unwrap_or(jiff::Timestamp::MAX))
     }
 }
 

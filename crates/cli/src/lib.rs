@@ -37,7 +37,8 @@ pub fn main(args: Vec<String>, package: Package) -> Exit {
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
         .collect();
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
-    let context = Context { package: Some(package), ..Context::new(cwd, env) };
+    let mut context = Context::new(cwd, env);
+    context.package = Some(package);
     let wants_json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json")
         || collab::is_protocol(&args);
     let (ui, outcome) =

@@ -116,7 +116,11 @@ impl Ui {
         let cancellation = self.context.cancellation.clone();
         _ = ctrlc::set_handler(move || cancellation.cancel());
         let report = |line: &str| write_styled(std::io::stderr(), &format!("{line}\n"));
-        Context { on_progress: (!self.json).then(|| Arc::new(report) as _), ..self.context.clone() }
+        let mut context = self.context.clone();
+        if !self.json {
+            context.on_progress = Some(Arc::new(report));
+        }
+        context
     }
 
     /// The JSON in a file, or on standard input for `-`, and its name for errors.

@@ -3,12 +3,10 @@
 //! It answers from its index without saying whether that is stale, so we note the working tree's
 //! digest whenever we have it updated, and compare.
 
-use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use pappra_base::limits::MIB;
-use pappra_base::{Digest, Error, IoContext, Result, Status, cache, files, text};
+use pappra_base::{Digest, Error, Result, Status, cache, process, text};
 use serde_json::Value;
 
 use crate::checkout::Checkout;
@@ -138,13 +136,6 @@ impl<'c> CodeGraph<'c> {
 
     fn output(&self, arguments: &[&str]) -> Result<String> {
         let (program, context) = (self.program()?, self.checkout.context);
-        // Files rather than pipes, so that waiting can watch the deadline.
-        let capture = || {
-            tempfile::tempfile()
-                .and_then(|file| Ok((file.try_clone()?, file)))
-                .at("capture the output of", program)
-        };
-        let ((stdout, mut printed), (stderr, mut complaints)) = (capture()?, capture()?);
         let mut command = context.command(program);
         let quiet = [
             ("DO_NOT_TRACK", "1"),
@@ -152,29 +143,13 @@ impl<'c> CodeGraph<'c> {
             ("CODEGRAPH_NO_DAEMON", "1"),
             ("NO_COLOR", "1"),
         ];
-        command
-            .args(arguments)
-            .current_dir(&self.checkout.tree.root)
-            .envs(quiet)
-            .stdout(stdout)
-            .stderr(stderr);
-        let mut child = command.spawn().at("run", program)?;
-        let status = loop {
-            if let Some(status) = child.try_wait().at("wait for", program)? {
-                break status;
-            }
-            context.check().inspect_err(|_| _ = child.kill().and_then(|()| child.wait()))?;
-            std::thread::sleep(Duration::from_millis(3));
-        };
-        let read = |file: &mut std::fs::File| {
-            file.seek(SeekFrom::Start(0)).at("read the output of", program)?;
-            Ok(text::decode(&files::read_stream(file, "CodeGraph's output", MAX_OUTPUT_BYTES)?)
-                .into_owned())
-        };
-        if status.success() {
-            return read(&mut printed);
+        command.args(arguments).current_dir(&self.checkout.tree.root).envs(quiet);
+        let output = process::run(context, command, MAX_OUTPUT_BYTES)?;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        if output.status.success() {
+            return Ok(printed.into_owned());
         }
-        let said = text::one_line(&(read(&mut complaints)? + &read(&mut printed)?));
+        let said = text::one_line(&format!("{} {printed}", output.stderr_tail));
         let message = format!("`codegraph {}` failed: {}", arguments[0], text::clip(&said, 400));
         Err(Error::failed("codegraph_failed", message)
             .hint(format!("run {}", self.checkout.command("prepare --apply --rebuild"))))

@@ -67,7 +67,7 @@ impl Attempt {
         change: impl FnOnce(&mut AttemptState) -> Result<T>,
     ) -> Result<T> {
         // What has happened must be stored even after a cancellation or a timeout.
-        let _lock = claims::lock(&Context::new(&context.cwd, context.env.clone()), &self.domain)?;
+        let _lock = claims::lock(&context.detached(), &self.domain)?;
         let mut task = TaskState::of(&self.task)?;
         let at = self.position(&task)?;
         let (state, namespace) = (&mut task.attempts[at], self.namespace());

@@ -65,7 +65,7 @@ pub fn conclude(context: &Context, attempt: &Attempt, worker: &dyn Worker) -> Re
 fn abort(context: &Context, attempt: &Attempt, worker: &dyn Worker) {
     if worker.is_live() && attempt.request_cancel(context, &Uuid::random().to_string()).is_ok() {
         worker.cancel();
-        _ = worker.wait(&Context::new(&context.cwd, context.env.clone()));
+        _ = worker.wait(&context.detached());
     }
 }
 

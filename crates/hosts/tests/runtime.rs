@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use pappra_base::{CheckStatus, Context, VERSION};
+use pappra_base::{CheckStatus, VERSION};
 use pappra_hosts::runtime::{self, InstallStatus, Layout, Source, State, Version};
 use support::{Machine, write};
 
@@ -166,8 +166,7 @@ fn the_suggested_command_is_one_that_lasts() {
     fs::create_dir_all(npx.join("node_modules/.bin")).unwrap();
     symlink(root.join("dist/cli/main.js"), npx.join("node_modules/.bin/pappra")).unwrap();
     let path = format!("{}/node_modules/.bin:{}/.local/bin", npx.display(), machine.home.display());
-    let context =
-        Context { env: machine.context.env.with("PATH", &path), ..machine.context.clone() };
+    let context = machine.context.with_env(machine.context.env.with("PATH", &path));
 
     assert_eq!(
         runtime::command(&context),

@@ -35,7 +35,7 @@ pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
     // Before any reply, after which the parent may already be gone.
     let abandoned = stdio::abandoned(context);
     let is_inert = workspace_only && !tools::are_offered(context);
-    let (connection, own) = Connection::open(&Context { on_progress: None, ..context.clone() });
+    let (connection, own) = Connection::open(&context.detached());
     let server = Server { context: own, connection: connection.clone(), is_inert };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|cause| failed(&cause))?;
@@ -101,7 +101,7 @@ impl ServerHandler for Server {
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let cancellation = Cancellation::default();
-        let context = Context { cancellation: cancellation.clone(), ..self.context.clone() };
+        let context = self.context.with_cancellation(cancellation.clone());
         let (meta, input) = (request.meta.0.0.into(), call.arguments.unwrap_or_default().into());
         let connection = self.connection.clone();
         let mut work = tokio::task::spawn_blocking(move || {

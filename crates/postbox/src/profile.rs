@@ -69,7 +69,7 @@ impl ProfileChoice {
             (DATABASE, self.database.as_ref().map(path)),
         ];
         let chosen = chosen.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?)));
-        Context { env: context.env.iter().chain(chosen).collect(), ..context.clone() }
+        context.with_env(context.env.iter().chain(chosen).collect())
     }
 
     /// The flags that make a context's choice again, each after a space.

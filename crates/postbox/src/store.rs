@@ -7,7 +7,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use pappra_base::files::{self, Access};
 use pappra_base::{Context, Env, Error, IoContext, Lock, Result, Uuid};
@@ -123,7 +123,7 @@ impl Postbox {
     fn open(&self, access: OpenFlags) -> rusqlite::Result<Connection> {
         let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.profile.database, flags)?;
-        let left = self.patience.deadline.map(|at| at.saturating_duration_since(Instant::now()));
+        let left = self.patience.time_left();
         connection.busy_timeout(left.map_or(BUSY_WAIT, |left| left.min(BUSY_WAIT)))?;
         // A write-ahead log could not be read from a sandbox.
         connection.execute_batch(

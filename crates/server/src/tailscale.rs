@@ -2,12 +2,10 @@
 //!
 //! Invariant: a mapping that is not ours is never changed, and nothing goes through Funnel.
 
-use std::io::Read;
-use std::process::Stdio;
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use pappra_base::{Context, Error, Result, text};
+use pappra_base::process::{Options, Process};
+use pappra_base::{Context, Error, Result, limits, text};
 use serde_json::{Value, json};
 
 use crate::address::Address;
@@ -42,7 +40,7 @@ pub fn serve(context: &Context, address: &Address) -> Result<Mapping> {
     let port = address.local().port();
     let mut mapping = Mapping {
         url: format!("https://{name}:{port}"),
-        context: context.clone(),
+        context: context.detached(),
         name: name.into(),
         port,
         target: address.url(),
@@ -107,35 +105,23 @@ fn run(context: &Context, args: &[&str]) -> Result<String> {
         unavailable("`tailscale` is not on PATH").hint("install Tailscale, or turn this off")
     })?;
     let mut command = context.command(program);
-    command.args(args).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(|cause| unavailable(&cause.to_string()))?;
-    let (output, errors) = (collect(child.stdout.take()), collect(child.stderr.take()));
-
-    let started = Instant::now();
-    while matches!(child.try_wait(), Ok(None)) && started.elapsed() < COMMAND_WAIT {
-        std::thread::sleep(Duration::from_millis(10));
+    command.args(args);
+    let mut process =
+        Process::start(command, Options::default()).map_err(|cause| unavailable(&cause.message))?;
+    // What it printed before it began to wait says what it needs.
+    let mut printed = Vec::new();
+    let exit = process.wait(&context.within(COMMAND_WAIT), |bytes| {
+        printed.extend_from_slice(bytes);
+        limits::at_most("Tailscale's output", printed.len(), 16 << 20, "bytes")
+    });
+    let printed = String::from_utf8_lossy(&printed);
+    if exit.is_ok_and(|status| status.success()) {
+        return Ok(printed.into_owned());
     }
-    _ = child.kill();
-    let has_succeeded = child.wait().is_ok_and(|status| status.success());
-    let [output, errors] =
-        [output, errors].map(|text| text.recv_timeout(Duration::from_secs(1)).unwrap_or_default());
-    if has_succeeded {
-        return Ok(output);
-    }
-    let said = text::one_line(format!("{errors} {output}").trim());
+    let said = text::one_line(&format!("{} {printed}", process.stderr_tail()));
     let asked = format!("`tailscale {}`", args.join(" "));
     Err(unavailable(&format!("{asked} did not succeed: {}", text::clip(&said, 400)))
         .hint(format!("run {asked} yourself to see what it needs")))
-}
-
-fn collect(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<String> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut bytes = Vec::new();
-        _ = pipe.map(|pipe| pipe.take(16 << 20).read_to_end(&mut bytes));
-        sender.send(String::from_utf8_lossy(&bytes).into_owned())
-    });
-    receiver
 }
 
 fn unavailable(cause: &str) -> Error {

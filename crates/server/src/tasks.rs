@@ -42,5 +42,7 @@ fn checkout(app: &App, project: &str) -> Result<Context> {
     let root = app.postbox.tasks_root(project)?.ok_or_else(|| {
         Error::not_found("tasks_elsewhere", "this project has no workspace where the inbox runs")
     })?;
-    Ok(Context { caller: Caller::default(), on_progress: None, ..app.context.in_dir(root) })
+    let mut context = app.context.in_dir(root).with_caller(Caller::default());
+    context.on_progress = None;
+    Ok(context)
 }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pappra_base::{Context, Digest, Env, real_path};
 use pappra_tree::{ChangeKind, GitState, ScanOptions, WorkingTree};
@@ -169,7 +169,7 @@ fn the_copy_of_the_index_serves_edits_and_yields_to_staging() {
 fn a_scan_that_runs_out_of_time_leaves_no_false_cache() {
     let repo = Repo::new(&[]);
     repo.write("a", "one");
-    let late = Context { deadline: Some(Instant::now()), ..repo.context.clone() };
+    let late = repo.context.within(Duration::ZERO);
     assert_eq!(repo.scan_in(&late).err().unwrap().code, "deadline_passed");
     repo.assert_agrees_with_git();
 }

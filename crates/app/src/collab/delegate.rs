@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pappra_base::files::{self, Access as FileAccess};
 use pappra_base::{
@@ -97,13 +97,9 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
     let launched =
         context.check().and_then(|()| Controller::of(request.to).launch(context, &attempt, &card));
     let worker = launched
-        .inspect_err(|_| _ = pappra_collab::release(&unhurried(context), &prepared.file()))?;
-    let limit = Instant::now()
-        + Duration::from_secs(request.timeout_seconds.unwrap_or(DEFAULT_SECONDS).into());
-    let timed = Context {
-        deadline: Some(context.deadline.map_or(limit, |it| it.min(limit))),
-        ..context.clone()
-    };
+        .inspect_err(|_| _ = pappra_collab::release(&context.detached(), &prepared.file()))?;
+    let seconds = request.timeout_seconds.unwrap_or(DEFAULT_SECONDS);
+    let timed = context.within(Duration::from_secs(seconds.into()));
     let finish = pappra_collab::conclude(&timed, &attempt, &*worker)?;
     attempt.report(context, &finish)?;
 
@@ -116,7 +112,7 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
         diagnostics.push(Diagnostic::warning("secret_masked", "request", message));
     }
     let changed = before
-        .and_then(|before| Ok(differences(&before, &snapshot(&unhurried(context), &workspace)?)));
+        .and_then(|before| Ok(differences(&before, &snapshot(&context.detached(), &workspace)?)));
     let changed =
         changed.map_err(|problem| diagnostics.push(problem.into_warning("changed files"))).ok();
     let is_claimed = |path: &&String| writable.iter().any(|claim| claim.contains(path));
@@ -152,7 +148,7 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
         prepared_file: prepared.file(),
         diagnostics,
     };
-    if let Err(problem) = record(&unhurried(context), &request.request, &result) {
+    if let Err(problem) = record(&context.detached(), &request.request, &result) {
         result.task_id = None;
         result.diagnostics.push(problem.into_warning("the task"));
     }
@@ -162,11 +158,6 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
             validated.map_err(|it| result.diagnostics.push(it.into_warning("validation"))).ok();
     }
     Ok(result)
-}
-
-/// For what must still be done after Ctrl-C.
-fn unhurried(context: &Context) -> Context {
-    Context { deadline: None, cancellation: Default::default(), ..context.clone() }
 }
 
 /// `path` is as the user typed it, from their own directory.

@@ -7,7 +7,7 @@ mod reminder;
 mod trail;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pappra_base::{Caller, Context, Diagnostic, Digest, Error, Host, Id, Result, Timestamp};
 use pappra_continuity::Continuity;
@@ -81,7 +81,7 @@ pub fn run(context: &Context, request: HookRequest) -> Result<HookResult> {
     let remaining =
         (event.kind == Kind::End).then(|| event.cwd.ancestors().find(|dir| dir.exists()));
     let dir = remaining.flatten().unwrap_or(&event.cwd);
-    let context = Context { caller, ..within(&context.in_dir(dir), WORK_TIME) };
+    let context = context.in_dir(dir).with_caller(caller).within(WORK_TIME);
     if event.kind == Kind::ToolCall {
         calls::announce(&context, &event).inspect_err(|it| note_failure(&context, host, it))?;
         return Ok(HookResult { status: "processed", ..result });
@@ -92,7 +92,7 @@ pub fn run(context: &Context, request: HookRequest) -> Result<HookResult> {
     let mut hook =
         Hook { context: &context, workspace: &workspace, event: &event, problems: Vec::new() };
     let recorded =
-        hook.attempt(|| events::record(&within(&context, RECORD_TIME), &workspace, &event, origin));
+        hook.attempt(|| events::record(&context.within(RECORD_TIME), &workspace, &event, origin));
     result.duplicate = matches!(recorded, Some(None));
     result.status = if result.duplicate { "duplicate" } else { "processed" };
     if !result.duplicate {
@@ -120,14 +120,6 @@ pub fn note_failure(context: &Context, host: Host, problem: &Error) {
     }
 }
 
-fn within(context: &Context, time: Duration) -> Context {
-    let own = Instant::now() + time;
-    Context {
-        deadline: Some(context.deadline.map_or(own, |given| given.min(own))),
-        ..context.clone()
-    }
-}
-
 struct Hook<'a> {
     context: &'a Context,
     workspace: &'a Workspace,
@@ -144,11 +136,11 @@ impl Hook<'_> {
         let Self { context, workspace, event, .. } = *self;
         let mut next = progress.clone();
         if event.kind == Kind::Start && event.source.as_deref() == Some("clear") {
-            let bounded = within(context, RECORD_TIME);
+            let bounded = context.within(RECORD_TIME);
             self.attempt(|| Continuity::new(&bounded, workspace)?.succeed_cleared_session());
         }
         let news = self
-            .attempt(|| questions::on_event(&within(context, RECORD_TIME), workspace, event.kind))
+            .attempt(|| questions::on_event(&context.within(RECORD_TIME), workspace, event.kind))
             .flatten();
         let text = match event.kind {
             Kind::Start | Kind::Compact => Some(self.brief(next.as_mut())),

@@ -41,7 +41,7 @@ fn goes_beyond(
     let caller = Caller { host: Some(trail.host), session: Some(trail.session.clone()) };
     let stopped_midway = trail.is_unanswered() && packet.checkpoint.author == caller;
     let has_other_task = || {
-        let theirs = Context { caller: caller.clone(), ..context.clone() };
+        let theirs = context.with_caller(caller.clone());
         let selection = Continuity::new(&theirs, workspace).and_then(|it| it.select());
         matches!(selection, Ok(Selection::Active(id)) if id != packet.task_id)
     };

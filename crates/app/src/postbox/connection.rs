@@ -26,7 +26,7 @@ impl Connection {
     /// In the context that comes back, a client that names no session is still an owner of its own.
     pub fn open(context: &Context) -> (Self, Context) {
         let env = context.env.with(CONNECTION_VARIABLE, &Uuid::random().to_string());
-        let (connection, context) = (Self::default(), Context { env, ..context.clone() });
+        let (connection, context) = (Self::default(), context.with_env(env));
         // A session that is taken up again may have questions from before.
         if pappra_workspace::caller(&context, |_| None).is_ok_and(|it| it.session.is_some()) {
             let (connection, context) = (connection.clone(), context.clone());
@@ -40,7 +40,7 @@ impl Connection {
 
     /// Where the postbox is on, watches for the caller until its session ends or the connection closes.
     pub fn keep_present(&self, context: Context) {
-        let context = Context { cancellation: self.closing.clone(), ..context };
+        let context = context.with_cancellation(self.closing.clone());
         let caller = Workspace::open(&context).and_then(|it| it.caller(&context));
         let (Ok(caller), true) = (caller, crate::tools::has_postbox(&context)) else { return };
         let key = format!("{caller:?}");
@@ -71,9 +71,9 @@ impl Connection {
     /// A host's session may outlive its connection, and has ended only if a hook said so.
     pub fn close(&self) {
         self.closing.cancel();
-        let deadline = Some(Instant::now() + FAREWELL);
+        let started = Instant::now();
         for context in std::mem::take(&mut *self.watched()).into_values() {
-            let context = Context { deadline, cancellation: Default::default(), ..context };
+            let context = context.detached().within(FAREWELL.saturating_sub(started.elapsed()));
             let (Ok(workspace), Ok(client)) = (Workspace::open(&context), super::client(&context))
             else {
                 continue;

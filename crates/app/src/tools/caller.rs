@@ -21,7 +21,7 @@ pub fn mcp_caller(context: &Context, meta: &Value) -> Context {
 
 fn codex(context: &Context, thread: &str, turn: &Value) -> Context {
     let caller = Caller { host: Some(Host::Codex), session: Some(thread.into()) };
-    let mut context = Context { caller, ..context.clone() };
+    let mut context = context.with_caller(caller);
     // A plugin's server starts in the plugin's directory. The turn names its repository.
     let repositories = turn["workspaces"].as_object().into_iter().flat_map(|it| it.keys());
     let repositories: Vec<_> = repositories.map(Path::new).filter(|it| it.is_absolute()).collect();
@@ -37,10 +37,10 @@ fn codex(context: &Context, thread: &str, turn: &Value) -> Context {
 }
 
 fn claude(context: &Context, call: &str) -> Context {
-    let as_session = |session| Context {
-        caller: Caller { host: Some(Host::Claude), session },
-        env: context.env.with(CLAUDE_SESSION, ""),
-        ..context.clone()
+    let as_session = |session| {
+        context
+            .with_caller(Caller { host: Some(Host::Claude), session })
+            .with_env(context.env.with(CLAUDE_SESSION, ""))
     };
     if let Some(call) = calls::take(context, call) {
         return as_session(call.session).in_dir(call.cwd);

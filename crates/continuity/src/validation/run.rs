@@ -1,20 +1,16 @@
-//! Runs one command with no shell. Nothing that it starts outlives it.
+//! Runs one validation command with no shell, and keeps the last lines that it prints.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, BufReader, PipeReader, Read};
-use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use pappra_base::{Context, Error, IoContext, Result, secrets};
+use pappra_base::process::{Options, Process};
+use pappra_base::{Context, Error, Result, Status, secrets};
 use pappra_workspace::config::ValidationCommand;
-use process_wrap::std::{ChildWrapper, CommandWrap};
 
 use crate::ValidationResult;
 
 const KEPT_LINES: usize = 40;
-const LINE_BYTES: u64 = 4096;
-const POLL: Duration = Duration::from_millis(10);
+const LINE_BYTES: usize = 4096;
 
 pub struct Finished {
     pub result: ValidationResult,
@@ -25,8 +21,8 @@ pub struct Finished {
 
 /// Fails only when the context is cancelled or out of time.
 pub fn run(context: &Context, command: &ValidationCommand, timeout: Duration) -> Result<Finished> {
-    let (mut child, lines) = match spawn(context, command) {
-        Ok(started) => started,
+    let mut process = match start(context, command) {
+        Ok(process) => process,
         Err(problem) => {
             return Ok(Finished {
                 result: ValidationResult::NotRun,
@@ -36,52 +32,32 @@ pub fn run(context: &Context, command: &ValidationCommand, timeout: Duration) ->
             });
         }
     };
-    let mut tail = VecDeque::new();
-    let mut keep = |line: String| {
-        context.progress(&line);
-        tail.push_back(line);
-        tail.drain(..tail.len().saturating_sub(KEPT_LINES));
-    };
-    let started = Instant::now();
-    let status = loop {
-        match lines.recv_timeout(POLL) {
-            Ok(line) => keep(line),
-            Err(mpsc::RecvTimeoutError::Disconnected) => std::thread::sleep(POLL / 5),
-            Err(mpsc::RecvTimeoutError::Timeout) => {}
-        }
-        match child.try_wait() {
-            Ok(None) if context.check().is_ok() && started.elapsed() < timeout => {}
-            other => break other.ok().flatten(),
-        }
-    };
-    _ = child.kill();
-    context.check()?;
-    // Bounded, because a daemon that left the group may hold the pipe open.
-    let draining = Instant::now();
-    std::iter::from_fn(|| lines.recv_timeout(POLL * 10).ok())
-        .take_while(|_| draining.elapsed() < POLL * 200)
-        .for_each(keep);
-
-    let problem = status.is_none().then(|| {
-        Error::failed(
-            "validation_timeout",
-            format!("`{}` was stopped after {} s", command.id, timeout.as_secs()),
-        )
-        .hint("allow more with --timeout")
+    let mut lines = LastLines::default();
+    let exit = process.wait(&context.within(timeout), |bytes| {
+        lines.extend(context, bytes);
+        Ok(())
     });
-    let result = match status {
-        Some(status) if status.success() => ValidationResult::Passed,
-        Some(_) => ValidationResult::Failed,
-        None => ValidationResult::Unknown,
-    };
-    let output = secrets::mask(&Vec::from(tail).join("\n")).into_owned();
-    Ok(Finished { result, exit_code: status.and_then(|status| status.code()), output, problem })
+    context.check()?;
+    let output = lines.into_text(context);
+    Ok(match exit {
+        Ok(status) => {
+            let result =
+                if status.success() { ValidationResult::Passed } else { ValidationResult::Failed };
+            Finished { result, exit_code: status.code(), output, problem: None }
+        }
+        Err(mut problem) => {
+            if problem.status == Status::Timeout {
+                let message = format!("`{}` was stopped after {} s", command.id, timeout.as_secs());
+                problem =
+                    Error::failed("validation_timeout", message).hint("allow more with --timeout");
+            }
+            let result = ValidationResult::Unknown;
+            Finished { result, exit_code: None, output, problem: Some(problem) }
+        }
+    })
 }
 
-fn spawn(
-    context: &Context,
-    command: &ValidationCommand,
-) -> Result<(Box<dyn ChildWrapper>, Receiver<String>)> {
+fn start(context: &Context, command: &ValidationCommand) -> Result<Process> {
     let name = &command.executable;
     let program = if name.contains(['/', '\\']) {
         Some(context.cwd.join(name))
@@ -92,33 +68,42 @@ fn spawn(
         Error::unavailable("program_missing", format!("`{name}` is not on PATH"))
             .hint("install it, or change the command in .pappra/workspace.json")
     })?;
-    let (reader, writer) = std::io::pipe().at("run", &program)?;
     let mut process = context.command(&program);
-    process.args(&command.args).stdout(writer.try_clone().at("run", &program)?).stderr(writer);
-
-    let mut process = CommandWrap::from(process);
-    #[cfg(unix)]
-    process.wrap(process_wrap::std::ProcessGroup::leader());
-    #[cfg(windows)]
-    process.wrap(process_wrap::std::JobObject);
-    Ok((process.spawn().at("run", Path::new(name))?, read_lines(reader)))
+    process.args(&command.args);
+    Process::start(process, Options { merges_stderr: true, ..Options::default() })
 }
 
-fn read_lines(pipe: PipeReader) -> Receiver<String> {
-    let (sender, receiver) = mpsc::sync_channel(1024);
-    std::thread::spawn(move || {
-        let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
-        while pipe
-            .by_ref()
-            .take(LINE_BYTES)
-            .read_until(b'\n', &mut line)
-            .is_ok_and(|count| count > 0)
-        {
-            if sender.send(String::from_utf8_lossy(line.trim_ascii_end()).into_owned()).is_err() {
-                break;
+/// Shows each line as progress, and keeps the last ones.
+#[derive(Default)]
+struct LastLines {
+    lines: VecDeque<String>,
+    unfinished: Vec<u8>,
+}
+
+impl LastLines {
+    fn extend(&mut self, context: &Context, bytes: &[u8]) {
+        for &byte in bytes {
+            self.unfinished.push(byte);
+            if byte == b'\n' || self.unfinished.len() == LINE_BYTES {
+                self.end_line(context);
             }
-            line.clear();
         }
-    });
-    receiver
+    }
+
+    fn end_line(&mut self, context: &Context) {
+        let line = String::from_utf8_lossy(self.unfinished.trim_ascii_end()).into_owned();
+        self.unfinished.clear();
+        context.progress(&line);
+        if self.lines.len() == KEPT_LINES {
+            self.lines.pop_front();
+        }
+        self.lines.push_back(line);
+    }
+
+    fn into_text(mut self, context: &Context) -> String {
+        if !self.unfinished.is_empty() {
+            self.end_line(context);
+        }
+        secrets::mask(&Vec::from(self.lines).join("\n")).into_owned()
+    }
 }

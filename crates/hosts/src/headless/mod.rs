@@ -9,7 +9,6 @@ mod codex;
 mod opencode;
 mod opencode_config;
 mod pi;
-mod process;
 mod worker;
 
 use std::path::PathBuf;
@@ -17,8 +16,10 @@ use std::path::PathBuf;
 use pappra_base::{Context, Host, Result};
 use serde_json::Value;
 
-pub use process::RUN_VARIABLE;
 pub use worker::{Ended, Worker, models, probe};
+
+/// Holds the run's id in every process of the run.
+pub const RUN_VARIABLE: &str = "PAPPRA_RUN_ID";
 
 /// The hosts that take a list of the only tools to offer, and can run without keeping a session.
 /// Codex keeps its script runner and its sub-agents with every feature turned off.

@@ -1,17 +1,17 @@
 //! A running host, and the threads that carry its lines.
 
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use pappra_base::limits::MIB;
-use pappra_base::{Context, Error, Host, IoContext, Result, Uuid, text};
+use pappra_base::process::{Options, Process};
+use pappra_base::{Context, Error, Host, Result, Uuid, text};
 use serde_json::Value;
 
-use super::process::Family;
-use super::{Ending, Heard, Launch, Models, Protocol, Run, protocol};
+use super::{Ending, Heard, Launch, Models, Protocol, RUN_VARIABLE, Run, protocol};
 
 const LINE_BYTES: u64 = 32 * MIB;
 const GREETING_WAIT: Duration = Duration::from_secs(120);
@@ -34,6 +34,7 @@ const SESSION_VARIABLES: [&str; 7] = [
 pub struct Worker {
     talk: Arc<Mutex<Talk>>,
     process: Mutex<Process>,
+    ended: OnceLock<Ended>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,12 +58,6 @@ struct Talk {
     output_closed: bool,
 }
 
-struct Process {
-    family: Family,
-    stderr: std::fs::File,
-    ended: Option<Ended>,
-}
-
 impl Worker {
     pub fn start(context: &Context, host: Host, launch: Launch) -> Result<Self> {
         let program = context.find_program(host.id()).ok_or_else(|| {
@@ -71,23 +66,21 @@ impl Worker {
         })?;
         let mut protocol = protocol(host);
         let (args, variables) = protocol.invocation(context, &launch)?;
-        let stderr = tempfile::tempfile().at("make a log for", &program)?;
+
         let mut command = context.in_dir(&launch.cwd).command(&program);
         SESSION_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         command
             .args(args)
             .envs(variables)
             .env("PWD", &launch.cwd)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        command.stderr(stderr.try_clone().at("make a log for", &program)?);
-        let mut family = Family::spawn(&mut command, &launch.run_id).at("run", &program)?;
-        let (stdin, stdout) = (family.leader.stdin.take(), family.leader.stdout.take());
+            .env(RUN_VARIABLE, &launch.run_id)
+            .stdin(Stdio::piped());
+        let mut process = Process::start(command, Options::default())?;
+        let (mut stdin, stdout) = process.take_pipes().expect("the input is piped");
 
         let (input, outgoing) = mpsc::channel::<Value>();
         _ = input.send(protocol.greeting());
         thread::spawn(move || {
-            let mut stdin = stdin?;
             outgoing
                 .iter()
                 .try_for_each(|line| stdin.write_all(format!("{line}\n").as_bytes()).ok())
@@ -108,8 +101,8 @@ impl Worker {
             output_closed: false,
         }));
         let listener = talk.clone();
-        thread::spawn(move || stdout.map(|stdout| listen(stdout, &listener)));
-        Ok(Self { talk, process: Mutex::new(Process { family, stderr, ended: None }) })
+        thread::spawn(move || listen(stdout, &listener));
+        Ok(Self { talk, process: Mutex::new(process), ended: OnceLock::new() })
     }
 
     /// Whether the request is still being worked on.
@@ -159,20 +152,21 @@ impl Worker {
 
     /// Ends every process of the run, and tells how it went. The answer is the same every time.
     pub fn stop(&self) -> Ended {
-        let mut process = lock(&self.process);
-        if let Some(ended) = &process.ended {
-            return ended.clone();
-        }
+        self.ended.get_or_init(|| self.end_process()).clone()
+    }
+
+    fn end_process(&self) -> Ended {
         lock(&self.talk).input = None;
-        let stopped = process.family.stop(GRACE);
-        let exit_code =
-            process.family.leader.try_wait().ok().flatten().and_then(|status| status.code());
+        let mut process = lock(&self.process);
+        let stopped = process.stop(GRACE);
+        let exit_code = process.exit_status().ok().flatten().and_then(|status| status.code());
         let talk = lock(&self.talk);
         let ending = talk.run.ending.clone().unwrap_or_else(|| {
-            Ending::Unknown(format!("the host stopped without a result{}", process.complaint()))
+            let said = process.stderr_tail();
+            let colon = if said.is_empty() { "" } else { ": " };
+            Ending::Unknown(format!("the host stopped without a result{colon}{said}"))
         });
-        let ended = Ended { ending, session: talk.run.session.clone(), exit_code, stopped };
-        process.ended.insert(ended).clone()
+        Ended { ending, session: talk.run.session.clone(), exit_code, stopped }
     }
 
     fn wait_until(
@@ -194,7 +188,7 @@ impl Worker {
             };
             on_heard(heard);
             // A child of a dead host may hold its output open.
-            if lock(&self.process).family.leader_has_exited() {
+            if lock(&self.process).has_exited() {
                 exited_at.get_or_insert_with(Instant::now);
             }
             if is_over || exited_at.is_some_and(|at| at.elapsed() > GRACE / 5) {
@@ -268,16 +262,6 @@ impl Talk {
         if self.run.ending.is_some() {
             self.input = None;
         }
-    }
-}
-
-impl Process {
-    fn complaint(&mut self) -> String {
-        let mut tail = Vec::new();
-        _ = self.stderr.seek(SeekFrom::End(-400)).or_else(|_| self.stderr.seek(SeekFrom::Start(0)));
-        _ = (&self.stderr).take(400).read_to_end(&mut tail);
-        let tail = text::one_line(&String::from_utf8_lossy(&tail));
-        if tail.is_empty() { tail } else { format!(": {tail}") }
     }
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
 use pappra_base::{
-    Context, Error, IoContext, PACKAGE_NAME, Package, RelPath, Result, json, limits, text,
+    Context, Error, IoContext, PACKAGE_NAME, Package, RelPath, Result, json, limits, process, text,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -224,16 +224,16 @@ fn npm_install(context: &Context, staging: &Path, spec: &str) -> Result<()> {
     context.progress(&format!("fetching {spec}"));
     files::write(&staging.join("package.json"), b"{}\n", Access::Private)?;
     // Run from the staging directory, so that no project's `.npmrc` chooses the registry.
-    let output = (context.in_dir(staging).command(&npm))
+    let mut command = context.in_dir(staging).command(&npm);
+    command
         .args(["install", "--ignore-scripts", "--include=optional", "--global=false"])
         .args(["--no-save", "--no-package-lock", "--no-bin-links", "--no-audit", "--no-fund"])
         .args(["--loglevel=error", "--prefix"])
         .arg(staging)
-        .args(["--", spec])
-        .output()
-        .at("run", &npm)?;
+        .args(["--", spec]);
+    let output = process::run(context, command, 16 * limits::MIB)?;
     if !output.status.success() {
-        let message = format!("npm could not install {spec}: {}", complaint(&output.stderr));
+        let message = format!("npm could not install {spec}: {}", output.stderr_tail);
         return Err(Error::unavailable("runtime_fetch_failed", message).hint(
             "check the version and the network, or run `pappra runtime install --from self --apply`",
         ));
@@ -248,17 +248,14 @@ fn try_out(context: &Context, package: &Path) -> Result<()> {
         Error::unavailable("node_missing", "cannot find Node").hint("put Node 20 or later on PATH")
     })?;
     let mut command = context.command(&node);
-    let output = command.arg(package.join(MAIN)).arg("--version").output().at("run", &node)?;
+    command.arg(package.join(MAIN)).arg("--version");
+    let output = process::run(context, command, limits::MIB)?;
     if output.status.success() {
         return Ok(());
     }
-    let message = format!("that package does not start here: {}", complaint(&output.stderr));
+    let message = format!("that package does not start here: {}", output.stderr_tail);
     Err(Error::failed("runtime_unusable", message)
         .hint(format!("install a package built for {}", platform())))
-}
-
-fn complaint(stderr: &[u8]) -> String {
-    text::clip(&text::one_line(&text::decode(stderr)), 400).into_owned()
 }
 
 fn addon_name() -> String {

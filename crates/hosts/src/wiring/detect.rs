@@ -1,12 +1,10 @@
 //! Whether a host is on this machine, in which version, and what it can do for us.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use pappra_base::{Context, Evidence, Host, Timestamp, files, json, limits, real_path};
+use pappra_base::{Context, Evidence, Host, Timestamp, files, json, limits, process, real_path};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -63,20 +61,10 @@ fn version_on_disk(host: Host, executable: &Path) -> Option<String> {
 }
 
 fn ask_version(context: &Context, executable: &Path) -> Option<String> {
-    // A file, not a pipe, which a child of the host could hold open.
-    let mut output = tempfile::tempfile().ok()?;
     let mut command = context.command(executable);
-    command.arg("--version").stdout(output.try_clone().ok()?).stderr(Stdio::null());
-    let (mut child, started) = (command.spawn().ok()?, Instant::now());
-    while matches!(child.try_wait(), Ok(None)) {
-        if started.elapsed() > VERSION_WAIT || context.check().is_err() {
-            _ = child.kill();
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let mut text = String::new();
-    output.rewind().and_then(|()| output.take(4096).read_to_string(&mut text)).ok()?;
-    version_in(&text)
+    command.arg("--version");
+    let output = process::run(&context.within(VERSION_WAIT), command, limits::MIB).ok()?;
+    version_in(&String::from_utf8_lossy(&output.stdout))
 }
 
 fn version_in(text: &str) -> Option<String> {

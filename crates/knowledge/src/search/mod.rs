@@ -5,10 +5,10 @@ mod snippet;
 mod terms;
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pappra_base::limits::at_most;
-use pappra_base::{Context, Diagnostic, Error, Result, Uuid};
+use pappra_base::{Diagnostic, Error, Result, Uuid};
 use pappra_tree::{ContentId, ObjectFormat};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -179,10 +179,7 @@ impl Knowledge<'_> {
             return Ok(Vec::new());
         }
         let query = Analyser::new().query(&pappra_base::text::clip(subject, 300));
-        let hurried = Context {
-            deadline: Some(Instant::now() + Duration::from_millis(50)),
-            ..self.context.clone()
-        };
+        let hurried = self.context.within(Duration::from_millis(50));
         let pages = Index::with(&hurried, Some(&dir), |index| {
             let mut scores = Vec::from_iter(index.pages(&query)?);
             scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));

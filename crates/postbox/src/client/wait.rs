@@ -53,10 +53,7 @@ impl Client {
             _ => Vec::new(),
         };
         // The wait may have been cancelled, and this must still be said.
-        let context = Context {
-            deadline: Some(Instant::now() + RECONNECT),
-            ..Context::new(&self.context.cwd, self.context.env.clone())
-        };
+        let context = self.context.detached().within(RECONNECT);
         let working = Report { state: Some(AgentState::Working), told, ..Report::default() };
         _ = Self::new(&context, self.agent.clone()).and_then(|client| client.call(working));
         outcome
@@ -168,10 +165,11 @@ impl Client {
 
     /// `None` in a sandbox, where no lock can be taken.
     fn only_wait(&self, patience: Duration) -> Result<Option<Lock>> {
-        let now = Context { deadline: Some(Instant::now() + patience), ..self.context.clone() };
+        let now = self.context.within(patience);
         match Lock::acquire(&now, &self.wait_lock()) {
             Err(problem) if problem.is_denied() => Ok(None),
             Err(problem) if problem.status == pappra_base::Status::Timeout => {
+                self.context.check()?;
                 Err(Error::conflict("wait_already_active", "you are waiting already")
                     .hint("that wait covers all your questions"))
             }

@@ -169,42 +169,37 @@ impl Planned {
     /// What the workspace will cover.
     pub fn scope(&self, context: &Context) -> Scope {
         let Workspace { root, config, machine, .. } = &self.workspace;
-        let repositories = self
-            .workspace
-            .repositories()
-            .into_iter()
-            .filter(|repository| repository.declared)
-            .map(|repository| {
-                let excludes = self.workspace.excludes_in(&repository);
-                let root = repository.root.ok();
-                let is_git = root.as_deref().map(|root| GitDirs::of(root).is_some());
-                // A preview must write nothing and must not keep the user waiting on a huge tree.
-                let quick = Context {
-                    deadline: Some(std::time::Instant::now() + std::time::Duration::from_secs(1)),
-                    ..context.clone()
-                };
-                let scan = |root| {
-                    WorkingTree::scan(
-                        &quick,
+        let repositories =
+            self.workspace.repositories().into_iter().filter(|repository| repository.declared).map(
+                |repository| {
+                    let excludes = self.workspace.excludes_in(&repository);
+                    let root = repository.root.ok();
+                    let is_git = root.as_deref().map(|root| GitDirs::of(root).is_some());
+                    // A preview must write nothing and must not keep the user waiting on a huge tree.
+                    let quick = context.within(std::time::Duration::from_secs(1));
+                    let scan = |root| {
+                        WorkingTree::scan(
+                            &quick,
+                            root,
+                            &ScanOptions { cache_dir: None, excludes: &excludes },
+                        )
+                        .ok()
+                    };
+                    let tree = root.as_deref().filter(|_| is_git == Some(true)).and_then(scan);
+                    ScopedRepository {
+                        external: matches!(repository.path, RepositoryPath::External(_)),
+                        id: repository.id,
+                        path: repository.path,
+                        access: repository.access,
+                        kind: is_git.map(|is_git| if is_git { "git" } else { "directory" }),
+                        dirty: tree
+                            .filter(|tree| tree.head().is_some())
+                            .map(|tree| !tree.uncommitted().is_empty()),
                         root,
-                        &ScanOptions { cache_dir: None, excludes: &excludes },
-                    )
-                    .ok()
-                };
-                let tree = root.as_deref().filter(|_| is_git == Some(true)).and_then(scan);
-                ScopedRepository {
-                    external: matches!(repository.path, RepositoryPath::External(_)),
-                    id: repository.id,
-                    path: repository.path,
-                    access: repository.access,
-                    kind: is_git.map(|is_git| if is_git { "git" } else { "directory" }),
-                    dirty: tree
-                        .filter(|tree| tree.head().is_some())
-                        .map(|tree| !tree.uncommitted().is_empty()),
-                    root,
-                    declared_by: if self.keeps_config { "configuration" } else { "choices" },
-                }
-            });
+                        declared_by: if self.keeps_config { "configuration" } else { "choices" },
+                    }
+                },
+            );
         Scope {
             workspace_root: root.clone(),
             workspace_id: config.workspace_id,

@@ -1,7 +1,5 @@
 //! Chooses the host for a chat, and says how it is confined.
 
-use std::time::Instant;
-
 use pappra_base::files::{self, Access};
 use pappra_base::{Context, Error, Host, Result, Uuid};
 use pappra_hosts::headless::{self, CONFINABLE, Confinement, Launch, Models};
@@ -67,8 +65,7 @@ fn installed(context: &Context) -> Vec<Host> {
 
 fn greet(context: &Context, host: Host, settings: &ChatSettings) -> Result<Models> {
     let env = context.env.with(tools::SEAT_VARIABLE, &context.cwd.to_string_lossy());
-    let context =
-        &Context { env, deadline: Some(Instant::now() + limits::OPENING_TIME), ..context.clone() };
+    let context = &context.with_env(env).within(limits::OPENING_TIME);
     headless::models(context, host, launch(context, settings, None)?)
 }
 

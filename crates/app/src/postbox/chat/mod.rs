@@ -54,13 +54,7 @@ impl Chats {
         is_relayed: bool,
         sink: impl Fn(&str, ChatEvent) + Send + Sync + 'static,
     ) -> Self {
-        let context = context.in_dir(Seats::root(profile));
-        let context = Context {
-            deadline: None,
-            on_progress: None,
-            cancellation: Default::default(),
-            ..context
-        };
+        let context = context.in_dir(Seats::root(profile)).detached();
         Self {
             context,
             profile: profile.clone(),
@@ -156,7 +150,7 @@ impl Chats {
         }
         let env = self.context.env.with(tools::SEAT_VARIABLE, &dir.to_string_lossy());
         let chat = Chat {
-            context: Context { env, ..self.context.clone() },
+            context: self.context.with_env(env),
             dir: dir.clone(),
             sink: self.sink.clone(),
             gate: Mutex::default(),

@@ -65,12 +65,7 @@ pub fn end(client: &Client) {
 }
 
 fn start(context: &Context, client: &Client, session_id: String) -> Result<Relay> {
-    let lasting = Context {
-        deadline: None,
-        on_progress: None,
-        cancellation: Cancellation::default(),
-        ..context.clone()
-    };
+    let lasting = context.detached();
     let client = Arc::new(Client::new(&lasting, client.agent.clone())?);
     let (events, unsent) = mpsc::channel();
     let chats = Chats::new(&lasting, client.profile(), true, move |id, event| {
@@ -89,7 +84,7 @@ fn start(context: &Context, client: &Client, session_id: String) -> Result<Relay
         }
     });
     let (chats, polling) =
-        (relay.chats.clone(), Context { cancellation: relay.cancellation.clone(), ..lasting });
+        (relay.chats.clone(), lasting.with_cancellation(relay.cancellation.clone()));
     thread::spawn(move || {
         while polling.check().is_ok() {
             match client.poll_chat(&polling, &session_id) {

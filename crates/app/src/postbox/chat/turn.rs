@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use pappra_base::Context;
 use pappra_hosts::headless::{Ending, Heard, Worker};
 use pappra_postbox::Question;
 use pappra_postbox::chat::{ChatState, Role, ToolStatus, Transcript, limits, prompt};
@@ -29,8 +28,7 @@ pub(super) fn start(chat: &Arc<Chat>, live: &mut Live, question: &Question) {
 }
 
 fn follow(chat: &Arc<Chat>, worker: &Worker) {
-    let context =
-        Context { deadline: Some(Instant::now() + limits::TURN_TIME), ..chat.context.clone() };
+    let context = chat.context.within(limits::TURN_TIME);
     let (mut scribe, mut unsaved_since) = (Scribe::default(), None);
     let followed = worker.follow(&context, |heard| {
         let live = &mut *lock(&chat.live);
