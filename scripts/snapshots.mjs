@@ -18,6 +18,7 @@ const files = {
     .join("\n"),
   "__test__/snapshots/tools.json": await toolSchemas(),
   "__test__/snapshots/api.txt": declarations(),
+  "__test__/snapshots/hosts.txt": await hostTexts(),
   "docs/cli.md": reference(),
   "THIRD-PARTY-NOTICES.md": execFileSync(process.execPath, [join(root, "scripts/notices.mjs")], {
     encoding: "utf8",
@@ -50,8 +51,39 @@ function* helpBelow(words) {
 async function toolSchemas() {
   const { call } = await import("../dist/call.js");
   const { initWorkspace } = await import("../dist/init.js");
-  await initWorkspace(scratch, { yes: true, apply: true, postbox: true }, { env });
-  return `${JSON.stringify(await call("tools.list", scratch, {}, { env }), null, 2)}\n`;
+  const dir = join(scratch, "tools");
+  fs.mkdirSync(dir);
+  await initWorkspace(dir, { yes: true, apply: true, postbox: true }, { env });
+  return `${JSON.stringify(await call("tools.list", dir, {}, { env }), null, 2)}\n`;
+}
+
+/** What people read of each host, and what the host reads in project scope. Codex trusts a hook by its exact command. */
+async function hostTexts() {
+  const { HOST_SUPPORT } = await import("../dist/hosts.js");
+  const project = join(scratch, "project");
+  fs.mkdirSync(project);
+  const pappra = (...words) => {
+    const options = { cwd: project, env, encoding: "utf8" };
+    const { stdout, stderr } = spawnSync(process.execPath, [bin, ...words], options);
+    return stdout + stderr;
+  };
+  const shown = (...words) => `$ pappra ${words.join(" ")}\n${pappra(...words)}`;
+  pappra("init", "--yes", "--apply");
+  const texts = Object.keys(HOST_SUPPORT).flatMap((host) => {
+    const planned = JSON.parse(pappra("host", "plan", "--host", host, "--json")).files;
+    const own = planned.map(({ path }) => path).filter((path) => !path.includes("/skills/pappra/"));
+    return [
+      shown("host", "describe", "--host", host),
+      shown("host", "install", "--host", host, "--apply").replace(/^.*skills\/pappra\/.*\n/gm, ""),
+      shown("host", "verify", "--host", host),
+      shown("host", "install", "--host", host, "--mode", "plugin"),
+      ...own.map((path) => `# ${path}\n${fs.readFileSync(path, "utf8")}`),
+    ];
+  });
+  return texts
+    .join("\n")
+    .replaceAll(fs.realpathSync(scratch), "~")
+    .replace(/ {2,}(?=\w+$)/gm, "  ");
 }
 
 /** Every declaration file that an export reaches, without comments. */
