@@ -2,6 +2,7 @@
 import { addAbortSignal, type Readable } from "node:stream";
 
 import { call, callSync, type CallOptions, type Failure } from "./call.js";
+import { HOSTS } from "./generated/hosts.js";
 import type { Requests } from "./generated/requests.js";
 import type { Host, HostHookInput, HostIntent, HostSupport } from "./generated/responses.js";
 
@@ -74,20 +75,10 @@ function supportOf(host: Host): HostSupport {
 }
 
 /** Getters, so that importing this module does not load the addon. */
-export const HOST_SUPPORT: Readonly<Record<Host, HostSupport>> = {
-  get claude() {
-    return supportOf("claude");
-  },
-  get codex() {
-    return supportOf("codex");
-  },
-  get pi() {
-    return supportOf("pi");
-  },
-  get opencode() {
-    return supportOf("opencode");
-  },
-};
+export const HOST_SUPPORT = Object.defineProperties(
+  {},
+  Object.fromEntries(HOSTS.map((host) => [host, { enumerable: true, get: () => supportOf(host) }])),
+) as Readonly<Record<Host, HostSupport>>;
 
 export function nativeEventFor(host: Host, intent: HostIntent): string | undefined {
   return HOST_SUPPORT[host]?.nativeEvents[intent];

@@ -3,9 +3,9 @@ export {
   contextShapeEvidence,
   normaliseContextMessages,
   type SessionMessage,
-} from "./hosts/opencode-messages.js";
+} from "./hosts/opencode/messages.js";
 export {
   createV2SessionReader,
   type ReaderReport,
   type SessionReader,
-} from "./hosts/opencode-reader.js";
+} from "./hosts/opencode/reader.js";

@@ -26,6 +26,8 @@ for (const [file, schema] of [
   };
   writeFileSync(join(out, file), await compile(plainReferences(schema), schema.title, options));
 }
+const hosts = JSON.stringify(requests.definitions.Host.enum);
+writeFileSync(join(out, "hosts.ts"), `${BANNER}export const HOSTS = ${hosts} as const;\n`);
 const constants = Object.entries(exported).map(
   ([name, schema]) =>
     `export const ${name}: Readonly<Record<string, unknown>> = ${JSON.stringify(schema)};\n`,

@@ -54,7 +54,7 @@ export interface Controller {
   start(token: LaunchToken, request: StartRequest): Soon<StartResult>;
 }
 
-/** Runs `claude`, `codex`, `pi-rpc` or `opencode` headless. */
+/** Runs a real host headless. */
 export class HostController implements Controller {
   readonly id: ControllerId;
   readonly #options: CallOptions;

@@ -1,4 +1,4 @@
-/** What the Pi extension and the OpenCode plugin ask of Pappra. Only a failed tool call throws. */
+/** What a host that loads the addon itself asks of Pappra. Only a failed tool call throws. */
 import { call, callSync, type CallOptions, type Outcome } from "../call.js";
 import type { Requests } from "../generated/requests.js";
 import type { Host, ToolDefinition } from "../generated/responses.js";

@@ -1,4 +1,4 @@
-// What Claude Code and Codex run for a hook. CommonJS, because Node starts that sooner.
+// What a host runs for a command hook. CommonJS, because Node starts that sooner.
 import { dirname } from "node:path";
 
 import { load } from "../addon.cjs";

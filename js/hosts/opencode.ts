@@ -1,7 +1,7 @@
 // The OpenCode plugin. Version 2 calls `setup`; version 1 calls `server`, and `setup` with half a context.
 import { Bridge, claim, hasPostbox, type BridgeOptions } from "./bridge.js";
-import { Join, JOIN_TOOL, type JoinInput } from "./opencode-join.js";
-import { Sessions } from "./opencode-sessions.js";
+import { Join, JOIN_TOOL, type JoinInput } from "./opencode/join.js";
+import { Sessions } from "./opencode/sessions.js";
 
 type InSession = { sessionID: string };
 

@@ -1,6 +1,6 @@
 // The Pi extension. It turns Pi's events into Pappra's, and what comes back into messages.
 import { Bridge, claim, hasPostbox, type BridgeOptions, type Session } from "./bridge.js";
-import { COMMANDS, widget } from "./pi-postbox.js";
+import { COMMANDS, widget } from "./pi/postbox.js";
 import { Watcher, type WatcherHost } from "./watcher.js";
 
 /** The part of Pi's `ExtensionContext` that we use. */

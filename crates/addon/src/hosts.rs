@@ -1,5 +1,5 @@
-//! The process that Claude Code and Codex start for a hook: a payload in, context out. Pi and
-//! OpenCode need no entry of their own, as they call operations.
+//! The process that a host starts for a command hook: it reads the event, and prints what the agent
+//! should be told. A host that loads the addon itself calls the `hook.run` operation instead.
 //!
 //! Invariant: it is over within a second and complains to nobody, whatever its input does.
 #![expect(clippy::disallowed_methods, reason = "a hook's process is ours")]
@@ -12,7 +12,8 @@ use std::time::Duration;
 use napi_derive::napi;
 use pappra_app::hook::{self, HookRequest};
 use pappra_base::limits::MIB;
-use pappra_base::{Context, Error, Host, Package, Result, Status, json};
+use pappra_base::{Context, Error, Package, Result, Status, json};
+use pappra_hosts::Host;
 use serde_json::{Value, json};
 
 /// A pasted prompt comes whole.
@@ -29,8 +30,8 @@ pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
     let env = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let cwd = std::env::current_dir().unwrap_or_default();
-    let mut context = Context::new(cwd, env.collect()).within(WORK_TIME);
-    context.package = Some(Package { root: root.into(), addon: addon.into(), node: node.into() });
+    let package = Package { root: root.into(), addon: addon.into(), node: node.into() };
+    let context = pappra_app::new_context(cwd, env.collect(), package).within(WORK_TIME);
 
     let (done, wait) = mpsc::channel::<()>();
     let shared = context.clone();
@@ -54,10 +55,9 @@ pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
 fn answer(context: &Context, host: Host, scope: Option<&String>) -> Result<Option<Value>> {
     let payload =
         read_payload(host).inspect_err(|problem| hook::note_failure(context, host, problem))?;
-    let (event, origin) =
-        (payload["hook_event_name"].clone(), json::convert(json!(scope), "the scope")?);
-    let told = hook::run(context, HookRequest { host, origin, payload })?.context;
-    Ok(told.map(|text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })))
+    let origin = json::convert(json!(scope), "the scope")?;
+    let result = hook::run(context, HookRequest { host, origin, payload: payload.clone() })?;
+    Ok(result.context.map(|text| host.hook_output(&payload, &text)))
 }
 
 /// Stops at the object's end, so a host that leaves the pipe open costs no time.

@@ -14,6 +14,7 @@ use napi::bindgen_prelude::{Function, Object};
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi_derive::napi;
 use pappra_base::{Caller, Context, Package, json};
+use pappra_hosts::Host;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -104,20 +105,20 @@ fn off_thread(
 struct Surroundings {
     cwd: PathBuf,
     env: HashMap<String, String>,
-    #[serde(flatten)]
-    caller: Caller,
+    host: Option<Host>,
+    session: Option<String>,
     package: Package,
     timeout_ms: Option<f64>,
 }
 
 fn context(surroundings: &str) -> napi::Result<Context> {
     silence_panics();
-    let Surroundings { cwd, env, caller, package, timeout_ms } = serde_json::from_str(surroundings)
-        .map_err(|cause| napi::Error::from_reason(format!("invalid options: {cause}")))?;
+    let Surroundings { cwd, env, host, session, package, timeout_ms } =
+        serde_json::from_str(surroundings)
+            .map_err(|cause| napi::Error::from_reason(format!("invalid options: {cause}")))?;
     let timeout = timeout_ms.and_then(|ms| Duration::try_from_secs_f64(ms.max(0.0) / 1000.0).ok());
-    let mut context = Context::new(cwd, env.into_iter().collect());
-    context.caller = caller;
-    context.package = Some(package);
+    let mut context = pappra_app::new_context(cwd, env.into_iter().collect(), package);
+    context.caller = Caller { host: host.map(Host::id), session };
     Ok(context.within(timeout.unwrap_or(Duration::MAX)))
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pappra_base::{Context, Host, Result};
+use pappra_base::{Context, Result};
+use pappra_hosts::Host;
 use pappra_hosts::wiring::{
     self, Applied, Bundle, Capabilities, Detection, Plan, Probe, Scope, Support, Target,
     Verification, VerificationStatus,
@@ -110,7 +111,9 @@ struct SupportTable {
 }
 
 fn support(_: &Context, _: Empty) -> Result<SupportTable> {
-    Ok(SupportTable { hosts: Host::ALL.map(|host| (host.id(), wiring::support(host))).into() })
+    Ok(SupportTable {
+        hosts: Host::all().map(|host| (host.name(), wiring::support(host))).collect(),
+    })
 }
 
 pub fn describe(context: &Context, request: HostRequest) -> Result<Named<Capabilities>> {

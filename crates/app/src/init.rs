@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pappra_base::json::Record;
-use pappra_base::{Context, Diagnostic, Error, Host, Result};
+use pappra_base::{Context, Diagnostic, Error, Result};
 use pappra_continuity::Continuity;
+use pappra_hosts::Host;
 use pappra_hosts::runtime::{self, Installed, Layout, Source, State};
 use pappra_hosts::wiring::{self, Target};
 use pappra_knowledge::Knowledge;
@@ -204,9 +205,9 @@ fn plan(
             .hint("take the suggestions with `pappra init --yes --apply`, or pass --config")
         })?;
     choices.repositories.extend(request.repositories.iter().cloned());
-    for &host in &request.hosts {
-        if !choices.hosts.contains(&host) {
-            choices.hosts.push(host);
+    for host in &request.hosts {
+        if !choices.hosts.contains(&host.id()) {
+            choices.hosts.push(host.id());
         }
     }
     inspection.plan_choices(
@@ -364,15 +365,16 @@ fn suggest_next(
         .scope
         .hosts
         .iter()
-        .filter(|&&host| !request.hosts.contains(&host) && !is_wired(host))
-        .map(|host| host.id())
+        .filter_map(|&id| Host::try_from(id).ok())
+        .filter(|&host| !request.hosts.contains(&host) && !is_wired(host))
+        .map(Host::name)
         .collect();
     if !unwired.is_empty() {
         next.push(format!(
             "let your agents pick tasks up with `pappra init --hosts {} --apply`",
             unwired.join(",")
         ));
-    } else if result.scope.hosts.is_empty() && !Host::ALL.into_iter().any(is_wired) {
+    } else if result.scope.hosts.is_empty() && !Host::all().any(is_wired) {
         next.push(
             "once an agent host is installed, wire it with `pappra init --hosts detected --apply`"
                 .into(),

@@ -20,8 +20,20 @@ pub mod text;
 pub mod tools;
 pub mod workspace;
 
+use std::path::PathBuf;
+
+use pappra_base::{Context, Env, Package};
+
 pub use operation::{Empty, Operation, call, failure, guarded, schemas, success};
 pub use pasteable::Pasteable;
+
+/// The context with which a front end starts.
+pub fn new_context(cwd: impl Into<PathBuf>, env: Env, package: Package) -> Context {
+    let mut context = Context::new(cwd, env);
+    context.hosts = pappra_hosts::known_hosts();
+    context.package = Some(package);
+    context
+}
 
 /// What the Node API may call by name.
 fn operations() -> Vec<Operation> {

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pappra_base::{Context, Diagnostic, Error, Result, json};
+use pappra_hosts::Host;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
@@ -149,11 +150,22 @@ pub fn schemas() -> Value {
     let requests = operations.iter().map(|operation| (operation.name, operation.request));
     let responses = operations.iter().map(|operation| (operation.name, operation.response));
     let responses = responses.chain([("failure", SchemaGenerator::subschema_for::<Error> as _)]);
-    json!({
-        "requests": table("Requests", SchemaSettings::draft07().for_deserialize(), requests.collect()),
+    let mut schemas = json!({ "requests": table("Requests", SchemaSettings::draft07().for_deserialize(), requests.collect()),
         "responses": table("Responses", SchemaSettings::draft07().for_serialize(), responses.collect()),
-        "exported": crate::workspace::exported_schemas(),
-    })
+        "exported": crate::workspace::exported_schemas(), });
+    list_known_hosts(&mut schemas);
+    schemas
+}
+
+/// Adds the known hosts to every definition of `Host`, which the lower crates leave open.
+fn list_known_hosts(schema: &mut Value) {
+    let Value::Object(fields) = schema else { return };
+    for (key, value) in fields {
+        if matches!(key.as_str(), "definitions" | "$defs") && value.get("Host").is_some() {
+            value["Host"]["enum"] = Host::all().map(Host::name).collect();
+        }
+        list_known_hosts(value);
+    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use pappra_postbox::ProfileChoice;
 use serde_json::Value;
 
 pub struct Pasteable<'a> {
-    context: &'a Context,
+    pub(crate) context: &'a Context,
     command: OnceCell<String>,
 }
 

@@ -5,23 +5,23 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::{Error, Result, Status, Timestamp};
+use crate::{Caller, Error, KnownHosts, Result, Status, Timestamp};
 
 #[derive(Clone)]
 pub struct Context {
     pub cwd: PathBuf,
     pub env: Env,
     pub caller: Caller,
+    /// Filled in by the front ends.
+    pub hosts: KnownHosts,
     /// Absent when no Node package is running, as in the crates' own tests.
     pub package: Option<Package>,
     pub cancellation: Cancellation,
@@ -39,6 +39,7 @@ impl Context {
             cwd: cwd.into(),
             env,
             caller: Caller::default(),
+            hosts: KnownHosts::default(),
             package: None,
             cancellation: Cancellation::default(),
             on_progress: None,
@@ -193,76 +194,6 @@ impl Cancellation {
 
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
-    }
-}
-
-/// Who is calling. What is not known stays `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Caller {
-    pub host: Option<Host>,
-    pub session: Option<String>,
-}
-
-impl fmt::Display for Caller {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let session = self.session.as_deref().map(crate::text::one_line);
-        match (self.host, session.as_deref().map(|id| crate::text::clip(id, 16))) {
-            (Some(host), Some(session)) => write!(out, "{} session {session}", host.title()),
-            (None, Some(session)) => write!(out, "session {session}"),
-            (Some(host), None) => out.write_str(host.title()),
-            (None, None) => out.write_str("an unknown writer"),
-        }
-    }
-}
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Host {
-    Claude,
-    Codex,
-    Pi,
-    OpenCode,
-}
-
-impl Host {
-    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Pi, Self::OpenCode];
-
-    /// The name in flags and files, which is also the host's command.
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Pi => "pi",
-            Self::OpenCode => "opencode",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Pi => "Pi",
-            Self::OpenCode => "OpenCode",
-        }
-    }
-}
-
-impl fmt::Display for Host {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(self.id())
-    }
-}
-
-impl std::str::FromStr for Host {
-    type Err = Error;
-
-    fn from_str(id: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|host| host.id() == id).ok_or_else(|| {
-            Error::invalid("unknown_host", format!("`{id}` is not a known host"))
-                .hint("use claude, codex, pi or opencode")
-        })
     }
 }
 

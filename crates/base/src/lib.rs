@@ -1,8 +1,9 @@
 //! What every other crate stands on.
 //!
-//! Invariant: nothing here knows about Git, workspaces, hosts or Node.
+//! Invariant: nothing here knows about Git, workspaces, Node or any particular host.
 
 pub mod cache;
+mod caller;
 mod check;
 mod context;
 mod diagnostic;
@@ -19,8 +20,9 @@ pub mod secrets;
 pub mod text;
 mod time;
 
+pub use caller::{Caller, HostId, HostInfo, KnownHosts};
 pub use check::{Check, CheckStatus, Evidence};
-pub use context::{Caller, Cancellation, Context, Env, Host, Package};
+pub use context::{Cancellation, Context, Env, Package};
 pub use diagnostic::{Diagnostic, Severity};
 pub use digest::Digest;
 pub use error::{Error, IoContext, Result, Status};

@@ -41,7 +41,7 @@ pub enum Command {
     /// Find definitions, callers and text
     #[command(subcommand)]
     Code(code::Command),
-    /// Wire Claude Code, Codex, Pi or OpenCode
+    /// Wire an agent host
     #[command(subcommand)]
     Host(host::Command),
     /// Delegate one request to another agent

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
 use pappra_app::tasks;
 use pappra_app::text::{Page, story};
 use pappra_base::{Id, Result, json, text};
 use pappra_continuity::{CheckpointInput, CheckpointResult};
+use pappra_hosts::Host;
 use serde_json::json;
 
 use crate::args::prose;
@@ -62,7 +64,7 @@ pub struct Args {
     #[arg(long, value_name = "ID", alias = "session")]
     author_session: Option<String>,
     /// The author's host, if the environment does not name it
-    #[arg(long, value_name = "HOST", value_parser = ["claude", "codex", "pi", "opencode", "unknown"])]
+    #[arg(long, value_name = "HOST", value_parser = PossibleValuesParser::new(Host::all().map(Host::name).chain(["unknown"])))]
     native_harness: Option<String>,
     /// The host's own id for the session, if it differs from the author's
     #[arg(long, value_name = "ID")]

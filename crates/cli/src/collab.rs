@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use clap::builder::PossibleValuesParser;
 use pappra_app::collab::{
-    self, CollabAttemptRequest, CollabPrepareRequest, DelegateRequest, Delegated, Outcome,
-    ProbeRequest,
+    self, CollabAttemptRequest, CollabPrepareRequest, Controller, DelegateRequest, Delegated,
+    Outcome, ProbeRequest,
 };
 use pappra_app::text::story;
 use pappra_base::text::{count, one_line};
-use pappra_base::{Context, Error, Host, Result, json};
+use pappra_base::{Context, Error, Result, json};
+use pappra_hosts::Host;
 use serde_json::json;
 
 use crate::host::host_parser;
@@ -58,7 +60,7 @@ pub enum Command {
         prepared: PathBuf,
         #[arg(long, value_name = "FILE")]
         capabilities: PathBuf,
-        #[arg(long, value_parser = ["claude", "codex", "pi-rpc", "opencode", "fixture"])]
+        #[arg(long, value_parser = PossibleValuesParser::new(Controller::all().map(Controller::id)))]
         controller: String,
     },
     /// Print what is stored about an attempt

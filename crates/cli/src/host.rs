@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use pappra_app::hosts::{self, HostBundleRequest, HostRequest, Named};
 use pappra_base::text::{count, one_line};
-use pappra_base::{CheckStatus, Host, Result, json};
+use pappra_base::{CheckStatus, Result, json};
+use pappra_hosts::Host;
 use pappra_hosts::wiring::{Applied, AppliedStatus, Capabilities, Operation, Plan, Verification};
 use serde::Serialize;
 use serde_json::json;
@@ -39,7 +40,7 @@ pub enum Command {
         /// An empty directory or an earlier export [default: in the data directory]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
-        /// Nest the plugin in a marketplace of its own (Claude Code and Codex)
+        /// Nest the plugin in a marketplace of its own, if the host has marketplaces
         #[arg(long)]
         marketplace: bool,
         /// A bundle is always written; beta.10 took this flag too
@@ -85,7 +86,7 @@ pub struct Change {
 }
 
 pub fn host_parser() -> impl TypedValueParser<Value = Host> {
-    PossibleValuesParser::new(Host::ALL.map(Host::id)).try_map(|id| id.parse::<Host>())
+    PossibleValuesParser::new(Host::all().map(Host::name)).try_map(|id| id.parse::<Host>())
 }
 
 impl Args {
@@ -117,7 +118,7 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
         Command::Detect { host, place } => {
             let look =
                 |host| hosts::describe(context, Args { host, place: place.clone() }.request()?);
-            let wanted = Host::ALL.into_iter().filter(|it| host.is_none_or(|only| only == *it));
+            let wanted = Host::all().filter(|it| host.is_none_or(|only| only == *it));
             let found = wanted.map(look).collect::<Result<Vec<_>>>()?;
             let result = if host.is_some() { json!(found[0]) } else { json!({ "hosts": found }) };
             ui.show(&result, &[], || table(found.iter().map(|it| detected_row(&it.body))));

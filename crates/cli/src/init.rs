@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use pappra_app::Empty;
 use pappra_app::init::{self, InitRequest, InitResult};
+use pappra_base::Result;
 use pappra_base::json::{self, Record};
 use pappra_base::text::{count, one_line};
-use pappra_base::{Host, Result};
+use pappra_hosts::Host;
 use pappra_hosts::runtime::InstallStatus;
 use pappra_hosts::wiring;
 use pappra_workspace::config::RepositoryAccess;
@@ -34,8 +35,7 @@ pub struct Args {
     /// Add a repository, or say where an external one is on this machine
     #[arg(long, value_name = "[ID=]PATH")]
     repository: Vec<String>,
-    /// Wire these hosts: claude, codex, pi, opencode, or `detected`
-    #[arg(long, value_name = "HOSTS", value_delimiter = ',', conflicts_with = "no_runtime")]
+    #[arg(long, help = hosts_help(), value_name = "HOSTS", value_delimiter = ',', conflicts_with = "no_runtime")]
     hosts: Vec<String>,
     /// Where to wire them; user scope reaches every worktree [default: user]
     #[arg(long, value_parser = ["user", "project"], requires = "hosts")]
@@ -70,6 +70,11 @@ pub struct Args {
     /// Print the suggested choices, in the form that --config takes
     #[arg(long, conflicts_with_all = ["yes", "config", "apply", "reconfigure", "repository", "hosts", "trail", "no_trail", "postbox", "no_postbox", "link", "no_runtime"])]
     print_choices: bool,
+}
+
+fn hosts_help() -> String {
+    let names: Vec<_> = Host::all().map(Host::name).collect();
+    format!("Wire these hosts: {}, or `detected`", names.join(", "))
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
@@ -121,8 +126,7 @@ impl Args {
             );
         let mut hosts = Vec::new();
         for name in &self.hosts {
-            let detected =
-                || Host::ALL.into_iter().filter(|&host| wiring::find(&ui.context, host).is_some());
+            let detected = || Host::all().filter(|&host| wiring::find(&ui.context, host).is_some());
             hosts.extend(if name == "detected" {
                 detected().collect()
             } else {

@@ -26,7 +26,7 @@ mod validate;
 mod wizard;
 
 use clap::Parser;
-use pappra_base::{Context, Env, Package};
+use pappra_base::{Env, Package};
 
 use crate::args::{Cli, Command};
 use crate::ui::{Exit, Ui};
@@ -37,8 +37,7 @@ pub fn main(args: Vec<String>, package: Package) -> Exit {
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
         .collect();
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
-    let mut context = Context::new(cwd, env);
-    context.package = Some(package);
+    let context = pappra_app::new_context(cwd, env, package);
     let wants_json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json")
         || collab::is_protocol(&args);
     let (ui, outcome) =

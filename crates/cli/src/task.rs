@@ -3,7 +3,7 @@
 use pappra_app::tasks::{self, TaskListRequest, TaskLogRequest, TaskRequest, TaskUseRequest};
 use pappra_app::text::{Page, story};
 use pappra_base::text::{clip, count, one_line, size};
-use pappra_base::{Id, Result};
+use pappra_base::{Context, Id, Result};
 use pappra_continuity::{
     Event, LogEntry, PruneRequest, Pruned, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary,
 };
@@ -69,10 +69,9 @@ pub enum Command {
 pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
     let context = &ui.context;
     let changed = |change: TaskChange, verb: &str| {
-        let from = change
-            .took_over_from
-            .as_ref()
-            .map_or(String::new(), |writer| format!(", taking over from {writer}"));
+        let from = change.took_over_from.as_ref().map_or(String::new(), |writer| {
+            format!(", taking over from {}", writer.describe(context))
+        });
         ui.show(&change, &change.diagnostics, || {
             format!("{verb} {}{from}\n", paint(BOLD, &change.task.task_id))
         });
@@ -88,7 +87,7 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
         }
         Command::Log { task, limit } => {
             let log = tasks::log(context, TaskLogRequest { task_id: task, limit })?;
-            ui.show(&log, &log.diagnostics, || describe_log(&log));
+            ui.show(&log, &log.diagnostics, || describe_log(context, &log));
         }
         Command::Use { task } => {
             changed(tasks::use_task(context, TaskUseRequest { task_id: task })?, "Now working on")
@@ -157,7 +156,7 @@ fn describe_detail(TaskDetail { task, notes, .. }: &TaskDetail) -> String {
     styled(&Page { lead, sections: story::note_sections(notes), rest: None }, usize::MAX)
 }
 
-fn describe_log(log: &TaskLog) -> String {
+fn describe_log(context: &Context, log: &TaskLog) -> String {
     let mut text = String::new();
     for (at, entry) in log.revisions.iter().enumerate() {
         let earlier = log.revisions.get(at + 1);
@@ -166,7 +165,7 @@ fn describe_log(log: &TaskLog) -> String {
         });
         let shares_number =
             log.revisions.iter().filter(|other| other.revision == entry.revision).count() > 1;
-        text += &describe_entry(entry, states_objective, shares_number);
+        text += &describe_entry(context, entry, states_objective, shares_number);
     }
     if log.total > log.revisions.len() {
         text += &format!(
@@ -178,19 +177,30 @@ fn describe_log(log: &TaskLog) -> String {
     text
 }
 
-fn describe_entry(entry: &LogEntry, states_objective: bool, shares_number: bool) -> String {
+fn describe_entry(
+    context: &Context,
+    entry: &LogEntry,
+    states_objective: bool,
+    shares_number: bool,
+) -> String {
     let event = match entry.event {
         Event::Checkpoint => "checkpoint",
         Event::Take => "taken",
         Event::Close => "closed",
     };
     let lines = (states_objective.then(|| format!("objective: {}", entry.objective)).into_iter())
-        .chain(entry.took_over_from.iter().map(|writer| format!("took over from {writer}")))
+        .chain(
+            entry
+                .took_over_from
+                .iter()
+                .map(|writer| format!("took over from {}", writer.describe(context))),
+        )
         .chain(entry.notes.iter().map(|note| format!("[{}] {}", note.id, note.text)))
         .chain(entry.confirmed.iter().map(|id| format!("confirmed {id}")))
         .chain(entry.retracted.iter().map(|id| format!("retracted {id}")));
     let body: String = lines.map(|line| format!("  {}\n", one_line(&line))).collect();
-    let by = paint(DIM, format!("{} by {}", entry.created_at.ago(), entry.author));
+    let by =
+        paint(DIM, format!("{} by {}", entry.created_at.ago(), entry.author.describe(context)));
     let digest = if shares_number { format!(" {:.12}", entry.digest.hex()) } else { String::new() };
     format!("{} {by}\n{body}", paint(BOLD, format!("{} {event}{digest}", entry.revision)))
 }

@@ -6,7 +6,8 @@ use cliclack::{confirm, input, intro, log, multiselect, note, outro, outro_cance
 use pappra_app::Empty;
 use pappra_app::init::{self, InitRequest, SuggestedChoices};
 use pappra_base::text::one_line;
-use pappra_base::{Error, Host, Result, Status};
+use pappra_base::{Error, HostId, Result, Status};
+use pappra_hosts::Host;
 use pappra_hosts::{runtime, wiring};
 use pappra_workspace::config::RepositoryAccess;
 use pappra_workspace::discovery::{Candidates, KnowledgeKind};
@@ -69,7 +70,7 @@ fn ask(ui: &Ui, suggested: SuggestedChoices, request: &mut InitRequest) -> io::R
     ask_sources(&mut choices, &candidates)?;
     if !request.no_runtime {
         ask_hosts(&choices.hosts, request)?;
-        choices.hosts = request.hosts.clone();
+        choices.hosts = request.hosts.iter().map(|host| host.id()).collect();
         if let Some(place) = runtime::link_offer(&ui.context).filter(|_| !request.link) {
             request.link = confirm(format!("Link the `pappra` command at {}?", place.display()))
                 .initial_value(true)
@@ -151,11 +152,13 @@ fn ask_sources(choices: &mut Choices, candidates: &Candidates) -> io::Result<()>
     Ok(())
 }
 
-fn ask_hosts(detected: &[Host], request: &mut InitRequest) -> io::Result<()> {
+fn ask_hosts(detected: &[HostId], request: &mut InitRequest) -> io::Result<()> {
+    let detected: Vec<_> = Host::all().filter(|host| detected.contains(&host.id())).collect();
     if request.hosts.is_empty() {
         let hint = |host| if detected.contains(&host) { "found" } else { "not found on PATH" };
-        let hosts = Host::ALL.map(|host| (host, host.title().into(), hint(host).into()));
-        request.hosts = tick("Which hosts should pick tasks up?", hosts.into(), detected.into())?;
+        let hosts = Host::all().map(|host| (host, host.title().into(), hint(host).into()));
+        request.hosts =
+            tick("Which hosts should pick tasks up?", hosts.collect(), detected.clone())?;
     }
     if request.hosts.is_empty() {
         return Ok(());

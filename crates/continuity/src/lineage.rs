@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pappra_base::{Caller, Digest};
+use pappra_base::{Caller, Context, Digest};
 
 use crate::task::{Checkpoint, Stored};
 
@@ -84,7 +84,7 @@ impl<'a> Lineage<'a> {
 }
 
 /// Checkpoints in words, for a choice between them.
-pub fn describe_all(checkpoints: &[Checkpoint]) -> String {
+pub fn describe_all(context: &Context, checkpoints: &[Checkpoint]) -> String {
     let describe = |checkpoint: &Checkpoint| {
         let place = checkpoint.snapshot.repositories.first();
         let place = place.map_or(String::new(), |state| format!(" in {}", state.root.display()));
@@ -94,7 +94,7 @@ pub fn describe_all(checkpoints: &[Checkpoint]) -> String {
             checkpoint.short_digest(),
             checkpoint.number,
             checkpoint.created_at.ago(),
-            author.map_or(String::new(), |author| format!(" by {author}")),
+            author.map_or(String::new(), |author| format!(" by {}", author.describe(context))),
         )
     };
     let mut parts: Vec<_> = checkpoints.iter().take(DESCRIBED_CHECKPOINTS).map(describe).collect();

@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 
 use pappra_base::json::Record;
-use pappra_base::{Caller, Digest, Host, Id, Timestamp, Uuid};
+use pappra_base::{Caller, Digest, HostId, Id, Timestamp, Uuid};
 use pappra_tree::ContentId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -193,28 +193,23 @@ pub enum NativeScope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Harness {
-    Claude,
-    Codex,
-    Pi,
-    OpenCode,
     Unknown,
+    #[serde(untagged)]
+    Known(HostId),
 }
 
 impl Harness {
-    pub fn host(self) -> Option<Host> {
-        Host::ALL.into_iter().find(|&host| Self::from(Some(host)) == self)
+    pub fn host(self) -> Option<HostId> {
+        match self {
+            Self::Known(host) => Some(host),
+            Self::Unknown => None,
+        }
     }
 }
 
-impl From<Option<Host>> for Harness {
-    fn from(host: Option<Host>) -> Self {
-        match host {
-            Some(Host::Claude) => Self::Claude,
-            Some(Host::Codex) => Self::Codex,
-            Some(Host::Pi) => Self::Pi,
-            Some(Host::OpenCode) => Self::OpenCode,
-            None => Self::Unknown,
-        }
+impl From<Option<HostId>> for Harness {
+    fn from(host: Option<HostId>) -> Self {
+        host.map_or(Self::Unknown, Self::Known)
     }
 }
 

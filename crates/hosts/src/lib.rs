@@ -1,12 +1,15 @@
 //! Pappra's place in the agent hosts: the runtime that they run, the wiring that makes them run
-//! it, and the events that they send.
+//! it, the events that they send, and running them headless.
 //!
-//! Invariant: what differs between hosts is in `adapters` and `headless`, one module each.
-//! Nothing here knows about tasks.
+//! Invariant: what differs between hosts is in `adapters`, one folder each. No other module names
+//! a host. Nothing here knows about tasks.
 
 mod adapters;
 mod edit;
 pub mod events;
 pub mod headless;
+mod host;
 pub mod runtime;
 pub mod wiring;
+
+pub use host::{Host, known_hosts, mcp_caller};

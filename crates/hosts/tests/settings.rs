@@ -5,7 +5,7 @@ mod support;
 
 use std::fs;
 
-use pappra_base::Host;
+use pappra_hosts::Host;
 use pappra_hosts::wiring::{self, Scope, Target};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
@@ -74,11 +74,15 @@ proptest! {
 
     #[test]
     fn claude_s_settings_come_back(json in as_saved(json_settings())) {
-        assert_round_trip(Host::Claude, &[(".claude/settings.json", &json), (".mcp.json", &json)]);
+        assert_round_trip(host("claude"), &[(".claude/settings.json", &json), (".mcp.json", &json)]);
     }
 
     #[test]
     fn codex_s_settings_come_back(json in as_saved(json_settings()), toml in as_saved(toml_settings())) {
-        assert_round_trip(Host::Codex, &[(".codex/hooks.json", &json), (".codex/config.toml", &toml)]);
+        assert_round_trip(host("codex"), &[(".codex/hooks.json", &json), (".codex/config.toml", &toml)]);
     }
+}
+
+fn host(name: &str) -> Host {
+    name.parse().unwrap()
 }

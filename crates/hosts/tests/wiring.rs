@@ -9,7 +9,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use pappra_base::{Digest, Host, json};
+use pappra_base::{Digest, json};
+use pappra_hosts::Host;
 use pappra_hosts::wiring::{self, AppliedStatus, Detection, Scope, Target, WiringState};
 use serde_json::{Value, json};
 use support::{Machine, write};
@@ -61,9 +62,7 @@ fn installing_twice_changes_nothing_and_uninstalling_leaves_no_trace() {
     write(&machine.project().join("AGENTS.md"), "Rules");
     write(&machine.project().join("opencode.jsonc"), "{ /* mine */ }");
     let before = machine.snapshot();
-    for (host, scope) in
-        Host::ALL.into_iter().flat_map(|it| [(it, Scope::Project), (it, Scope::User)])
-    {
+    for (host, scope) in Host::all().flat_map(|it| [(it, Scope::Project), (it, Scope::User)]) {
         let target = machine.target(host, scope);
         assert_eq!(machine.state(&target), WiringState::NotInstalled);
         assert_eq!(machine.install(&target), AppliedStatus::Applied);
@@ -93,7 +92,7 @@ fn settings_as_people_save_them_come_back_byte_for_byte() {
         b"{\"a\": \"\xe9\"}",
     ];
     let machine = Machine::new();
-    let target = machine.target(Host::Claude, Scope::Project);
+    let target = machine.target(host("claude"), Scope::Project);
     let settings = target.host_root.join("settings.json");
     for original in originals {
         write(&settings, "");
@@ -112,7 +111,7 @@ fn settings_as_people_save_them_come_back_byte_for_byte() {
 #[test]
 fn what_the_user_adds_afterwards_stays() {
     let machine = Machine::new();
-    let target = machine.target(Host::Codex, Scope::User);
+    let target = machine.target(host("codex"), Scope::User);
     let (hooks, config) =
         (target.host_root.join("hooks.json"), target.host_root.join("config.toml"));
     write(&config, "# mine\nmodel = 'x' # why\n");
@@ -138,7 +137,7 @@ fn settings_that_do_not_parse_are_named_and_nothing_is_written() {
         [("hooks.json", "{\n\n  \"a\": oops }"), ("config.toml", "a = 1\n\nb = [\n")]
     {
         let machine = Machine::new();
-        let target = machine.target(Host::Codex, Scope::Project);
+        let target = machine.target(host("codex"), Scope::Project);
         write(&target.host_root.join(name), text);
         let before = machine.snapshot();
         let refused = wiring::install(&machine.context, &target, true).unwrap_err();
@@ -150,7 +149,7 @@ fn settings_that_do_not_parse_are_named_and_nothing_is_written() {
 #[test]
 fn an_edit_is_a_conflict_until_forced_and_a_newer_skill_is_stale() {
     let machine = Machine::new();
-    let target = machine.target(Host::Claude, Scope::User);
+    let target = machine.target(host("claude"), Scope::User);
     machine.install(&target);
     assert_eq!(machine.state(&target), WiringState::Installed);
     for (name, from, to) in [
@@ -176,7 +175,7 @@ fn an_edit_is_a_conflict_until_forced_and_a_newer_skill_is_stale() {
 #[test]
 fn beta_10_entries_are_upgraded_in_place() {
     let machine = Machine::new();
-    let target = machine.target(Host::Claude, Scope::Project);
+    let target = machine.target(host("claude"), Scope::Project);
     let old = |event: &str| {
         let command = format!(
             "'/n/node' \"${{CLAUDE_PROJECT_DIR}}/.claude/hooks/pappra-hook.mjs\" 'claude' '{event}' # pappra-managed"
@@ -213,7 +212,7 @@ fn a_dotfile_link_is_followed_but_a_clones_link_cannot_lead_out() {
     let dotfile = machine.home.join("dotfiles/settings.json");
     write(&dotfile, "{}");
     let [user, project] = [Scope::User, Scope::Project].map(|scope| {
-        let target = machine.target(Host::Claude, scope);
+        let target = machine.target(host("claude"), scope);
         fs::create_dir(&target.host_root).unwrap();
         std::os::unix::fs::symlink(&dotfile, target.host_root.join("settings.json")).unwrap();
         target
@@ -233,7 +232,7 @@ fn a_dotfile_link_is_followed_but_a_clones_link_cannot_lead_out() {
 fn hook_commands_reach_the_runtime_and_are_silent_without_one() {
     let machine = Machine::new();
     let commands = [Scope::User, Scope::Project].map(|scope| {
-        let target = machine.target(Host::Codex, scope);
+        let target = machine.target(host("codex"), scope);
         machine.install(&target);
         let hooks = read_json(&target.host_root.join("hooks.json"));
         (scope, hooks["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap().to_owned())
@@ -255,7 +254,7 @@ fn hook_commands_reach_the_runtime_and_are_silent_without_one() {
 #[test]
 fn a_teammate_without_pappra_gets_a_server_without_tools() {
     let machine = Machine::new();
-    machine.install(&machine.target(Host::Claude, Scope::Project));
+    machine.install(&machine.target(host("claude"), Scope::Project));
     fs::remove_dir_all(machine.home.join("data")).unwrap();
     let server = &read_json(&machine.project().join(".mcp.json"))["mcpServers"]["pappra"];
     let mut command = machine.context.command("sh");
@@ -277,7 +276,7 @@ fn a_teammate_without_pappra_gets_a_server_without_tools() {
 fn a_bundle_replaces_only_an_earlier_export() {
     let machine = Machine::new();
     let export = |dir: &str, marketplace| {
-        wiring::bundle(&machine.context, Host::Claude, Some(Path::new(dir)), marketplace)
+        wiring::bundle(&machine.context, host("claude"), Some(Path::new(dir)), marketplace)
     };
     write(&machine.home.join("mine/notes.txt"), "mine");
     assert_eq!(export("mine", false).unwrap_err().code, "bundle_dir_in_use");
@@ -287,4 +286,8 @@ fn a_bundle_replaces_only_an_earlier_export() {
     assert!(nested.plugin_manifest.is_file() && !plain.plugin_manifest.exists());
     write(&nested.plugin_manifest, "edited");
     assert_eq!(export("out", true).unwrap_err().code, "bundle_dir_in_use");
+}
+
+fn host(name: &str) -> Host {
+    name.parse().unwrap()
 }

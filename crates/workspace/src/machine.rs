@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::Record;
-use pappra_base::{Host, Id, Timestamp, Uuid};
+use pappra_base::{HostId, Id, Timestamp, Uuid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ pub struct Machine {
     pub workspace_realpath: PathBuf,
     pub checkout_id: Uuid,
     pub external_repositories: Vec<ExternalRepository>,
-    pub selected_hosts: Vec<Host>,
+    pub selected_hosts: Vec<HostId>,
     pub runtime: Option<BoundRuntime>,
 }
 

@@ -1,12 +1,12 @@
 //! Who is calling, and which sessions are alive.
 //!
-//! Invariant: a state is something that a hook observed. A process id proves nothing,
-//! least of all inside a sandbox.
+//! Invariant: a session's state comes only from a hook's event. A process id is not used, because
+//! inside a sandbox it may belong to another process.
 
 use std::time::Duration;
 
 use pappra_base::json::Record;
-use pappra_base::{Caller, Context, Digest, Host, Result, Timestamp, files, limits};
+use pappra_base::{Caller, Context, Digest, HostId, Result, Timestamp, files, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,19 +14,11 @@ use crate::Workspace;
 
 const KEEP_FOR: Duration = Duration::from_secs(90 * 86_400);
 
-/// The variable in which each host tells a shell command its session.
-const SESSION_VARIABLES: [(&str, Host); 4] = [
-    ("CLAUDE_CODE_SESSION_ID", Host::Claude),
-    ("CODEX_THREAD_ID", Host::Codex),
-    ("PI_SESSION_ID", Host::Pi),
-    ("OPENCODE_SESSION_ID", Host::OpenCode),
-];
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
     pub id: String,
-    pub host: Host,
+    pub host: HostId,
     pub state: SessionState,
     pub observed_at: Timestamp,
 }
@@ -49,39 +41,58 @@ pub fn session_file_name(id: &str) -> String {
     format!("{:.32}.json", Digest::of(id).hex())
 }
 
-/// The context's own caller, else the one that the environment names. `session` tells what was observed of one.
-pub fn caller(context: &Context, session: impl Fn(&str) -> Option<Session>) -> Result<Caller> {
-    let mut named: Vec<_> = SESSION_VARIABLES
-        .iter()
-        .filter_map(|(name, host)| Some((context.env.get(name)?, *host)))
-        .collect();
-    let caller = if let Some(id) = &context.caller.session {
-        let from_env = named.iter().find(|(named, _)| named == id).map(|(_, host)| *host);
-        let host = context.caller.host.or(from_env).or_else(|| Some(session(id)?.host));
+/// The context's own caller, or else the one that the environment names. `observed` gives what hooks
+/// have recorded of a session.
+pub fn caller(context: &Context, observed: impl Fn(&str) -> Option<Session>) -> Result<Caller> {
+    let given = &context.caller;
+    let mut candidates = sessions_in_environment(context);
+    let caller = if let Some(id) = &given.session {
+        let from_environment = candidates.iter().find(|it| it.id == id).map(|it| it.host);
+        let host = given.host.or(from_environment).or_else(|| Some(observed(id)?.host));
         Caller { host, session: Some(id.clone()) }
     } else {
-        named.retain(|(_, host)| context.caller.host.is_none_or(|wanted| wanted == *host));
-        // A host launched from another inherits its variable. The inner one was heard from last.
-        let heard = |id| {
-            session(id)
-                .filter(|session| session.state != SessionState::Ended)
-                .map(|session| session.observed_at)
-        };
-        let chosen = match named.as_slice() {
-            [only] => Some(only),
-            several if several.iter().all(|(id, _)| heard(id).is_some()) => {
-                several.iter().max_by_key(|(id, _)| heard(id))
-            }
-            _ => None,
-        };
-        Caller {
-            host: context.caller.host.or(chosen.map(|(_, host)| *host)),
-            session: chosen.map(|(id, _)| (*id).into()),
+        if let Some(host) = given.host {
+            candidates.retain(|it| it.host == host);
+        }
+        match innermost(&candidates, observed) {
+            Some(found) => Caller { host: Some(found.host), session: Some(found.id.into()) },
+            None => given.clone(),
         }
     };
     let length = caller.session.as_ref().map_or(0, |id| id.chars().count());
     limits::at_most("the session id", length, limits::SESSION_CHARS, "characters")?;
     Ok(caller)
+}
+
+#[derive(Clone, Copy)]
+struct SessionInEnvironment<'a> {
+    host: HostId,
+    id: &'a str,
+}
+
+fn sessions_in_environment(context: &Context) -> Vec<SessionInEnvironment<'_>> {
+    let found = context.hosts.iter().filter_map(|host| {
+        let id = context.env.get(host.session_variable?)?;
+        Some(SessionInEnvironment { host: host.id(), id })
+    });
+    found.collect()
+}
+
+/// A host that was launched from another inherits the outer one's variable. The inner one is the one
+/// with the latest event. Unless all are known to be alive, there is no telling.
+fn innermost<'a>(
+    candidates: &[SessionInEnvironment<'a>],
+    observed: impl Fn(&str) -> Option<Session>,
+) -> Option<SessionInEnvironment<'a>> {
+    if let [only] = candidates {
+        return Some(*only);
+    }
+    let mut alive = Vec::new();
+    for candidate in candidates {
+        let session = observed(candidate.id).filter(|it| it.state != SessionState::Ended)?;
+        alive.push((session.observed_at, *candidate));
+    }
+    alive.into_iter().max_by_key(|(at, _)| *at).map(|(_, candidate)| candidate)
 }
 
 impl Workspace {
@@ -102,9 +113,15 @@ impl Workspace {
     }
 
     /// Not synced to disk: hooks must be quick, and an observation that is lost only makes the state unknown.
-    pub fn observe_session(&self, host: Host, id: &str, state: SessionState) -> Result<()> {
+    pub fn observe_session(
+        &self,
+        context: &Context,
+        host: HostId,
+        id: &str,
+        state: SessionState,
+    ) -> Result<()> {
         limits::at_most("the session id", id.chars().count(), limits::SESSION_CHARS, "characters")?;
-        let session = Session { id: id.into(), host, state, observed_at: Timestamp::now() };
+        let session = Session { id: id.into(), host, state, observed_at: context.now() };
         self.write_private(|dir| {
             files::write_disposable(
                 &dir.join("sessions").join(session_file_name(id)),
@@ -116,5 +133,84 @@ impl Workspace {
     /// Forgets sessions not heard from in 90 days.
     pub fn prune_sessions(&self) -> Result<()> {
         files::remove_older_than(&self.store().join("sessions"), KEEP_FOR)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pappra_base::{Env, HostInfo, KnownHosts};
+
+    use super::SessionState::{Ended, Idle, Working};
+    use super::*;
+
+    const fn host(name: &'static str, variable: &'static str) -> HostInfo {
+        HostInfo { name, title: name, postbox_name: name, session_variable: Some(variable) }
+    }
+
+    static HOSTS: [HostInfo; 2] = [host("a", "A_SESSION"), host("b", "B_SESSION")];
+    const BOTH: &[(&str, &str)] = &[("A_SESSION", "a1"), ("B_SESSION", "b1")];
+
+    fn context(variables: &[(&str, &str)]) -> Context {
+        let mut context = Context::new("/", Env::from_iter(variables.iter().copied()));
+        context.hosts = KnownHosts(&HOSTS);
+        context
+    }
+
+    /// `events` are oldest first. The first letter of a session's id is its host.
+    fn resolve(context: &Context, events: &[(&str, SessionState)]) -> String {
+        let observed = |id: &str| {
+            let at = events.iter().rposition(|(session, _)| *session == id)?;
+            let observed_at = Timestamp::from_millis(at as i64);
+            Some(Session {
+                id: id.into(),
+                host: id[..1].parse().ok()?,
+                state: events[at].1,
+                observed_at,
+            })
+        };
+        caller(context, observed).unwrap().describe(context)
+    }
+
+    #[test]
+    fn one_variable_names_the_caller_and_an_empty_one_does_not() {
+        assert_eq!(resolve(&context(&[("B_SESSION", "b1")]), &[]), "b session b1");
+        assert_eq!(resolve(&context(&[("B_SESSION", "")]), &[]), "an unknown writer");
+    }
+
+    #[test]
+    fn of_nested_hosts_the_one_with_the_latest_event_is_calling() {
+        assert_eq!(resolve(&context(BOTH), &[("a1", Working), ("b1", Idle)]), "b session b1");
+        assert_eq!(resolve(&context(BOTH), &[("b1", Idle), ("a1", Working)]), "a session a1");
+    }
+
+    #[test]
+    fn nested_hosts_are_unknown_unless_both_were_seen_alive() {
+        for events in [&[][..], &[("a1", Working)], &[("a1", Working), ("b1", Ended)]] {
+            assert_eq!(resolve(&context(BOTH), events), "an unknown writer");
+        }
+    }
+
+    #[test]
+    fn a_given_host_reads_only_its_own_variable() {
+        let as_a = |variables| {
+            context(variables).with_caller(Caller { host: Some(HOSTS[0].id()), session: None })
+        };
+        assert_eq!(resolve(&as_a(BOTH), &[]), "a session a1");
+        assert_eq!(resolve(&as_a(&[("B_SESSION", "b1")]), &[]), "a");
+    }
+
+    #[test]
+    fn a_given_session_gets_its_host_from_the_environment_or_from_its_events() {
+        let as_session =
+            |id: &str| context(BOTH).with_caller(Caller { host: None, session: Some(id.into()) });
+        assert_eq!(resolve(&as_session("b1"), &[]), "b session b1");
+        assert_eq!(resolve(&as_session("a2"), &[("a2", Ended)]), "a session a2");
+        assert_eq!(resolve(&as_session("a2"), &[]), "session a2");
+    }
+
+    #[test]
+    fn an_overlong_session_id_is_refused() {
+        let id = "x".repeat(limits::SESSION_CHARS + 1);
+        assert!(caller(&context(&[("A_SESSION", &id)]), |_| None).is_err());
     }
 }

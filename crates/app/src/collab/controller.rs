@@ -1,35 +1,55 @@
 //! What runs an attempt: a real host, or the fixture.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use pappra_base::{Context, Digest, Host, Result, Timestamp, text};
+use pappra_base::{Context, Digest, Result, Timestamp, text};
 use pappra_collab::{Attempt, Card, Finish, Fixture, Outcome, Worker};
-use pappra_hosts::headless::{self, Ended, Ending, Launch};
-use schemars::JsonSchema;
+use pappra_hosts::Host;
+use pappra_hosts::headless::{self, Launch, RunOutcome, RunResult, SessionStorage};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::json;
 
 const ANSWER_CHARS: usize = 200_000;
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(rename = "ControllerId")]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
 pub enum Controller {
+    Host(Host),
     Fixture,
-    #[serde(rename = "pi-rpc")]
-    Pi,
-    Claude,
-    Codex,
-    OpenCode,
+}
+
+impl TryFrom<String> for Controller {
+    type Error = String;
+
+    fn try_from(id: String) -> Result<Self, String> {
+        Self::all().find(|controller| controller.id() == id).ok_or_else(|| {
+            let ids: Vec<_> = Self::all().map(Self::id).collect();
+            format!("the controller must be one of {}", ids.join(", "))
+        })
+    }
+}
+
+impl JsonSchema for Controller {
+    fn schema_name() -> Cow<'static, str> {
+        "ControllerId".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "enum": Self::all().map(Self::id).collect::<Vec<_>>() })
+    }
 }
 
 impl Controller {
-    pub(super) fn of(host: Host) -> Self {
-        match host {
-            Host::Claude => Self::Claude,
-            Host::Codex => Self::Codex,
-            Host::Pi => Self::Pi,
-            Host::OpenCode => Self::OpenCode,
+    pub fn all() -> impl Iterator<Item = Self> {
+        Host::all().map(Self::Host).chain([Self::Fixture])
+    }
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Host(host) => host.controller_id(),
+            Self::Fixture => "fixture",
         }
     }
 
@@ -49,23 +69,17 @@ impl Controller {
     }
 
     pub(super) fn start(self, context: &Context, attempt: &Attempt) -> Result<Arc<dyn Worker>> {
-        let host = match self {
-            Self::Fixture => return Ok(Arc::new(Fixture)),
-            Self::Claude => Host::Claude,
-            Self::Codex => Host::Codex,
-            Self::Pi => Host::Pi,
-            Self::OpenCode => Host::OpenCode,
-        };
+        let Self::Host(host) = self else { return Ok(Arc::new(Fixture)) };
         let (goal, prepared) = (&attempt.goal, &attempt.prepared);
         let launch = Launch {
             cwd: goal.assignee.cwd.clone(),
             may_write: goal.may_write(),
             confinement: None,
             run_id: run_id(&prepared.file()),
-            session: Some((
-                goal.assignee.session_id.clone(),
-                prepared.evidence_dir().join("pi-sessions"),
-            )),
+            session: Some(SessionStorage {
+                id: goal.assignee.session_id.clone(),
+                dir: prepared.evidence_dir(),
+            }),
             prompt: Some(goal.prompt.clone()),
         };
         Ok(Arc::new(HostWorker(host, headless::Worker::start(context, host, launch)?)))
@@ -97,18 +111,18 @@ impl Worker for HostWorker {
     }
 
     fn stop(&self) -> Finish {
-        let Ended { ending, session, exit_code, stopped } = self.1.stop();
+        let RunResult { outcome, session, exit_code, stopped } = self.1.stop();
         let because =
             |outcome, why: String| Finish::new(outcome, Some(text::clip(&why, 2000).into()));
-        let finish = match ending {
-            Ending::Answered(answer) => Finish {
+        let finish = match outcome {
+            RunOutcome::Answered(answer) => Finish {
                 outputs: vec![json!(text::clip(&answer, ANSWER_CHARS))],
                 ..Finish::new(Outcome::Completed, None)
             },
-            Ending::Aborted => Finish::new(Outcome::Cancelled, None),
-            Ending::Failed(why) => because(Outcome::Failed, why),
-            Ending::NeedsInput(why) => because(Outcome::NeedsInput, why),
-            Ending::Unknown(why) => because(Outcome::Unknown, why),
+            RunOutcome::Aborted => Finish::new(Outcome::Cancelled, None),
+            RunOutcome::Failed(why) => because(Outcome::Failed, why),
+            RunOutcome::NeedsInput(why) => because(Outcome::NeedsInput, why),
+            RunOutcome::Unknown(why) => because(Outcome::Unknown, why),
         };
         let native_ref = json!({ "harness": self.0, "sessionId": session });
         Finish { exit_code, session_id: session, native_ref, stopped: Some(stopped), ..finish }

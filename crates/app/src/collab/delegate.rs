@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use pappra_base::files::{self, Access as FileAccess};
 use pappra_base::{
-    Context, Diagnostic, Error, Host, Id, RelPath, Result, Timestamp, Uuid, limits, secrets, text,
+    Context, Diagnostic, Error, Id, RelPath, Result, Timestamp, Uuid, limits, secrets, text,
 };
 use pappra_collab::{
     Access, Assignee, Attempt, Card, Coordinator, Goal, Outcome, Phase, Requirements, Resource,
 };
 use pappra_continuity::{CheckpointInput, ValidateRequest, Validated};
+use pappra_hosts::Host;
 use pappra_tree::Version;
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
@@ -94,8 +95,9 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
         domain.display()
     ));
     let before = snapshot(context, &workspace);
-    let launched =
-        context.check().and_then(|()| Controller::of(request.to).launch(context, &attempt, &card));
+    let launched = context
+        .check()
+        .and_then(|()| Controller::Host(request.to).launch(context, &attempt, &card));
     let worker = launched
         .inspect_err(|_| _ = pappra_collab::release(&context.detached(), &prepared.file()))?;
     let seconds = request.timeout_seconds.unwrap_or(DEFAULT_SECONDS);
@@ -217,7 +219,7 @@ fn goal(
         coordinator: Coordinator {
             agent_id: "coordinator".into(),
             session_id: caller.session.unwrap_or("unknown".into()),
-            harness: caller.host.map_or("unknown", Host::id).into(),
+            harness: caller.host.map_or("unknown".into(), |host| host.to_string()),
             owner_epoch: 1,
         },
         assignee: Assignee {

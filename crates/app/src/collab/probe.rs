@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use pappra_base::files::{self, Access};
 use pappra_base::json::Record;
-use pappra_base::{Context, Digest, Host, Result, Timestamp, Uuid, real_path};
+use pappra_base::{Context, Digest, Result, Timestamp, Uuid, real_path};
 use pappra_collab::{Card, CardEntry};
+use pappra_hosts::Host;
 use pappra_hosts::{headless, wiring};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -72,7 +73,7 @@ fn card(context: &Context, host: Host, fresh_for: Duration) -> Result<Card> {
     Ok(Card {
         agent_id: format!("{host}-worker"),
         session_id: Uuid::random().to_string(),
-        harness: host.id().into(),
+        harness: host.name().into(),
         surface: "headless".into(),
         configuration_id,
         cwd,

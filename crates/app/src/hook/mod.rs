@@ -9,9 +9,12 @@ mod trail;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pappra_base::{Caller, Context, Diagnostic, Digest, Error, Host, Id, Result, Timestamp};
+use pappra_base::{Caller, Context, Diagnostic, Digest, Error, Id, Result, Timestamp};
 use pappra_continuity::Continuity;
-use pappra_hosts::events::{self, Event, Intent, Journal, Kind, Origin, Progress, calls, health};
+use pappra_hosts::Host;
+use pappra_hosts::events::{
+    self, Event, EventKind, Intent, Journal, Origin, Progress, calls, health,
+};
 use pappra_hosts::runtime::Layout;
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
@@ -72,17 +75,17 @@ pub fn run(context: &Context, request: HookRequest) -> Result<HookResult> {
         diagnostics: Vec::new(),
     };
     let event =
-        Event::parse(host, &request.payload).inspect_err(|it| note_failure(context, host, it))?;
+        host.parse_event(&request.payload).inspect_err(|it| note_failure(context, host, it))?;
     // A chat is given only its question, and is no session of the workspace.
     let Some(event) = event.filter(|_| !crate::tools::is_chat(context)) else { return Ok(result) };
     (result.event, result.event_key) = (event.intent, event.id.as_ref().map(|_| event.key));
-    let caller = Caller { host: Some(host), session: event.session.clone() };
+    let caller = Caller { host: Some(host.id()), session: event.session.clone() };
     // A session may end after its worktree was removed.
     let remaining =
-        (event.kind == Kind::End).then(|| event.cwd.ancestors().find(|dir| dir.exists()));
+        (event.kind == EventKind::End).then(|| event.cwd.ancestors().find(|dir| dir.exists()));
     let dir = remaining.flatten().unwrap_or(&event.cwd);
     let context = context.in_dir(dir).with_caller(caller).within(WORK_TIME);
-    if event.kind == Kind::ToolCall {
+    if event.kind == EventKind::ToolCall {
         calls::announce(&context, &event).inspect_err(|it| note_failure(&context, host, it))?;
         return Ok(HookResult { status: "processed", ..result });
     }
@@ -102,7 +105,7 @@ pub fn run(context: &Context, request: HookRequest) -> Result<HookResult> {
         hook.attempt(|| health::note_running(&layout, &event, origin, &workspace.root));
         match hook.problems.first() {
             Some(problem) => health::note_failure(&layout, host, Some(&workspace.root), problem),
-            None if event.kind == Kind::Start => {
+            None if event.kind == EventKind::Start => {
                 health::clear_failure(&layout, host, &workspace.root)
             }
             None => {}
@@ -135,7 +138,7 @@ impl Hook<'_> {
     fn answer(&mut self, progress: Option<Progress>) -> Option<String> {
         let Self { context, workspace, event, .. } = *self;
         let mut next = progress.clone();
-        if event.kind == Kind::Start && event.source.as_deref() == Some("clear") {
+        if event.kind == EventKind::Start && event.source.as_deref() == Some("clear") {
             let bounded = context.within(RECORD_TIME);
             self.attempt(|| Continuity::new(&bounded, workspace)?.succeed_cleared_session());
         }
@@ -143,19 +146,19 @@ impl Hook<'_> {
             .attempt(|| questions::on_event(&context.within(RECORD_TIME), workspace, event.kind))
             .flatten();
         let text = match event.kind {
-            Kind::Start | Kind::Compact => Some(self.brief(next.as_mut())),
-            Kind::CheckpointRequest => Some(checkpoint_request(event.task.as_ref())),
-            Kind::Prompt if event.intent.is_none() => {
+            EventKind::Start | EventKind::Compact => Some(self.brief(next.as_mut())),
+            EventKind::CheckpointRequest => Some(checkpoint_request(event.task.as_ref())),
+            EventKind::Prompt if event.intent.is_none() => {
                 next.as_mut().and_then(|next| reminder::due(context, workspace, next))
             }
             // Housekeeping waits for a turn's end, when nobody waits for us. Hooks run outside
             // Codex's sandbox, so they can also move on what a checkpoint left inside it.
-            Kind::Reply | Kind::Halt | Kind::End => {
+            EventKind::Reply | EventKind::Interrupted | EventKind::End => {
                 self.attempt(|| Continuity::new(context, workspace)?.settle());
                 self.attempt(|| events::prune(workspace));
                 None
             }
-            Kind::Prompt | Kind::ToolCall => None,
+            EventKind::Prompt | EventKind::ToolCall => None,
         };
         if let (Some(session), Some(next), true) = (&event.session, next.clone(), next != progress)
         {
@@ -212,7 +215,7 @@ struct HostHookInput {
 }
 
 fn map(context: &Context, request: HookRequest) -> Result<MappedHook> {
-    let input = Event::parse(request.host, &request.payload)?.and_then(|event| {
+    let input = request.host.parse_event(&request.payload)?.and_then(|event| {
         Some(HostHookInput {
             schema: "pappra/host-hook-input/1",
             host: event.host,

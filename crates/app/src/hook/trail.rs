@@ -23,7 +23,8 @@ pub(super) fn sections(
         !is_own(trail) && packet.is_none_or(|packet| goes_beyond(context, workspace, trail, packet))
     });
     let since = packet.map(|packet| packet.checkpoint.created_at);
-    let mut sections: Vec<_> = relevant.take(SESSIONS).map(|trail| section(trail, since)).collect();
+    let mut sections: Vec<_> =
+        relevant.take(SESSIONS).map(|trail| section(context, trail, since)).collect();
     // With a task, its drift has named the files.
     if packet.is_none() && !sections.is_empty() {
         sections.push(uncommitted(context, workspace));
@@ -48,7 +49,7 @@ fn goes_beyond(
     (stopped_midway || trail.last_heard() > Some(packet.checkpoint.created_at)) && !has_other_task()
 }
 
-fn section(trail: &Trail, since: Option<Timestamp>) -> Section {
+fn section(context: &Context, trail: &Trail, since: Option<Timestamp>) -> Section {
     let quote = |label: &str, said: &Said, chars| {
         (said.at, format!("{label}, {}: \"{}\"", said.at.ago(), text::clip(&said.text, chars)))
     };
@@ -61,8 +62,10 @@ fn section(trail: &Trail, since: Option<Timestamp>) -> Section {
     quotes.extend(requests.filter(is_new).map(|said| quote("Request", said, REQUEST_CHARS)));
     quotes.extend(trail.reply.iter().filter(is_new).map(|said| quote("Reply", said, usize::MAX)));
     quotes.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
-    let title =
-        format!("Observed in a {} session and in no checkpoint, newest first", trail.host.title());
+    let title = format!(
+        "Observed in a {} session and in no checkpoint, newest first",
+        context.hosts.title(trail.host)
+    );
     Section::new(title, quotes.into_iter().map(|(_, line)| line))
 }
 

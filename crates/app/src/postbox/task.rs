@@ -5,7 +5,7 @@
 use pappra_base::text::clip;
 use pappra_base::{Context, Diagnostic, Result};
 use pappra_continuity::{AskedQuestion, ResumePacket};
-use pappra_hosts::events::Kind;
+use pappra_hosts::events::EventKind;
 use pappra_postbox::agent::{Agent, Report, Standing, TaskQuestion, TaskQuestions};
 use pappra_postbox::{AgentState, Client, TaskRef};
 use pappra_workspace::Workspace;
@@ -112,32 +112,37 @@ pub fn inherit(context: &Context, takes_task: bool) -> Option<Diagnostic> {
 }
 
 /// Tells the postbox of a host's event, and gives what the agent has not yet been told.
-pub fn on_event(context: &Context, workspace: &Workspace, kind: Kind) -> Result<Option<String>> {
+pub fn on_event(
+    context: &Context,
+    workspace: &Workspace,
+    kind: EventKind,
+) -> Result<Option<String>> {
     if context.caller.session.is_none() || !is_in_use(context)? {
         return Ok(None);
     }
     let client = client_in(context, Some(workspace))?;
-    if kind == Kind::End {
+    if kind == EventKind::End {
         super::chat::relay::end(&client);
         client.prune();
     }
     let state = match kind {
-        Kind::Prompt => Some(AgentState::Working),
-        Kind::Start | Kind::Reply | Kind::Halt => Some(AgentState::Idle),
+        EventKind::Prompt => Some(AgentState::Working),
+        EventKind::Start | EventKind::Reply | EventKind::Interrupted => Some(AgentState::Idle),
         _ => None,
     };
     let mut standing: Standing = match client.is_remote() {
         true => client.recall(&standing_key(&client)).unwrap_or_default(),
         false => {
-            client.call(Report { state, has_ended: kind == Kind::End, ..Report::default() })?
+            client.call(Report { state, has_ended: kind == EventKind::End, ..Report::default() })?
         }
     };
     let mut told = told_by_hooks(&client);
     told.retain(|id| standing.notices.iter().any(|it| it.question_id == *id));
     standing.notices.retain(|it| !told.contains(&it.question_id));
     // A task's brief has its decisions already.
-    let is_bare_brief = matches!(kind, Kind::Start | Kind::Compact) && client.agent.task.is_none();
-    if !(kind == Kind::Prompt || is_bare_brief) || standing.notices.is_empty() {
+    let is_bare_brief =
+        matches!(kind, EventKind::Start | EventKind::Compact) && client.agent.task.is_none();
+    if !(kind == EventKind::Prompt || is_bare_brief) || standing.notices.is_empty() {
         return Ok(None);
     }
     let notices = standing.notices;

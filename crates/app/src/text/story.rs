@@ -45,7 +45,7 @@ pub fn lead(packet: &ResumePacket, pasteable: &Pasteable) -> Vec<String> {
     let author = if checkpoint.author == Default::default() {
         String::new()
     } else {
-        format!(" by {}", checkpoint.author)
+        format!(" by {}", checkpoint.author.describe(pasteable.context))
     };
     let dormant = packet.dormant.as_ref().map_or(String::new(), |why| format!("; {why}"));
     let mut lead = vec![

@@ -3,7 +3,6 @@
 //! Invariant: no tool answers a question, runs a command or launches a host. Every tool takes `cwd`,
 //! and all but the postbox's name the checkout that they used. Each costs every request some tokens, so they are few.
 
-mod caller;
 mod schema;
 mod tasks;
 
@@ -18,7 +17,7 @@ use serde_json::{Map, Value};
 
 use crate::{Empty, Operation, Pasteable, guarded, postbox};
 
-pub use caller::mcp_caller;
+pub use pappra_hosts::mcp_caller;
 
 fn table() -> Vec<Tool> {
     let mut table = vec![

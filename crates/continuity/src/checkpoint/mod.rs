@@ -26,6 +26,9 @@ impl Continuity<'_> {
             context.caller.session = Some(session);
             self.caller = self.workspace.caller(&context)?;
         }
+        for host in input.native_refs.iter().filter_map(|native| native.harness.host()) {
+            self.context.hosts.find(host.as_str())?;
+        }
         self.caller.host =
             input.native_refs.first().and_then(|native| native.harness.host()).or(self.caller.host);
         let id = match &input.task_id {
@@ -84,7 +87,10 @@ impl Continuity<'_> {
             diagnostics.push(Diagnostic::info(
                 "took_over",
                 id,
-                format!("took over from {other}, which was not seen to end"),
+                format!(
+                    "took over from {}, which was not seen to end",
+                    other.describe(self.context)
+                ),
             ));
         }
 

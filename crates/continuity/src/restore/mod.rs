@@ -76,7 +76,8 @@ impl Continuity<'_> {
                 .collect(),
         };
         if let [_, .., last] = &found[..] {
-            let message = format!("name the revision; it could be {}", describe_all(&found));
+            let message =
+                format!("name the revision; it could be {}", describe_all(self.context, &found));
             return Err(Error::needs_input("revision_ambiguous", message).hint(format!(
                 "choose one, as in `pappra task restore {id} --revision {}`",
                 last.short_digest()

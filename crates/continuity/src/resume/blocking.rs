@@ -41,14 +41,15 @@ impl Continuity<'_> {
                 (_, None) => "writer_not_confirmed",
                 _ => "writer_mismatch",
             };
+            let name = writer.describe(self.context);
             let message = match state {
                 _ if writer.session.is_none() => "the last writer is unknown".into(),
                 SessionState::Working => {
-                    format!("{writer} wrote last and was working when last seen")
+                    format!("{name} wrote last and was working when last seen")
                 }
-                SessionState::Idle => format!("{writer} wrote last and is idle, not ended"),
+                SessionState::Idle => format!("{name} wrote last and is idle, not ended"),
                 SessionState::Ended | SessionState::Unknown => {
-                    format!("{writer} wrote last and was not seen to end")
+                    format!("{name} wrote last and was not seen to end")
                 }
             };
             block(code, message, Some(format!("if it has stopped, run `pappra task take {id}`")));
@@ -56,7 +57,7 @@ impl Continuity<'_> {
         if !task.sides.is_empty() {
             let message = format!(
                 "the task was continued apart, and the notes of every side are shown: {}",
-                describe_all(&task.sides)
+                describe_all(self.context, &task.sides)
             );
             let hint = format!(
                 "`pappra task restore {id} --revision {}` previews one side's files, and the next checkpoint joins the sides",

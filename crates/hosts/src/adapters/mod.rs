@@ -1,20 +1,32 @@
-//! What differs between hosts.
+//! One folder for each host, behind the [`Adapter`] trait.
+//!
+//! To add a host, write its folder, declare the module, and add it to [`ADAPTERS`].
 
 mod claude;
 mod codex;
+mod common;
 mod opencode;
 mod pi;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use pappra_base::{Context, Error, Host, Result};
-use serde_json::{Value, json};
+use pappra_base::{Context, Diagnostic, HostInfo, Result};
+use serde_json::Value;
 
-use crate::events::{Intent, Kind};
-use crate::wiring::{Hook, Part, Target};
+use crate::Host;
+use crate::events::{self, Event, EventKind, Intent};
+use crate::headless::Driver;
+use crate::wiring::{Part, Target};
 
-pub trait Adapter: Sync {
-    fn facts(&self) -> &'static Facts;
+/// Every host, in the order in which they are shown.
+pub(crate) static ADAPTERS: &[&dyn Adapter] =
+    &[&claude::Claude, &codex::Codex, &pi::Pi, &opencode::OpenCode];
+
+/// Everything that differs between hosts.
+pub(crate) trait Adapter: Sync {
+    fn facts(&self) -> &'static HostFacts;
+
+    // Wiring
 
     /// The directory of the user's own settings.
     fn user_root(&self, context: &Context) -> Result<PathBuf>;
@@ -37,23 +49,44 @@ pub trait Adapter: Sync {
         Vec::new()
     }
 
+    /// A side effect of uninstalling that the user should know of.
+    fn removal_warning(&self, _target: &Target) -> Option<Diagnostic> {
+        None
+    }
+
     /// A plugin whose copy of the package lies in `runtime/`, beside its `skills/`.
     fn plugin(&self) -> Plugin;
 
     /// The commands that register the plugin or marketplace in `dir`, which is a shell word.
     fn registration(&self, dir: &str, marketplace: bool) -> Vec<String>;
-}
 
-pub fn adapter(host: Host) -> &'static dyn Adapter {
-    match host {
-        Host::Claude => &claude::Claude,
-        Host::Codex => &codex::Codex,
-        Host::Pi => &pi::Pi,
-        Host::OpenCode => &opencode::OpenCode,
+    // Events
+
+    /// `None` for an event that we have no use for. `host` is this adapter's own.
+    fn parse_event(&self, host: Host, payload: &Value) -> Result<Option<Event>> {
+        events::payload::parse(host, payload)
     }
+
+    /// What a command hook prints to give `text` to the agent.
+    fn hook_output(&self, payload: &Value, text: &str) -> Value {
+        events::payload::output(payload, text)
+    }
+
+    // Sessions
+
+    /// If an MCP call's `_meta` shows that this host made it, the context of the calling session.
+    fn mcp_caller(&self, _context: &Context, _meta: &Value) -> Option<Context> {
+        None
+    }
+
+    // Headless runs
+
+    fn driver(&self) -> Box<dyn Driver>;
 }
 
-pub struct Facts {
+pub(crate) struct HostFacts {
+    pub info: HostInfo,
+    /// Names the kind of wiring in results.
     pub surface: &'static str,
     /// Whether the host loads the addon itself, and so keeps a runtime until it restarts.
     pub in_process: bool,
@@ -61,95 +94,29 @@ pub struct Facts {
     pub project_dir: &'static str,
     /// The npm packages that ship the host.
     pub packages: &'static [&'static str],
-    /// The versions that the host tests run.
+    /// The versions that the host tests run, oldest first.
     pub tested: &'static [&'static str],
-    pub events: &'static [(&'static str, Kind)],
+    /// The native events that are wired.
+    pub events: &'static [(&'static str, EventKind)],
     /// The native event behind each intent, and how it comes about.
-    pub intents: [(Intent, &'static str, &'static str); 4],
+    pub intents: &'static [(Intent, &'static str, &'static str)],
     /// Where project scope does not reach.
     pub project_gap: &'static str,
+    /// The step that makes the host read new wiring.
     pub reload: &'static str,
     pub limits: &'static [&'static str],
+    /// The value of `collab run --controller`.
+    pub controller_id: &'static str,
+    /// Variables that mark a process as part of a session, besides `info.session_variable`.
+    pub session_markers: &'static [&'static str],
+    /// `None` if its driver cannot honour a [`crate::headless::Confinement`]. Lower is tried first.
+    pub confinement_rank: Option<u8>,
 }
 
-pub struct Plugin {
-    /// The manifest comes first.
+pub(crate) struct Plugin {
+    /// Paths and contents. The manifest comes first.
     pub files: Vec<(&'static str, String)>,
     pub hook_config: Option<&'static str>,
-    pub has_marketplace: bool,
-}
-
-const DESCRIPTION: &str =
-    "Keeps a task's decisions, failed attempts and next actions across sessions and hosts";
-const CHECKPOINT_SKILL: &str = "skills/pappra-checkpoint/SKILL.md";
-const PLUGIN_HOOKS: &str = "hooks/hooks.json";
-
-/// The skill that a user invokes to ask for a checkpoint.
-fn checkpoint_skill() -> String {
-    format!(
-        "---\nname: pappra-checkpoint\ndescription: Save a Pappra checkpoint now\n\
-         disable-model-invocation: true\n---\n\n{}\n",
-        crate::events::CHECKPOINT_REQUEST
-    )
-}
-
-/// The manifest, hooks and command that Claude Code and Codex read alike.
-fn hook_plugin(host: Host, manifest_extras: Value) -> Vec<(&'static str, String)> {
-    let mut manifest = json!({
-        "name": "pappra",
-        "version": pappra_base::VERSION,
-        "description": DESCRIPTION,
-        "author": { "name": "Pappra" },
-        "license": "MIT",
-    });
-    for (key, value) in manifest_extras.as_object().into_iter().flatten() {
-        manifest[key] = value.clone();
-    }
-    let command = format!(
-        "node \"${{CLAUDE_PLUGIN_ROOT}}/runtime/dist/hosts/hook.cjs\" {host} plugin 2>/dev/null || true"
-    );
-    let hooks =
-        Hook::all(host, &command).into_iter().map(|hook| (hook.event, json!([hook.group()])));
-    vec![
-        (".claude-plugin/plugin.json", pretty(&manifest)),
-        (PLUGIN_HOOKS, pretty(&json!({ "hooks": Value::from_iter(hooks) }))),
-        (CHECKPOINT_SKILL, checkpoint_skill()),
-    ]
-}
-
-/// A loader from `assets/hosts`. Only in user scope may it name this machine's data directory.
-fn loader(template: &str, target: &Target) -> String {
-    let template = template.replace("\r\n", "\n");
-    if target.is_shared() {
-        return template;
-    }
-    let data = json!(target.layout.data.to_string_lossy());
-    template.replace("const USER_DATA_DIR = undefined;", &format!("const USER_DATA_DIR = {data};"))
-}
-
-fn pretty(value: &Value) -> String {
-    format!("{value:#}\n")
-}
-
-fn home(context: &Context) -> Result<PathBuf> {
-    context.home().ok_or_else(|| {
-        Error::unavailable("home_unknown", "cannot tell where the user's home is").hint("set HOME")
-    })
-}
-
-/// The directory that `variable` names, or else `default` below the home.
-fn configured_dir(context: &Context, variable: &str, default: &str) -> Result<PathBuf> {
-    match context.env.get(variable) {
-        Some(dir) => match dir.strip_prefix("~/") {
-            Some(below) => Ok(home(context)?.join(below)),
-            None => Ok(context.cwd.join(dir)),
-        },
-        None => Ok(home(context)?.join(default)),
-    }
-}
-
-/// A host's own record, for a look at what the user granted. Unreadable means nothing granted.
-fn peek_json(path: &Path) -> Value {
-    let bytes = crate::wiring::read_settings(path).ok().flatten();
-    bytes.and_then(|bytes| pappra_base::json::parse(&bytes, "").ok()).unwrap_or_default()
+    /// The path and content of a marketplace's listing, if the host has marketplaces.
+    pub marketplace: Option<(&'static str, String)>,
 }

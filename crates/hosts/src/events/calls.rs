@@ -1,4 +1,4 @@
-//! Tells Claude Code's MCP server which session made a call, and from where.
+//! Tells the MCP server which session made a call, and from where.
 //!
 //! The hook before a call and the call itself share an id. The note lies in the data directory,
 //! since the server does not yet know the workspace.

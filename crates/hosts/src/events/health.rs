@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::Record;
-use pappra_base::{Digest, Error, Host, Result, Timestamp, files};
+use pappra_base::{Digest, Error, Result, Timestamp, files};
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Intent, Origin};
+use crate::Host;
 use crate::runtime::{Layout, Version};
 use crate::wiring::Target;
 

@@ -8,7 +8,7 @@ use pappra_base::{Context, Digest, Lock, Result, Timestamp, files};
 use pappra_workspace::{SessionState, Workspace, session_file_name};
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Intent, Kind, Origin, trail};
+use super::{Event, EventKind, Intent, Origin, trail};
 
 const DIR: &str = "host-events";
 const KEEP_FOR: Duration = Duration::from_secs(14 * 86_400);
@@ -118,11 +118,11 @@ pub fn record(
         observed_at: now,
     }));
     journal.observations.drain(..journal.observations.len().saturating_sub(OBSERVATIONS));
-    journal.progress.prompts += u32::from(event.kind == Kind::Prompt);
+    journal.progress.prompts += u32::from(event.kind == EventKind::Prompt);
     files::write_disposable(&Journal::path(workspace, session), &journal.to_bytes())?;
 
     if let (Some(session), Some(state)) = (&event.session, state_after(event)) {
-        workspace.observe_session(event.host, session, state)?;
+        workspace.observe_session(context, event.host.id(), session, state)?;
     }
     trail::extend(workspace, event)?;
     Ok(Some(journal.progress))
@@ -132,10 +132,10 @@ fn state_after(event: &Event) -> Option<SessionState> {
     match event.kind {
         // A compaction may come within a turn or between two.
         _ if event.intent == Some(Intent::Compact) => None,
-        Kind::Start | Kind::Reply | Kind::Halt => Some(SessionState::Idle),
-        Kind::Prompt | Kind::ToolCall => Some(SessionState::Working),
-        Kind::End => Some(SessionState::Ended),
-        Kind::Compact | Kind::CheckpointRequest => None,
+        EventKind::Start | EventKind::Reply | EventKind::Interrupted => Some(SessionState::Idle),
+        EventKind::Prompt | EventKind::ToolCall => Some(SessionState::Working),
+        EventKind::End => Some(SessionState::Ended),
+        EventKind::Compact | EventKind::CheckpointRequest => None,
     }
 }
 

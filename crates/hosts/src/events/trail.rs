@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pappra_base::json::Record;
-use pappra_base::{Host, Result, Timestamp, files, secrets, text};
+use pappra_base::{HostId, Result, Timestamp, files, secrets, text};
 use pappra_workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Kind};
+use super::{Event, EventKind};
 
 const DIR: &str = "trails";
 const KEEP_FOR: Duration = Duration::from_secs(7 * 86_400);
@@ -23,7 +23,7 @@ const MASKED_CHARS: usize = 16_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trail {
-    pub host: Host,
+    pub host: HostId,
     pub session: String,
     /// Oldest first.
     pub requests: Vec<Said>,
@@ -65,7 +65,7 @@ pub fn recent(workspace: &Workspace) -> Result<Vec<Trail>> {
 /// The caller holds the journals' lock.
 pub(super) fn extend(workspace: &Workspace, event: &Event) -> Result<()> {
     if !workspace.settings()?.trail {
-        return if event.kind == Kind::Start {
+        return if event.kind == EventKind::Start {
             files::remove(&workspace.store().join(DIR))
         } else {
             Ok(())
@@ -80,12 +80,15 @@ pub(super) fn extend(workspace: &Workspace, event: &Event) -> Result<()> {
     let mut sessions = load(workspace);
     let mut trail = match sessions.iter().position(|trail| trail.session == *session) {
         Some(at) => sessions.remove(at),
-        None => {
-            Trail { host: event.host, session: session.clone(), requests: Vec::new(), reply: None }
-        }
+        None => Trail {
+            host: event.host.id(),
+            session: session.clone(),
+            requests: Vec::new(),
+            reply: None,
+        },
     };
     match event.kind {
-        Kind::Prompt => trail.requests.push(said),
+        EventKind::Prompt => trail.requests.push(said),
         _ => trail.reply = Some(said),
     }
     trail.requests.drain(..trail.requests.len().saturating_sub(REQUESTS));

@@ -8,51 +8,41 @@ use std::time::{Duration, Instant};
 
 use pappra_base::limits::MIB;
 use pappra_base::process::{Options, Process};
-use pappra_base::{Context, Error, Host, Result, Uuid, text};
+use pappra_base::{Context, Error, Result, Uuid, text};
 use serde_json::Value;
 
-use super::{Ending, Heard, Launch, Models, Protocol, RUN_VARIABLE, Run, protocol};
+use super::{Activity, Driver, Invocation, Launch, Models, RUN_VARIABLE, RunOutcome, RunState};
+use crate::Host;
 
 const LINE_BYTES: u64 = 32 * MIB;
-const GREETING_WAIT: Duration = Duration::from_secs(120);
+const HANDSHAKE_WAIT: Duration = Duration::from_secs(120);
 /// How long a host may take to abort when asked, and to leave once its input is closed.
 const GRACE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(5);
 
-/// A worker must not pass for the session that launched it.
-const SESSION_VARIABLES: [&str; 7] = [
-    "CLAUDECODE",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "OPENCODE_SESSION_ID",
-    "PI_SESSION_FILE",
-    "PI_SESSION_ID",
-];
-
 /// Dropping it ends the host.
 pub struct Worker {
-    talk: Arc<Mutex<Talk>>,
+    connection: Arc<Mutex<Connection>>,
     process: Mutex<Process>,
-    ended: OnceLock<Ended>,
+    ended: OnceLock<RunResult>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Ended {
-    pub ending: Ending,
+pub struct RunResult {
+    pub outcome: RunOutcome,
     pub session: Option<String>,
     pub exit_code: Option<i32>,
     /// Whether every process of the run was seen to be gone.
     pub stopped: bool,
 }
 
-struct Talk {
-    protocol: Box<dyn Protocol>,
-    run: Run,
+struct Connection {
+    driver: Box<dyn Driver>,
+    run: RunState,
     /// Dropped to close the host's input.
     input: Option<mpsc::Sender<Value>>,
     /// Steering that came before the prompt was sent.
-    early: Vec<String>,
+    early_steering: Vec<String>,
     started: Instant,
     cancelled_at: Option<Instant>,
     output_closed: bool,
@@ -60,15 +50,20 @@ struct Talk {
 
 impl Worker {
     pub fn start(context: &Context, host: Host, launch: Launch) -> Result<Self> {
-        let program = context.find_program(host.id()).ok_or_else(|| {
+        let program = context.find_program(host.name()).ok_or_else(|| {
             Error::unavailable("host_missing", format!("`{host}` is not on PATH"))
                 .hint(format!("install {}, or choose another host", host.title()))
         })?;
-        let mut protocol = protocol(host);
-        let (args, variables) = protocol.invocation(context, &launch)?;
+        let mut driver = host.adapter().driver();
+        let Invocation { args, variables } = driver.invocation(context, &launch)?;
 
         let mut command = context.in_dir(&launch.cwd).command(&program);
-        SESSION_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        // A worker must not be mistaken for the session that launched it.
+        for facts in Host::all().map(Host::facts) {
+            for name in facts.info.session_variable.iter().chain(facts.session_markers) {
+                command.env_remove(name);
+            }
+        }
         command
             .args(args)
             .envs(variables)
@@ -79,114 +74,112 @@ impl Worker {
         let (mut stdin, stdout) = process.take_pipes().expect("the input is piped");
 
         let (input, outgoing) = mpsc::channel::<Value>();
-        _ = input.send(protocol.greeting());
+        _ = input.send(driver.handshake());
         thread::spawn(move || {
             outgoing
                 .iter()
                 .try_for_each(|line| stdin.write_all(format!("{line}\n").as_bytes()).ok())
         });
-        let run = Run {
+        let run = RunState {
             cwd: launch.cwd,
             may_write: launch.may_write,
             prompt: launch.prompt,
-            ..Run::default()
+            ..RunState::default()
         };
-        let talk = Arc::new(Mutex::new(Talk {
-            protocol,
+        let connection = Arc::new(Mutex::new(Connection {
+            driver,
             run,
             input: Some(input),
-            early: Vec::new(),
+            early_steering: Vec::new(),
             started: Instant::now(),
             cancelled_at: None,
             output_closed: false,
         }));
-        let listener = talk.clone();
+        let listener = connection.clone();
         thread::spawn(move || listen(stdout, &listener));
-        Ok(Self { talk, process: Mutex::new(process), ended: OnceLock::new() })
+        Ok(Self { connection, process: Mutex::new(process), ended: OnceLock::new() })
     }
 
     /// Whether the request is still being worked on.
     pub fn is_live(&self) -> bool {
-        lock(&self.talk).is_live()
+        lock(&self.connection).is_live()
     }
 
     /// Whether there was still a run to send it to.
     pub fn steer(&self, text: &str) -> bool {
-        let mut talk = lock(&self.talk);
-        let is_open = talk.is_live() && talk.cancelled_at.is_none();
-        talk.early.extend(is_open.then(|| text.into()));
-        talk.flush();
+        let mut connection = lock(&self.connection);
+        let is_open = connection.is_live() && connection.cancelled_at.is_none();
+        if is_open {
+            connection.early_steering.push(text.into());
+        }
+        connection.flush();
         is_open
     }
 
     /// Asks the host to abort, and gives whether there was still a run to abort.
     pub fn cancel(&self) -> bool {
-        let talk = &mut *lock(&self.talk);
-        let is_live = talk.is_live();
-        if is_live && talk.cancelled_at.is_none() {
-            talk.cancelled_at = Some(Instant::now());
-            match talk.run.prompt.take() {
-                Some(_) => talk.run.end(Ending::Aborted),
-                None => talk.protocol.cancel(&mut talk.run),
+        let connection = &mut *lock(&self.connection);
+        let is_live = connection.is_live();
+        if is_live && connection.cancelled_at.is_none() {
+            connection.cancelled_at = Some(Instant::now());
+            match connection.run.prompt.take() {
+                Some(_) => connection.run.end(RunOutcome::Aborted),
+                None => connection.driver.cancel(&mut connection.run),
             }
-            talk.flush();
+            connection.flush();
         }
         is_live
     }
 
     /// Shows progress until the run is over. Fails if the context ends first, and leaves it running.
     pub fn wait(&self, context: &Context) -> Result<()> {
-        self.follow(context, |heard| {
-            for heard in heard {
-                if let Heard::ToolStarted { name, .. } = heard {
+        self.follow(context, |activities| {
+            for activity in activities {
+                if let Activity::ToolStarted { name, .. } = activity {
                     context.progress(&format!("  {}", text::clip(&text::one_line(&name), 80)));
                 }
             }
         })
     }
 
-    /// Like [`Self::wait`]. `on_heard` is called every few milliseconds, with whatever is new.
-    pub fn follow(&self, context: &Context, on_heard: impl FnMut(Vec<Heard>)) -> Result<()> {
-        self.wait_until(context, |_| false, on_heard)
+    /// Like [`Self::wait`]. `on_activity` is called every few milliseconds, with whatever is new.
+    pub fn follow(&self, context: &Context, on_activity: impl FnMut(Vec<Activity>)) -> Result<()> {
+        self.wait_until(context, |_| false, on_activity)
     }
 
     /// Ends every process of the run, and tells how it went. The answer is the same every time.
-    pub fn stop(&self) -> Ended {
+    pub fn stop(&self) -> RunResult {
         self.ended.get_or_init(|| self.end_process()).clone()
     }
 
-    fn end_process(&self) -> Ended {
-        lock(&self.talk).input = None;
+    fn end_process(&self) -> RunResult {
+        lock(&self.connection).input = None;
         let mut process = lock(&self.process);
         let stopped = process.stop(GRACE);
         let exit_code = process.exit_status().ok().flatten().and_then(|status| status.code());
-        let talk = lock(&self.talk);
-        let ending = talk.run.ending.clone().unwrap_or_else(|| {
+        let connection = lock(&self.connection);
+        let outcome = connection.run.outcome.clone().unwrap_or_else(|| {
             let said = process.stderr_tail();
             let colon = if said.is_empty() { "" } else { ": " };
-            Ending::Unknown(format!("the host stopped without a result{colon}{said}"))
+            RunOutcome::Unknown(format!("the host stopped without a result{colon}{said}"))
         });
-        Ended { ending, session: talk.run.session.clone(), exit_code, stopped }
+        RunResult { outcome, session: connection.run.session.clone(), exit_code, stopped }
     }
 
     fn wait_until(
         &self,
         context: &Context,
-        is_enough: impl Fn(&Run) -> bool,
-        mut on_heard: impl FnMut(Vec<Heard>),
+        is_enough: impl Fn(&RunState) -> bool,
+        mut on_activity: impl FnMut(Vec<Activity>),
     ) -> Result<()> {
         let mut exited_at = None;
         loop {
-            let (heard, is_over) = {
-                let mut talk = lock(&self.talk);
-                let is_stuck = talk.cancelled_at.is_some_and(|at| at.elapsed() > GRACE)
-                    || (talk.run.greeted.is_none() && talk.started.elapsed() > GREETING_WAIT);
-                (
-                    std::mem::take(&mut talk.run.heard),
-                    !talk.is_live() || is_stuck || is_enough(&talk.run),
-                )
-            };
-            on_heard(heard);
+            let mut connection = lock(&self.connection);
+            let activity = std::mem::take(&mut connection.run.activity);
+            let is_over =
+                !connection.is_live() || connection.is_stuck() || is_enough(&connection.run);
+            drop(connection);
+            on_activity(activity);
             // A child of a dead host may hold its output open.
             if lock(&self.process).has_exited() {
                 exited_at.get_or_insert_with(Instant::now);
@@ -206,7 +199,7 @@ impl Drop for Worker {
     }
 }
 
-/// Starts the host and greets it, without a model call. Gives what it says of itself.
+/// Starts the host and shakes hands, without a model call. Gives what it says of itself.
 pub fn probe(context: &Context, host: Host) -> Result<Value> {
     let run_id = Uuid::random().to_string();
     let launch = Launch {
@@ -217,25 +210,27 @@ pub fn probe(context: &Context, host: Host) -> Result<Value> {
         prompt: None,
         confinement: None,
     };
-    Ok(greet(context, host, launch)?.0)
+    Ok(handshake(context, host, launch)?.0)
 }
 
 /// Likewise without a model call, for a confined launch that has no prompt.
 pub fn models(context: &Context, host: Host, launch: Launch) -> Result<Models> {
-    Ok(greet(context, host, launch)?.1)
+    Ok(handshake(context, host, launch)?.1)
 }
 
-fn greet(context: &Context, host: Host, launch: Launch) -> Result<(Value, Models)> {
+fn handshake(context: &Context, host: Host, launch: Launch) -> Result<(Value, Models)> {
     let worker = Worker::start(context, host, launch)?;
-    worker.wait_until(context, |run| run.greeted.is_some(), drop)?;
-    let greeted = {
-        let run = &mut lock(&worker.talk).run;
-        run.greeted.take().map(|greeted| (greeted, run.models.clone()))
+    worker.wait_until(context, |run| run.handshake_reply.is_some(), drop)?;
+    let reply = {
+        let run = &mut lock(&worker.connection).run;
+        run.handshake_reply.take().map(|reply| (reply, run.models.clone()))
     };
-    greeted.ok_or_else(|| {
-        let why = match worker.stop().ending {
-            Ending::Failed(why) | Ending::NeedsInput(why) | Ending::Unknown(why) => why,
-            Ending::Answered(_) | Ending::Aborted => "it did not answer the greeting".into(),
+    reply.ok_or_else(|| {
+        let why = match worker.stop().outcome {
+            RunOutcome::Failed(why) | RunOutcome::NeedsInput(why) | RunOutcome::Unknown(why) => why,
+            RunOutcome::Answered(_) | RunOutcome::Aborted => {
+                "it did not answer the greeting".into()
+            }
         };
         Error::unavailable(
             "host_probe_failed",
@@ -245,38 +240,47 @@ fn greet(context: &Context, host: Host, launch: Launch) -> Result<(Value, Models
     })
 }
 
-impl Talk {
+impl Connection {
     fn is_live(&self) -> bool {
-        self.run.ending.is_none() && !self.output_closed
+        self.run.outcome.is_none() && !self.output_closed
+    }
+
+    fn is_stuck(&self) -> bool {
+        let ignores_cancel = self.cancelled_at.is_some_and(|at| at.elapsed() > GRACE);
+        ignores_cancel
+            || (self.run.handshake_reply.is_none() && self.started.elapsed() > HANDSHAKE_WAIT)
     }
 
     fn flush(&mut self) {
         if self.run.prompt.is_none() {
-            for text in std::mem::take(&mut self.early) {
-                self.protocol.steer(&text, &mut self.run);
+            for text in std::mem::take(&mut self.early_steering) {
+                self.driver.steer(&text, &mut self.run);
             }
         }
         for line in self.run.outbox.drain(..) {
-            self.input.iter().for_each(|input| _ = input.send(line.clone()));
+            if let Some(input) = &self.input {
+                _ = input.send(line);
+            }
         }
-        if self.run.ending.is_some() {
+        if self.run.outcome.is_some() {
             self.input = None;
         }
     }
 }
 
 /// Splits on LF alone. What is not JSON, such as part of an overlong line, is skipped.
-fn listen(output: impl Read, talk: &Mutex<Talk>) {
-    let (mut output, mut line) = (BufReader::new(output), Vec::new());
+fn listen(output: impl Read, connection: &Mutex<Connection>) {
+    let mut output = BufReader::new(output);
+    let mut line = Vec::new();
     while output.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
         if let Ok(message) = serde_json::from_slice(&pappra_base::json::mend_surrogates(&line)) {
-            let talk = &mut *lock(talk);
-            talk.protocol.hear(&message, &mut talk.run);
-            talk.flush();
+            let connection = &mut *lock(connection);
+            connection.driver.receive(&message, &mut connection.run);
+            connection.flush();
         }
         line.clear();
     }
-    lock(talk).output_closed = true;
+    lock(connection).output_closed = true;
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 
 use super::part::Found;
 use super::{Plan, PlannedFile, Target, plan, plan_removal, read_settings, verify};
-use crate::adapters::adapter;
 use crate::{events, runtime};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -115,7 +114,7 @@ pub fn uninstall(context: &Context, target: &Target, force: bool) -> Result<Appl
 
 /// What the user still has to do in the host. We answer none of its prompts for them.
 pub fn remaining_steps(context: &Context, target: &Target, changed: bool) -> Vec<String> {
-    let host = adapter(target.host);
+    let host = target.host.adapter();
     let mut steps = verify::missing_trust(context, target);
     if changed {
         if steps.is_empty() {

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
-use pappra_base::json::{self, Record};
-use pappra_base::{Context, Digest, Error, Host, RelPath, Result, Status, real_path, text};
+use pappra_base::json::Record;
+use pappra_base::{Context, Digest, Error, RelPath, Result, Status, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::plan::skill_files;
-use crate::adapters::adapter;
+use crate::Host;
 use crate::runtime::{Layout, MAX_PACKAGE_BYTES, files_below, package_files};
 
 const INVENTORY: &str = ".pappra-bundle.json";
@@ -47,8 +46,8 @@ pub fn bundle(
     out: Option<&Path>,
     marketplace: bool,
 ) -> Result<Bundle> {
-    let plugin = adapter(host).plugin();
-    if marketplace && !plugin.has_marketplace {
+    let plugin = host.adapter().plugin();
+    if marketplace && plugin.marketplace.is_none() {
         return Err(Error::invalid(
             "invalid_arguments",
             format!("{} has no marketplaces", host.title()),
@@ -65,14 +64,8 @@ pub fn bundle(
         let bytes = files::read(&path, MAX_PACKAGE_BYTES)?.unwrap_or_default();
         contents.insert(format!("{prefix}runtime/{name}"), bytes);
     }
-    if marketplace {
-        let listing = json!({
-            "name": "pappra-local",
-            "description": "Pappra, exported from an installed package",
-            "owner": { "name": "Pappra" },
-            "plugins": [{ "name": "pappra", "source": "./pappra" }],
-        });
-        contents.insert(".claude-plugin/marketplace.json".into(), json::pretty(&listing));
+    if marketplace && let Some((name, listing)) = plugin.marketplace {
+        contents.insert(name.into(), listing.into_bytes());
     }
 
     let dir = out.map_or_else(|| default_dir(context, host), |out| Ok(context.cwd.join(out)))?;
@@ -85,7 +78,7 @@ pub fn bundle(
         files: contents.into_keys().collect(),
         plugin_manifest: out_dir.join(prefix).join(plugin.files[0].0),
         hook_config: plugin.hook_config.map(|name| out_dir.join(prefix).join(name)),
-        registration: adapter(host).registration(&word, marketplace),
+        registration: host.adapter().registration(&word, marketplace),
         verification: "exported only: no host has loaded it",
         out_dir,
     })
@@ -93,14 +86,14 @@ pub fn bundle(
 
 /// Registering a plugin is the host's business and the user's decision.
 pub fn plugin_refusal(context: &Context, host: Host) -> Error {
-    let marketplace = adapter(host).plugin().has_marketplace;
+    let marketplace = host.adapter().plugin().marketplace.is_some();
     let dir = default_dir(context, host).unwrap_or_default();
     let export = format!(
         "pappra host bundle --host {host}{}",
         if marketplace { " --marketplace" } else { "" }
     );
     let register =
-        adapter(host).registration(&text::shell_word(&dir.to_string_lossy()), marketplace);
+        host.adapter().registration(&text::shell_word(&dir.to_string_lossy()), marketplace);
     let commands: Vec<_> =
         [export].into_iter().chain(register).map(|it| format!("`{it}`")).collect();
     Error::new(
@@ -112,7 +105,7 @@ pub fn plugin_refusal(context: &Context, host: Host) -> Error {
 }
 
 fn default_dir(context: &Context, host: Host) -> Result<PathBuf> {
-    Ok(Layout::of(context)?.data.join("bundles").join(host.id()))
+    Ok(Layout::of(context)?.data.join("bundles").join(host.name()))
 }
 
 fn replace_export(dir: &Path, contents: &BTreeMap<String, Vec<u8>>) -> Result<()> {

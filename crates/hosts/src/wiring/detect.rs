@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pappra_base::{Context, Evidence, Host, Timestamp, files, json, limits, process, real_path};
+use pappra_base::{Context, Evidence, Timestamp, files, json, limits, process, real_path};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Target;
 use super::verify::{self, is_installed};
-use crate::adapters::adapter;
+use crate::Host;
 use crate::events::{Intent, health};
 
 const VERSION_WAIT: Duration = Duration::from_secs(10);
@@ -31,7 +31,7 @@ pub enum Probe {
 }
 
 pub fn find(context: &Context, host: Host) -> Option<PathBuf> {
-    context.find_program(host.id())
+    context.find_program(host.name())
 }
 
 pub fn detect(context: &Context, host: Host, probe: Probe) -> Detection {
@@ -50,11 +50,7 @@ fn version_on_disk(host: Host, executable: &Path) -> Option<String> {
         let bytes = files::read(&dir.join("package.json"), limits::JSON_BYTES).ok()??;
         let manifest = json::parse(&bytes, "").ok()?;
         let name = manifest["name"].as_str()?;
-        adapter(host)
-            .facts()
-            .packages
-            .contains(&name)
-            .then(|| version_in(manifest["version"].as_str()?))?
+        host.facts().packages.contains(&name).then(|| version_in(manifest["version"].as_str()?))?
     };
     version_in(real.file_name()?.to_str()?)
         .or_else(|| real.ancestors().skip(1).take(4).find_map(in_package))
@@ -118,13 +114,13 @@ pub struct Support {
 }
 
 pub fn support(host: Host) -> Support {
-    let facts = adapter(host).facts();
-    let native_events = facts.intents.map(|(intent, native, _)| (intent, native)).into();
+    let facts = host.facts();
+    let native_events = facts.intents.iter().map(|&(intent, native, _)| (intent, native)).collect();
     Support { surface: facts.surface, tested_versions: facts.tested, native_events }
 }
 
 pub fn describe(context: &Context, target: &Target, detection: Detection) -> Capabilities {
-    let facts = adapter(target.host).facts();
+    let facts = target.host.facts();
     let (installed, seen) = (is_installed(context, target), health::seen(target));
     let capability = |&(event, native_event, reason): &(Intent, &'static str, &'static str)| {
         let last = seen.as_ref().filter(|_| installed).and_then(|seen| seen.intents.get(&event));
@@ -143,7 +139,7 @@ pub fn describe(context: &Context, target: &Target, detection: Detection) -> Cap
         });
         Capability { event, native_event, state, reason, evidence: evidence.into_iter().collect() }
     };
-    let parts = adapter(target.host).parts(context, target).unwrap_or_default();
+    let parts = target.host.adapter().parts(context, target).unwrap_or_default();
     Capabilities {
         host: target.host,
         surface: facts.surface,

@@ -1,13 +1,13 @@
 //! Our entries under `hooks`, in the shape that Claude Code and Codex share.
 
-use pappra_base::{Host, Result};
+use pappra_base::Result;
 use serde_json::{Value, json};
 
 use super::part::Found;
 use super::target::MARKER;
-use crate::adapters::adapter;
+use crate::adapters::HostFacts;
 use crate::edit::json::{Document, END};
-use crate::events::Kind;
+use crate::events::EventKind;
 
 /// A backstop, as a hook stops itself after one second. It is the most that Codex grants at a
 /// session's end.
@@ -23,13 +23,13 @@ pub struct Hook {
 
 impl Hook {
     /// One for each event of the host. The payload names the event, so they share a command.
-    pub fn all(host: Host, command: &str) -> Vec<Self> {
-        let hook = |&(event, kind): &(&'static str, Kind)| Self {
+    pub fn all(facts: &HostFacts, command: &str) -> Vec<Self> {
+        let hook = |&(event, kind): &(&'static str, EventKind)| Self {
             event,
-            matcher: (kind == Kind::ToolCall).then_some(OUR_TOOLS),
+            matcher: (kind == EventKind::ToolCall).then_some(OUR_TOOLS),
             handler: json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS }),
         };
-        adapter(host).facts().events.iter().map(hook).collect()
+        facts.events.iter().map(hook).collect()
     }
 
     pub fn group(&self) -> Value {

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::limits::MIB;
 use pappra_base::{Digest, Result, files};
+use serde_json::Value;
+use toml_edit::Table;
 
 use super::{Hook, Server, hooks};
 use crate::edit::{self, json::Document};
@@ -13,6 +15,8 @@ const STAMP: &str = "pappra-managed ";
 pub struct Part {
     pub path: PathBuf,
     pub content: Content,
+    /// Not meant to be committed, so a clone that lacks it is not out of date.
+    pub is_uncommitted: bool,
 }
 
 pub enum Content {
@@ -21,8 +25,16 @@ pub enum Content {
     /// A file that an earlier release installed, and this one does not.
     Obsolete,
     Hooks(Vec<Hook>),
-    JsonServer(Server),
-    TomlServer(Server),
+    /// `defaults` are further keys for a new entry. Afterwards they are the user's.
+    JsonServer {
+        server: Server,
+        defaults: Value,
+    },
+    /// `extra` are further keys that the entry always gets.
+    TomlServer {
+        server: Server,
+        extra: Table,
+    },
 }
 
 /// What stands in our place in a file. The worst of several counts.
@@ -44,7 +56,7 @@ impl Content {
     pub fn kind(&self, path: &Path) -> &'static str {
         match self {
             Self::Hooks(_) => "hooks",
-            Self::JsonServer(_) | Self::TomlServer(_) => "mcp",
+            Self::JsonServer { .. } | Self::TomlServer { .. } => "mcp",
             Self::Obsolete => "obsolete",
             Self::File(_) if is_markdown(path) => "skill",
             Self::File(_) => "extension",
@@ -57,6 +69,10 @@ impl Content {
 }
 
 impl Part {
+    pub fn new(path: PathBuf, content: Content) -> Self {
+        Self { path, content, is_uncommitted: false }
+    }
+
     pub fn find(&self, bytes: Option<&[u8]>) -> Result<Found> {
         let Some(bytes) = bytes else { return Ok(Found::Absent) };
         let (text, source) = (edit::decode(bytes).0, self.source());
@@ -67,8 +83,10 @@ impl Part {
                 (None, _) => Found::Edited,
             },
             Content::Hooks(ours) => hooks::find(&Document::parse(&text, &source)?.value, ours),
-            Content::JsonServer(ours) => ours.find_in_json(&Document::parse(&text, &source)?.value),
-            Content::TomlServer(ours) => ours.find_in_toml(&text, &source)?,
+            Content::JsonServer { server, .. } => {
+                server.find_in_json(&Document::parse(&text, &source)?.value)
+            }
+            Content::TomlServer { server, .. } => server.find_in_toml(&text, &source)?,
         })
     }
 
@@ -79,8 +97,10 @@ impl Part {
             Content::File(body) => return Ok(Some(stamped(body, &self.path).into_bytes())),
             Content::Obsolete => return Ok(None),
             Content::Hooks(ours) => hooks::set(Document::parse(&text, &source)?, ours)?,
-            Content::JsonServer(ours) => ours.set_in_json(Document::parse(&text, &source)?)?,
-            Content::TomlServer(ours) => ours.set_in_toml(&text, &source)?,
+            Content::JsonServer { server, defaults } => {
+                server.set_in_json(Document::parse(&text, &source)?, defaults)?
+            }
+            Content::TomlServer { server, extra } => server.set_in_toml(&text, &source, extra)?,
         };
         Ok(Some(edit::encode(&edited, form)))
     }
@@ -91,8 +111,10 @@ impl Part {
         let edited = match &self.content {
             Content::File(_) | Content::Obsolete => return Ok(None),
             Content::Hooks(_) => hooks::set(Document::parse(&text, &source)?, &[])?,
-            Content::JsonServer(_) => Server::remove_from_json(Document::parse(&text, &source)?)?,
-            Content::TomlServer(_) => Server::remove_from_toml(&text, &source)?,
+            Content::JsonServer { .. } => {
+                Server::remove_from_json(Document::parse(&text, &source)?)?
+            }
+            Content::TomlServer { .. } => Server::remove_from_toml(&text, &source)?,
         };
         let is_bare = edited.trim().is_empty() || Document::is_bare(&edited);
         Ok((!is_bare).then(|| edit::encode(&edited, form)))

@@ -1,16 +1,16 @@
 //! What installing or uninstalling would change. Writes nothing.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use pappra_base::{Context, Diagnostic, Digest, Error, Host, Result, Uuid, text};
+use pappra_base::{Context, Diagnostic, Digest, Error, Result, Uuid, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::apply::Receipt;
 use super::part::{Found, unstamped};
-use super::{Content, Part, Scope, Target, legacy, our_handlers, read_settings};
-use crate::adapters::adapter;
+use super::{Content, Part, Scope, Target, legacy, read_settings};
+use crate::Host;
 use crate::runtime::files_below;
 
 const SKILL: &str = "skills/pappra";
@@ -44,6 +44,8 @@ pub struct PlannedFile {
     pub next_digest: Option<Digest>,
     #[serde(skip)]
     pub(super) found: Found,
+    #[serde(skip)]
+    pub(super) is_uncommitted: bool,
     #[serde(skip)]
     pub(super) next: Option<Vec<u8>>,
 }
@@ -106,9 +108,7 @@ pub fn plan_removal(context: &Context, target: &Target, force: bool) -> Result<P
         };
         Ok(original.filter(is_all_that_changed).or(stripped))
     })?;
-    if target.host == Host::Codex {
-        plan.diagnostics.extend(displaced_hooks(&target.host_root.join("hooks.json")));
-    }
+    plan.diagnostics.extend(target.host.adapter().removal_warning(target));
     Ok(plan)
 }
 
@@ -160,6 +160,7 @@ fn survey(
             before_digest,
             next_digest,
             found,
+            is_uncommitted: part.is_uncommitted,
             next,
         });
     }
@@ -187,7 +188,7 @@ fn parts(
     target: &Target,
     from_beta: &BTreeMap<PathBuf, Digest>,
 ) -> Result<Vec<Part>> {
-    let mut parts = adapter(target.host).parts(context, target)?;
+    let mut parts = target.host.adapter().parts(context, target)?;
     for (name, text) in skill_files(context)? {
         parts.push(target.part(&name, Content::file(text)));
     }
@@ -198,7 +199,7 @@ fn parts(
     let in_skill = files_below(&target.host_root.join(SKILL)).unwrap_or_default().into_values();
     for path in in_skill.filter(is_stamped).chain(from_beta.keys().cloned()) {
         if parts.iter().all(|part| part.path != path) {
-            parts.push(Part { path, content: Content::Obsolete });
+            parts.push(Part::new(path, Content::Obsolete));
         }
     }
     Ok(parts)
@@ -215,16 +216,4 @@ pub(super) fn skill_files(context: &Context) -> Result<Vec<(String, String)>> {
         Ok((format!("{SKILL}/{name}"), text::decode(&bytes).into_owned()))
     };
     pages.filter(|(name, _)| name.ends_with(".md")).map(read).collect()
-}
-
-/// Codex trusts a hook at its position, so those after ours lose their trust when ours go.
-fn displaced_hooks(path: &Path) -> Option<Diagnostic> {
-    let settings = pappra_base::json::parse(&read_settings(path).ok()??, "").ok()?;
-    let ours = our_handlers(&settings);
-    ours.iter().find(|it| settings["hooks"][it.event].get(it.group + 1).is_some())?;
-    let message = "your hooks that follow Pappra's move up, and Codex will ask to trust them again";
-    Some(
-        Diagnostic::warning("hook_trust_moves", path.display(), message)
-            .hint("enter /hooks in Codex"),
-    )
 }

@@ -23,7 +23,6 @@ const EMPTY_SERVER: &str = concat!(
 pub struct Server {
     command: String,
     args: Vec<String>,
-    is_shared: bool,
 }
 
 impl Server {
@@ -34,7 +33,7 @@ impl Server {
             let launcher = target.layout.launcher().to_string_lossy().into_owned();
             (launcher, vec!["mcp".into(), "--workspace-only".into()])
         };
-        Self { command, args, is_shared: target.is_shared() }
+        Self { command, args }
     }
 
     pub(super) fn find_in_json(&self, settings: &Value) -> Found {
@@ -43,14 +42,16 @@ impl Server {
         self.judge(entry["command"].as_str(), args.map(Value::as_str).collect())
     }
 
-    pub(super) fn set_in_json(&self, mut document: Document) -> Result<String> {
+    pub(super) fn set_in_json(&self, mut document: Document, defaults: &Value) -> Result<String> {
         let [servers, name] = JSON_PATH;
         if document.value[servers][name].is_object() {
             document.set(&[servers, name, "command"], &json!(self.command))?;
             document.set(&[servers, name, "args"], &json!(self.args))?;
         } else {
-            // Without `alwaysLoad` the model has to search for the tools first.
-            let entry = json!({ "command": self.command, "args": self.args, "alwaysLoad": true });
+            let mut entry = json!({ "command": self.command, "args": self.args });
+            for (key, value) in defaults.as_object().into_iter().flatten() {
+                entry[key] = value.clone();
+            }
             document.set(&JSON_PATH, &entry)?;
         }
         Ok(document.text)
@@ -73,14 +74,11 @@ impl Server {
         }))
     }
 
-    /// Never `required`: Codex would refuse to start when the runtime is damaged.
-    pub(super) fn set_in_toml(&self, text: &str, source: &str) -> Result<String> {
+    pub(super) fn set_in_toml(&self, text: &str, source: &str, extra: &Table) -> Result<String> {
         let mut entry = Table::new();
         entry["command"] = value(&self.command);
         entry["args"] = value(Array::from_iter(&self.args));
-        if self.is_shared {
-            entry["env_vars"] = value(Array::from_iter(["PAPPRA_DATA_HOME", "XDG_DATA_HOME"]));
-        }
+        entry.extend(extra.clone());
         toml::set(text, source, TOML_PATH, &entry)
     }
 

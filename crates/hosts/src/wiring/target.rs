@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Digest, Error, Host, RelPath, Result, real_path, text};
+use pappra_base::{Context, Digest, Error, RelPath, Result, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Content, Part};
-use crate::adapters::adapter;
+use crate::Host;
 use crate::runtime::Layout;
 
 /// Ends a hook's command.
@@ -59,7 +59,7 @@ impl Target {
         workspace_root: Option<&Path>,
         host_root: Option<&Path>,
     ) -> Result<Self> {
-        let project_dir = adapter(host).facts().project_dir;
+        let project_dir = host.facts().project_dir;
         let (host_root, project_root) = match (scope, host_root, workspace_root) {
             (Scope::User, Some(_), _) => {
                 return Err(Error::invalid(
@@ -68,7 +68,7 @@ impl Target {
                 )
                 .hint("leave out either `--host-root` or `--scope user`"));
             }
-            (Scope::User, None, _) => (adapter(host).user_root(context)?, context.cwd.clone()),
+            (Scope::User, None, _) => (host.adapter().user_root(context)?, context.cwd.clone()),
             (Scope::Project, Some(dir), _) => {
                 let dir = resolved(&context.cwd.join(dir));
                 let project = dir.parent().filter(|_| dir.ends_with(project_dir)).unwrap_or(&dir);
@@ -82,7 +82,7 @@ impl Target {
             }
         };
         if scope == Scope::Project
-            && adapter(host).user_root(context).is_ok_and(|it| resolved(&it) == host_root)
+            && host.adapter().user_root(context).is_ok_and(|it| resolved(&it) == host_root)
         {
             let message =
                 format!("{} holds the user's own settings, not a project's", host_root.display());
@@ -94,8 +94,7 @@ impl Target {
 
     /// The flags that name this target in a suggested command.
     pub fn flags(&self) -> String {
-        let usual =
-            self.workspace_root.as_ref().map(|it| it.join(adapter(self.host).facts().project_dir));
+        let usual = self.workspace_root.as_ref().map(|it| it.join(self.host.facts().project_dir));
         let mut flags = format!("--host {} --scope {}", self.host, self.scope.id());
         if self.is_shared() && usual.as_ref() != Some(&self.host_root) {
             flags +=
@@ -114,7 +113,7 @@ impl Target {
     }
 
     pub(crate) fn part(&self, name: &str, content: Content) -> Part {
-        Part { path: self.host_root.join(name), content }
+        Part::new(self.host_root.join(name), content)
     }
 
     /// Exits 0 in silence where there is no runtime.

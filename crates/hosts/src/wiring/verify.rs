@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Check, CheckStatus, Context, Diagnostic, Digest, Error, Host, Result, text};
+use pappra_base::{Check, CheckStatus, Context, Diagnostic, Digest, Error, Result, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::apply::Receipt;
 use super::detect::Capability;
 use super::part::Found;
-use super::{Detection, Plan, Probe, Scope, Target, describe, detect, plan, read_settings};
-use crate::adapters::adapter;
+use super::{
+    Detection, Plan, PlannedFile, Probe, Scope, Target, describe, detect, plan, read_settings,
+};
+use crate::Host;
 use crate::events::health;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -107,7 +109,7 @@ pub fn verify(context: &Context, target: &Target, detection: Detection) -> Resul
 
 /// Whether any hook, server or extension of ours is there, in whatever state.
 pub fn is_installed(context: &Context, target: &Target) -> bool {
-    let parts = adapter(target.host).parts(context, target).unwrap_or_default();
+    let parts = target.host.adapter().parts(context, target).unwrap_or_default();
     parts.iter().any(|part| {
         let bytes = read_settings(&part.path).ok().flatten();
         let names_us =
@@ -119,7 +121,7 @@ pub fn is_installed(context: &Context, target: &Target) -> bool {
 /// `doctor`'s findings on each wired host. Writes nothing and starts no host.
 pub fn checks(context: &Context, workspace_root: Option<&Path>) -> Vec<Check> {
     let mut checks = Vec::new();
-    for host in Host::ALL {
+    for host in Host::all() {
         let target = |scope| Target::new(context, host, scope, workspace_root, None).ok();
         let mut wired: Vec<_> =
             [Scope::User, Scope::Project].into_iter().filter_map(target).collect();
@@ -187,15 +189,16 @@ fn wiring_check(context: &Context, target: &Target) -> Check {
 /// The state, in words too, and the steps that lead on from it.
 fn assess(context: &Context, target: &Target, plan: &Plan) -> (WiringState, String, Vec<String>) {
     let install = || vec![format!("run `pappra host install {} --apply`", target.flags())];
-    let reload = || vec![adapter(target.host).facts().reload.to_owned()];
+    let reload = || vec![target.host.facts().reload.to_owned()];
     if plan.files.iter().all(|file| file.found == Found::Absent) {
         return (WiringState::NotInstalled, "not installed".into(), install());
     }
     if let Some(edit) = plan.diagnostics.iter().find(|it| it.code == "host_entry_edited") {
         return (WiringState::Edited, edit.message.clone(), edit.hint.iter().cloned().collect());
     }
-    // A clone has the shared hooks without the local copy, which is not meant to be committed.
-    if let Some(file) = plan.changes().find(|file| !is_missing_local_copy(file)) {
+    let is_missing_from_clone =
+        |file: &PlannedFile| file.is_uncommitted && file.found == Found::Absent;
+    if let Some(file) = plan.changes().find(|file| !is_missing_from_clone(file)) {
         let fault =
             if file.found == Found::Absent { "lacks Pappra's part" } else { "is out of date" };
         return (WiringState::Stale, format!("{} {fault}", file.path.display()), install());
@@ -228,17 +231,13 @@ fn assess(context: &Context, target: &Target, plan: &Plan) -> (WiringState, Stri
     }
 }
 
-fn is_missing_local_copy(file: &super::PlannedFile) -> bool {
-    file.found == Found::Absent && file.path.ends_with("settings.local.json")
-}
-
 pub(super) fn missing_trust(context: &Context, target: &Target) -> Vec<String> {
-    adapter(target.host).missing_trust(context, target, health::seen(target).is_some())
+    target.host.adapter().missing_trust(context, target, health::seen(target).is_some())
 }
 
 pub(super) fn runs_current_wiring(target: &Target) -> bool {
     health::seen(target).is_some_and(|seen| {
-        let holds_old_runtime = adapter(target.host).facts().in_process
+        let holds_old_runtime = target.host.facts().in_process
             && target.layout.current().is_some_and(|current| current != seen.version);
         !holds_old_runtime
             && Receipt::of(target).changed_at.is_none_or(|changed| changed <= seen.at)
@@ -246,7 +245,7 @@ pub(super) fn runs_current_wiring(target: &Target) -> bool {
 }
 
 fn version_finding(host: Host, detection: &Detection) -> Finding {
-    let tested = adapter(host).facts().tested;
+    let tested = host.facts().tested;
     let (status, detail) = match (&detection.version, &detection.executable) {
         (Some(version), _) if tested.contains(&version.as_str()) => {
             (CheckStatus::Ok, format!("{version} is tested"))
@@ -270,7 +269,7 @@ fn reach_finding(context: &Context, target: &Target) -> Finding {
     {
         (CheckStatus::Ok, "user scope reaches every subdirectory and worktree".into())
     } else {
-        let (gap, host) = (adapter(target.host).facts().project_gap, target.host);
+        let (gap, host) = (target.host.facts().project_gap, target.host);
         let detail = format!(
             "{gap}; user scope reaches all: `pappra host install --host {host} --scope user --apply`"
         );

@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
 use pappra_base::text::{clip, one_line};
-use pappra_base::{
-    Context, Diagnostic, Digest, Host, RelPath, Result, Uuid, json, limits, real_path,
-};
+use pappra_base::{Context, Diagnostic, Digest, RelPath, Result, Uuid, json, limits, real_path};
 use pappra_tree::{Git, GitDirs};
 use pappra_workspace::Workspace;
 use serde::{Deserialize, Serialize};
@@ -74,9 +72,10 @@ impl Agent {
         let name = name.or(workspace.map(|it| it.config.name.clone())).unwrap_or(folder.into());
         let worktree = root.to_string_lossy().into_owned();
         let connection = context.env.get(CONNECTION_VARIABLE);
-        let harness = match caller.host {
-            Some(Host::Claude) => "claude-code",
-            Some(host) => host.id(),
+        let harness = match &caller.host {
+            Some(id) => {
+                context.hosts.find(id.as_str()).map_or(id.as_str(), |host| host.postbox_name)
+            }
             None if connection.is_some() => "mcp",
             None => SCRIPT_HARNESS,
         };

@@ -1,6 +1,6 @@
 //! A chat as its page shows it, and the events that keep the page in step.
 
-use pappra_base::Host;
+use pappra_base::HostId;
 use pappra_base::text::{clip, one_line};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ pub struct Transcript {
     pub state: ChatState,
     /// Of the last event that this includes.
     pub sequence: u64,
-    pub host: Host,
+    pub host: HostId,
     /// As the host reported them, where it does.
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -88,7 +88,7 @@ enum Change {
 }
 
 impl Transcript {
-    pub fn new(host: Host, model: Option<String>, effort: Option<String>) -> Self {
+    pub fn new(host: HostId, model: Option<String>, effort: Option<String>) -> Self {
         Self {
             state: ChatState::Ready,
             sequence: 0,
@@ -197,7 +197,7 @@ mod tests {
 
     #[test]
     fn a_transcript_stays_within_its_bounds() {
-        let mut transcript = Transcript::new(Host::Pi, None, None);
+        let mut transcript = Transcript::new("pi".parse().unwrap(), None, None);
         for _ in 0..150 {
             transcript.add_tool("repository_read", "a.txt");
             transcript.add_message(Role::User, "Hello");

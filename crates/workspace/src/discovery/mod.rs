@@ -6,7 +6,7 @@ mod validation;
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Diagnostic, Host, Id, RelPath, files};
+use pappra_base::{Context, Diagnostic, HostId, Id, RelPath, files};
 use pappra_tree::GitDirs;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -48,7 +48,7 @@ pub enum KnowledgeKind {
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct HostCandidate {
-    pub host: Host,
+    pub host: HostId,
     pub executable: PathBuf,
 }
 
@@ -74,8 +74,8 @@ pub fn discover(context: &Context, root: &Path, diagnostics: &mut Vec<Diagnostic
     let validation = repositories.iter().flat_map(|repository| {
         validation_candidates(&repository.id, &root.join(repository.path.as_str()), diagnostics)
     });
-    let hosts = Host::ALL.into_iter().filter_map(|host| {
-        Some(HostCandidate { host, executable: context.find_program(host.id())? })
+    let hosts = context.hosts.iter().filter_map(|host| {
+        Some(HostCandidate { host: host.id(), executable: context.find_program(host.name)? })
     });
     Candidates {
         validation: validation.collect(),

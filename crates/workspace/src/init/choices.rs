@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Context, Host, Id, RelPath, Result, Uuid, VERSION, real_path, text};
+use pappra_base::{Context, HostId, Id, RelPath, Result, Uuid, VERSION, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +35,7 @@ pub struct Choices {
     /// Ids of discovered candidates, or `configured:<id>` to keep a command that is there.
     pub validation: Vec<String>,
     pub excludes: Vec<RelPath>,
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<HostId>,
 }
 
 impl Record for Choices {

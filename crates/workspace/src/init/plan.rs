@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pappra_base::json::Record;
 use pappra_base::{
-    Context, Digest, Error, Host, Id, RelPath, Result, Status, Timestamp, Uuid, files, limits,
+    Context, Digest, Error, HostId, Id, RelPath, Result, Status, Timestamp, Uuid, files, limits,
     real_path,
 };
 use pappra_tree::{GitDirs, ScanOptions, WorkingTree};
@@ -69,6 +69,9 @@ impl Inspection {
         choices: &Choices,
         source: &str,
     ) -> Result<Planned> {
+        for host in &choices.hosts {
+            context.hosts.find(host.as_str())?;
+        }
         let (config, externals) = self.configure(choices, source)?;
         let keeps_config = self.existing.as_ref().is_some_and(|existing| existing.config == config);
         let location = match &self.existing {
@@ -243,7 +246,7 @@ pub struct Scope {
     pub code: CodeConfig,
     pub validation: Vec<ValidationCommand>,
     pub excludes: Vec<RelPath>,
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<HostId>,
     pub boundaries: Vec<&'static str>,
 }
 

@@ -1,8 +1,9 @@
 //! Chooses the host for a chat, and says how it is confined.
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Error, Host, Result, Uuid};
-use pappra_hosts::headless::{self, CONFINABLE, Confinement, Launch, Models};
+use pappra_base::{Context, Error, Result, Uuid};
+use pappra_hosts::Host;
+use pappra_hosts::headless::{self, Confinement, Launch, Models};
 use pappra_postbox::chat::{ChatSettings, Seats, Transcript, limits, prompt};
 use pappra_postbox::{Owner, Profile};
 
@@ -16,7 +17,7 @@ pub(super) fn begin(
 ) -> Result<Transcript> {
     settings.check()?;
     let mut hosts = installed(context);
-    hosts.sort_by_key(|host| !asker.harness.starts_with(host.id()));
+    hosts.sort_by_key(|host| !asker.harness.starts_with(host.name()));
     let mut first_problem = None;
     for host in hosts {
         let problem = match (greet(context, host, settings), &settings.model) {
@@ -31,14 +32,14 @@ pub(super) fn begin(
             )
             .hint(format!("sign in with `{host}`")),
             (Ok(Models { chosen, effort, .. }), _) => {
-                return Ok(Transcript::new(host, chosen, effort));
+                return Ok(Transcript::new(host.id(), chosen, effort));
             }
             (Err(problem), _) => problem,
         };
         first_problem.get_or_insert(problem);
     }
     Err(first_problem.unwrap_or_else(|| {
-        let titles: Vec<_> = CONFINABLE.iter().map(|host| host.title()).collect();
+        let titles: Vec<_> = headless::confinable_hosts().into_iter().map(Host::title).collect();
         Error::unavailable(
             "chat_host_missing",
             format!("chat needs one of {} on the asking machine's PATH", titles.join(", ")),
@@ -60,7 +61,10 @@ pub fn models(context: &Context, profile: &Profile) -> Vec<String> {
 }
 
 fn installed(context: &Context) -> Vec<Host> {
-    CONFINABLE.into_iter().filter(|host| context.find_program(host.id()).is_some()).collect()
+    headless::confinable_hosts()
+        .into_iter()
+        .filter(|host| context.find_program(host.name()).is_some())
+        .collect()
 }
 
 fn greet(context: &Context, host: Host, settings: &ChatSettings) -> Result<Models> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use pappra_hosts::headless::{Ending, Heard, Worker};
+use pappra_hosts::headless::{Activity, RunOutcome, Worker};
 use pappra_postbox::Question;
 use pappra_postbox::chat::{ChatState, Role, ToolStatus, Transcript, limits, prompt};
 
@@ -17,7 +17,9 @@ pub(super) fn start(chat: &Arc<Chat>, live: &mut Live, question: &Question) {
     let transcript = &mut live.seat.transcript;
     let launch =
         host::launch(&chat.context, &live.seat.settings, Some(prompt::turn(question, transcript)));
-    match launch.and_then(|launch| Worker::start(&chat.context, transcript.host, launch)) {
+    match launch
+        .and_then(|launch| Worker::start(&chat.context, transcript.host.try_into()?, launch))
+    {
         Ok(worker) => {
             transcript.set_state(ChatState::Generating, None);
             let (chat, worker) = (chat.clone(), live.worker.insert(Arc::new(worker)).clone());
@@ -43,7 +45,7 @@ fn follow(chat: &Arc<Chat>, worker: &Worker) {
         }
         chat.announce(live);
     });
-    let ending = worker.stop().ending;
+    let ending = worker.stop().outcome;
     chat.update(|live| {
         live.worker = None;
         let transcript = &mut live.seat.transcript;
@@ -51,13 +53,16 @@ fn follow(chat: &Arc<Chat>, worker: &Worker) {
             _ if transcript.state == ChatState::Stopping => {
                 transcript.set_state(ChatState::Stopped, None)
             }
-            (Ok(()), Ending::Answered(text)) => {
+            (Ok(()), RunOutcome::Answered(text)) => {
                 if !scribe.has_streamed {
                     transcript.add_message(Role::Assistant, &text);
                 }
                 transcript.set_state(ChatState::Ready, None);
             }
-            (Ok(()), Ending::Failed(why) | Ending::NeedsInput(why) | Ending::Unknown(why)) => {
+            (
+                Ok(()),
+                RunOutcome::Failed(why) | RunOutcome::NeedsInput(why) | RunOutcome::Unknown(why),
+            ) => {
                 transcript.set_state(ChatState::Interrupted, Some(&why));
             }
             _ => transcript.set_state(ChatState::Interrupted, Some("the reply was cut short")),
@@ -78,9 +83,9 @@ struct Scribe {
 }
 
 impl Scribe {
-    fn write(&mut self, transcript: &mut Transcript, heard: Heard) {
+    fn write(&mut self, transcript: &mut Transcript, heard: Activity) {
         match heard {
-            Heard::Text(text) => match &self.message {
+            Activity::Text(text) => match &self.message {
                 Some(id) => transcript.append(id, &text),
                 None if text.trim().is_empty() => {}
                 None => {
@@ -88,15 +93,15 @@ impl Scribe {
                         (Some(transcript.add_message(Role::Assistant, &text)), true)
                 }
             },
-            Heard::MessageEnded => self.message = None,
-            Heard::ToolStarted { id, name, input } => {
+            Activity::MessageEnded => self.message = None,
+            Activity::ToolStarted { id, name, input } => {
                 self.message = None;
                 let target =
                     ["query", "path", "label"].iter().find_map(|field| input[field].as_str());
                 let name = name.rsplit("__").next().unwrap_or_default();
                 self.rows.insert(id, transcript.add_tool(name, target.unwrap_or_default()));
             }
-            Heard::ToolEnded { id, has_failed } => {
+            Activity::ToolEnded { id, has_failed } => {
                 if let Some(row) = self.rows.remove(&id) {
                     transcript.end_tool(
                         Some(&row),

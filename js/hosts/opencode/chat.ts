@@ -1,5 +1,5 @@
 // The plugin of the OpenCode that runs a Question Chat. There, our tools are the chat's and our hooks do nothing.
-import { createOpenCodePlugin, type OpenCodePlugin } from "./opencode.js";
+import { createOpenCodePlugin, type OpenCodePlugin } from "../opencode.js";
 
 const plugin = createOpenCodePlugin();
 

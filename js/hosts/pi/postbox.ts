@@ -2,12 +2,12 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
-import type { Failure } from "../call.js";
-import type { Watched } from "../generated/responses.js";
-import type { Bridge, Session } from "./bridge.js";
+import type { Failure } from "../../call.js";
+import type { Watched } from "../../generated/responses.js";
+import type { Bridge, Session } from "../bridge.js";
 
 const SHOWN_QUESTIONS = 3;
-const CLI = fileURLToPath(new URL("../cli/main.js", import.meta.url));
+const CLI = fileURLToPath(new URL("../../cli/main.js", import.meta.url));
 
 export interface Command {
   description: string;

@@ -1,6 +1,6 @@
 // The only extension of the Pi that runs a Question Chat: it gives the chat's tools, and nothing else.
-import { Bridge } from "./bridge.js";
-import type { PiApi } from "./pi.js";
+import { Bridge } from "../bridge.js";
+import type { PiApi } from "../pi.js";
 
 export default function chat(pi: PiApi): void {
   const bridge = new Bridge("pi", {});

@@ -3,10 +3,10 @@
 use pappra_base::{Context, Result, VERSION};
 use serde_json::{Value, json};
 
-use super::{Ending, Heard, Invocation, Launch, Protocol, Run, text, words};
+use crate::headless::{Activity, Driver, Invocation, Launch, RunOutcome, RunState, text, words};
 
 #[derive(Default)]
-pub struct Codex {
+pub struct CodexDriver {
     turn: Option<String>,
     /// Steering that came before the turn had an id.
     early: Vec<String>,
@@ -30,31 +30,36 @@ impl Message {
     }
 }
 
-impl Protocol for Codex {
+impl Driver for CodexDriver {
     fn invocation(&mut self, _: &Context, _: &Launch) -> Result<Invocation> {
-        Ok((words(&["app-server"]), Vec::new()))
+        Ok(Invocation { args: words(&["app-server"]), variables: Vec::new() })
     }
 
-    fn greeting(&self) -> Value {
+    fn handshake(&self) -> Value {
         let client = json!({ "name": "pappra", "version": VERSION });
         json!({ "id": "initialize", "method": "initialize", "params": { "clientInfo": client } })
     }
 
-    fn hear(&mut self, line: &Value, run: &mut Run) {
-        let (params, result) = (&line["params"], &line["result"]);
+    fn receive(&mut self, line: &Value, run: &mut RunState) {
+        let params = &line["params"];
+        let result = &line["result"];
         let is_ours = params["threadId"].as_str() == run.session.as_deref();
         match (line["method"].as_str(), line.get("id").map(text)) {
-            (Some(method), Some(_)) => run.end(Ending::NeedsInput(format!("Codex asks: {method}"))),
+            (Some(method), Some(_)) => {
+                run.end(RunOutcome::NeedsInput(format!("Codex asks: {method}")))
+            }
             (None, Some("initialize" | "thread" | "turn")) if line.get("error").is_some() => {
-                run.end(Ending::Failed(text(&line["error"]["message"]).into()));
+                run.end(RunOutcome::Failed(text(&line["error"]["message"]).into()));
             }
             (None, Some("initialize")) => {
-                run.greeted = Some(result["userAgent"].clone());
+                run.handshake_reply = Some(result["userAgent"].clone());
                 run.outbox.push(json!({ "method": "initialized" }));
                 // With `cwd` beside a writable sandbox, Codex would save trust in the project.
                 let sandbox = if run.may_write { "workspace-write" } else { "read-only" };
                 let start = json!({ "id": "thread", "method": "thread/start", "params": { "sandbox": sandbox } });
-                run.outbox.extend(run.prompt.is_some().then_some(start));
+                if run.prompt.is_some() {
+                    run.outbox.push(start);
+                }
             }
             (None, Some("thread")) => {
                 run.session = result["thread"]["id"].as_str().map(Into::into);
@@ -70,7 +75,7 @@ impl Protocol for Codex {
                 | "contextCompaction" => {}
                 _ => {
                     self.last_message.tool_followed = true;
-                    run.heard.push(Heard::tool(
+                    run.activity.push(Activity::tool(
                         &params["item"]["id"],
                         &params["item"]["type"],
                         &Value::Null,
@@ -87,17 +92,19 @@ impl Protocol for Codex {
             }
             (Some("turn/completed"), _) if is_ours => {
                 run.end(match text(&params["turn"]["status"]) {
-                    "completed" => Ending::answer(self.last_message.as_answer()),
-                    "failed" => Ending::Failed(text(&params["turn"]["error"]["message"]).into()),
-                    "interrupted" => Ending::Aborted,
-                    other => Ending::Unknown(format!("the turn ended as `{other}`")),
+                    "completed" => RunOutcome::answer(self.last_message.as_answer()),
+                    "failed" => {
+                        RunOutcome::Failed(text(&params["turn"]["error"]["message"]).into())
+                    }
+                    "interrupted" => RunOutcome::Aborted,
+                    other => RunOutcome::Unknown(format!("the turn ended as `{other}`")),
                 })
             }
             _ => {}
         }
     }
 
-    fn steer(&mut self, text: &str, run: &mut Run) {
+    fn steer(&mut self, text: &str, run: &mut RunState) {
         match &self.turn {
             Some(turn) => {
                 let params = json!({ "threadId": run.session, "expectedTurnId": turn, "input": input(text) });
@@ -107,20 +114,20 @@ impl Protocol for Codex {
         }
     }
 
-    fn cancel(&mut self, run: &mut Run) {
+    fn cancel(&mut self, run: &mut RunState) {
         match &self.turn {
             Some(turn) => self.request(
                 "turn/interrupt",
                 json!({ "threadId": run.session, "turnId": turn }),
                 run,
             ),
-            None => run.end(Ending::Aborted),
+            None => run.end(RunOutcome::Aborted),
         }
     }
 }
 
-impl Codex {
-    fn request(&mut self, method: &str, params: Value, run: &mut Run) {
+impl CodexDriver {
+    fn request(&mut self, method: &str, params: Value, run: &mut RunState) {
         self.requests += 1;
         run.outbox.push(json!({ "id": self.requests, "method": method, "params": params }));
     }

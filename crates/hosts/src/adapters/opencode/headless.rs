@@ -5,12 +5,13 @@ use std::collections::{HashSet, VecDeque};
 use pappra_base::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{
-    Ending, Heard, Invocation, Launch, Models, Protocol, Run, items, opencode_config, text, words,
+use super::permissions;
+use crate::headless::{
+    Activity, Driver, Invocation, Launch, Models, RunOutcome, RunState, items, text, words,
 };
 
 #[derive(Default)]
-pub struct OpenCode {
+pub struct OpenCodeDriver {
     /// ACP has no steering, so such text follows as the next prompt.
     held: VecDeque<String>,
     /// The text since the last tool call.
@@ -21,30 +22,33 @@ pub struct OpenCode {
     effort: Option<String>,
 }
 
-impl Protocol for OpenCode {
+impl Driver for OpenCodeDriver {
     fn invocation(&mut self, context: &Context, launch: &Launch) -> Result<Invocation> {
         self.is_confined = launch.confinement.is_some();
         self.effort = launch.confinement.as_ref().and_then(|it| it.effort.clone());
-        Ok((words(&["acp"]), opencode_config::variables(context, launch)?))
+        Ok(Invocation {
+            args: words(&["acp"]),
+            variables: permissions::variables(context, launch)?,
+        })
     }
 
-    fn greeting(&self) -> Value {
+    fn handshake(&self) -> Value {
         request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }))
     }
 
-    fn hear(&mut self, line: &Value, run: &mut Run) {
+    fn receive(&mut self, line: &Value, run: &mut RunState) {
         let (params, result) = (&line["params"], &line["result"]);
         match (line["method"].as_str(), line.get("id").map(text)) {
             (Some(method), Some(_)) => {
                 let subject = params["toolCall"]["title"].as_str().unwrap_or(method);
-                run.end(Ending::NeedsInput(format!("OpenCode asks about {subject}")));
+                run.end(RunOutcome::NeedsInput(format!("OpenCode asks about {subject}")));
             }
             (None, _) if line.get("error").is_some() => {
-                run.end(Ending::Failed(text(&line["error"]["message"]).into()))
+                run.end(RunOutcome::Failed(text(&line["error"]["message"]).into()))
             }
             (None, Some("initialize")) => {
                 // Its models are listed only with a session.
-                run.greeted = (!self.is_confined).then(|| result["agentInfo"].clone());
+                run.handshake_reply = (!self.is_confined).then(|| result["agentInfo"].clone());
                 let start = request(
                     "session/new",
                     json!({ "cwd": run.cwd.to_string_lossy(), "mcpServers": [] }),
@@ -59,9 +63,11 @@ impl Protocol for OpenCode {
             (None, Some("session/prompt")) => {
                 match (text(&result["stopReason"]), self.held.pop_front()) {
                     ("end_turn", Some(next)) => self.prompt(&next, run),
-                    ("end_turn", None) => run.end(Ending::answer(&self.answer)),
-                    ("cancelled", _) => run.end(Ending::Aborted),
-                    (other, _) => run.end(Ending::Unknown(format!("the turn ended as `{other}`"))),
+                    ("end_turn", None) => run.end(RunOutcome::answer(&self.answer)),
+                    ("cancelled", _) => run.end(RunOutcome::Aborted),
+                    (other, _) => {
+                        run.end(RunOutcome::Unknown(format!("the turn ended as `{other}`")))
+                    }
                 }
             }
             (Some("session/update"), _)
@@ -71,10 +77,10 @@ impl Protocol for OpenCode {
                 match text(&update["sessionUpdate"]) {
                     "agent_message_chunk" => {
                         self.answer += text(&update["content"]["text"]);
-                        run.heard.push(Heard::Text(text(&update["content"]["text"]).into()));
+                        run.activity.push(Activity::Text(text(&update["content"]["text"]).into()));
                     }
                     "tool_call" => self.answer.clear(),
-                    "tool_call_update" => self.hear_tool(update, run),
+                    "tool_call_update" => self.receive_tool_update(update, run),
                     _ => {}
                 }
             }
@@ -82,19 +88,19 @@ impl Protocol for OpenCode {
         }
     }
 
-    fn steer(&mut self, text: &str, _: &mut Run) {
+    fn steer(&mut self, text: &str, _: &mut RunState) {
         self.held.push_back(text.into());
     }
 
-    fn cancel(&mut self, run: &mut Run) {
+    fn cancel(&mut self, run: &mut RunState) {
         self.held.clear();
         run.outbox.push(json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": { "sessionId": run.session } }));
     }
 }
 
-impl OpenCode {
+impl OpenCodeDriver {
     /// Sets the effort if the model has that level, then sends the prompt.
-    fn configure(&mut self, session: &Value, run: &mut Run) {
+    fn configure(&mut self, session: &Value, run: &mut RunState) {
         let option = |id: &str| {
             items(&session["configOptions"]).find(|it| it["id"] == id).unwrap_or(&Value::Null)
         };
@@ -114,20 +120,21 @@ impl OpenCode {
             chosen: current("model"),
             effort: current("effort"),
         };
-        if self.is_confined && current("mode").as_deref() != Some(opencode_config::AGENT) {
-            return run.end(Ending::Failed("it did not take the settings that confine it".into()));
+        if self.is_confined && current("mode").as_deref() != Some(permissions::AGENT) {
+            return run
+                .end(RunOutcome::Failed("it did not take the settings that confine it".into()));
         }
-        run.greeted.get_or_insert_default();
+        run.handshake_reply.get_or_insert_default();
         if let Some(prompt) = run.prompt.take() {
             self.prompt(&prompt, run);
         }
     }
 
     /// A call is first announced without its input.
-    fn hear_tool(&mut self, update: &Value, run: &mut Run) {
+    fn receive_tool_update(&mut self, update: &Value, run: &mut RunState) {
         let id = text(&update["toolCallId"]);
         if self.calls.insert(id.into()) {
-            run.heard.push(Heard::tool(
+            run.activity.push(Activity::tool(
                 &update["toolCallId"],
                 &update["title"],
                 &update["rawInput"],
@@ -136,12 +143,12 @@ impl OpenCode {
         if let status @ ("completed" | "failed") = text(&update["status"]) {
             // Version 1 completes a call of an unknown tool as this one.
             let has_failed = status == "failed" || update["title"] == "Invalid Tool";
-            run.heard.push(Heard::ToolEnded { id: id.into(), has_failed });
+            run.activity.push(Activity::ToolEnded { id: id.into(), has_failed });
         }
     }
 
-    fn prompt(&mut self, text: &str, run: &mut Run) {
-        run.heard.push(Heard::MessageEnded);
+    fn prompt(&mut self, text: &str, run: &mut RunState) {
+        run.activity.push(Activity::MessageEnded);
         self.answer.clear();
         let params =
             json!({ "sessionId": run.session, "prompt": [{ "type": "text", "text": text }] });

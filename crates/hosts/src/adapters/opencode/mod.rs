@@ -1,32 +1,43 @@
 //! OpenCode 1 and 2: one plugin that loads the addon in-process. No settings file is touched.
 
+mod headless;
+mod permissions;
+
 use std::path::PathBuf;
 
-use pappra_base::{Context, Result, VERSION};
+use pappra_base::{Context, HostInfo, Result, VERSION};
 use serde_json::json;
 
-use super::{Adapter, DESCRIPTION, Facts, Plugin};
-use crate::events::{CHECKPOINT_REQUEST, Intent, Kind};
+use super::common::{self, DESCRIPTION};
+use super::{Adapter, HostFacts, Plugin};
+use crate::events::{CHECKPOINT_REQUEST, EventKind, Intent};
+use crate::headless::Driver;
 use crate::wiring::{Content, Part, Target};
 
 pub struct OpenCode;
 
-const LOADER: &str = include_str!("../../../../assets/hosts/opencode.js");
+const LOADER: &str = include_str!("loader.js");
 
-static FACTS: Facts = Facts {
+static FACTS: HostFacts = HostFacts {
+    info: HostInfo {
+        name: "opencode",
+        title: "OpenCode",
+        postbox_name: "opencode",
+        session_variable: Some("OPENCODE_SESSION_ID"),
+    },
     surface: "opencode-plugin",
     in_process: true,
     project_dir: ".opencode",
     packages: &["@opencode/cli", "opencode-ai"],
     tested: &["1.19.5", "2.2.5"],
     events: &[
-        ("session.start", Kind::Start),
-        ("session.compacted", Kind::Compact),
-        ("prompt", Kind::Prompt),
-        ("session.idle", Kind::Reply),
-        ("dispose", Kind::End),
+        ("session.start", EventKind::Start),
+        ("session.compacted", EventKind::Compact),
+        ("prompt", EventKind::Prompt),
+        ("session.idle", EventKind::Reply),
+        ("dispose", EventKind::End),
     ],
-    intents: [
+    intents: &[
         (Intent::Startup, "session.start", "the first prompt of a new session"),
         (Intent::Resume, "session.start", "the first prompt of an earlier session"),
         (Intent::Compact, "session.compacted", "manual or automatic"),
@@ -38,10 +49,13 @@ static FACTS: Facts = Facts {
         "OpenCode has no event for a session's start or end: the plugin takes the first prompt and its own unloading",
         "while version 2's background service runs, a finished session is idle, not ended",
     ],
+    controller_id: "opencode",
+    session_markers: &[],
+    confinement_rank: Some(2),
 };
 
 impl Adapter for OpenCode {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static HostFacts {
         &FACTS
     }
 
@@ -49,7 +63,7 @@ impl Adapter for OpenCode {
         match context.env.path("OPENCODE_CONFIG_DIR") {
             Some(dir) => Ok(dir),
             None => {
-                Ok(super::configured_dir(context, "XDG_CONFIG_HOME", ".config")?.join("opencode"))
+                Ok(common::configured_dir(context, "XDG_CONFIG_HOME", ".config")?.join("opencode"))
             }
         }
     }
@@ -59,9 +73,13 @@ impl Adapter for OpenCode {
             "---\ndescription: Save a Pappra checkpoint now\n---\n\n{CHECKPOINT_REQUEST}\n"
         );
         Ok(vec![
-            target.part("plugins/pappra.js", Content::file(super::loader(LOADER, target))),
+            target.part("plugins/pappra.js", Content::file(common::loader(LOADER, target))),
             target.part("commands/pappra-checkpoint.md", Content::file(command)),
         ])
+    }
+
+    fn driver(&self) -> Box<dyn Driver> {
+        Box::<headless::OpenCodeDriver>::default()
     }
 
     fn plugin(&self) -> Plugin {
@@ -75,8 +93,8 @@ impl Adapter for OpenCode {
         });
         let index = "import { createOpenCodePlugin } from \"./runtime/dist/hosts/opencode.js\";\n\n\
                      export default createOpenCodePlugin();\n";
-        let files = vec![("package.json", super::pretty(&manifest)), ("index.js", index.into())];
-        Plugin { files, hook_config: None, has_marketplace: false }
+        let files = vec![("package.json", common::pretty(&manifest)), ("index.js", index.into())];
+        Plugin { files, hook_config: None, marketplace: None }
     }
 
     fn registration(&self, dir: &str, _: bool) -> Vec<String> {

@@ -6,7 +6,7 @@ import {
   normaliseContextMessages,
   unwrap,
   type Fields,
-} from "./opencode-messages.js";
+} from "./messages.js";
 
 export type Verdict = "confirmed" | "refused" | "unknown";
 type ById = { path: { id: string } };

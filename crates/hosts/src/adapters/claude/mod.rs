@@ -1,32 +1,43 @@
 //! Claude Code: command hooks in its settings, and an MCP server.
 
+mod caller;
+mod headless;
+
 use std::path::PathBuf;
 
-use pappra_base::{Context, Host, Result};
-use serde_json::json;
+use pappra_base::{Context, HostInfo, Result};
+use serde_json::{Value, json};
 
-use super::{Adapter, CHECKPOINT_SKILL, Facts, PLUGIN_HOOKS, Plugin};
-use crate::events::{Intent, Kind};
+use super::common::{self, CHECKPOINT_SKILL, PLUGIN_HOOKS};
+use super::{Adapter, HostFacts, Plugin};
+use crate::events::{EventKind, Intent};
+use crate::headless::Driver;
 use crate::wiring::{Content, Hook, Part, Server, Target};
 
 pub struct Claude;
 
-static FACTS: Facts = Facts {
+static FACTS: HostFacts = HostFacts {
+    info: HostInfo {
+        name: "claude",
+        title: "Claude Code",
+        postbox_name: "claude-code",
+        session_variable: Some(caller::SESSION_VARIABLE),
+    },
     surface: "claude-hooks",
     in_process: false,
     project_dir: ".claude",
     packages: &["@anthropic-ai/claude-code"],
     tested: &["2.1.358"],
     events: &[
-        ("SessionStart", Kind::Start),
-        ("UserPromptSubmit", Kind::Prompt),
-        // The MCP server outlives `/clear` and never enters a worktree; this event knows better.
-        ("PreToolUse", Kind::ToolCall),
-        ("Stop", Kind::Reply),
-        ("StopFailure", Kind::Halt),
-        ("SessionEnd", Kind::End),
+        ("SessionStart", EventKind::Start),
+        ("UserPromptSubmit", EventKind::Prompt),
+        // The MCP server outlives `/clear` and never enters a worktree; this event has the current session and directory.
+        ("PreToolUse", EventKind::ToolCall),
+        ("Stop", EventKind::Reply),
+        ("StopFailure", EventKind::Interrupted),
+        ("SessionEnd", EventKind::End),
     ],
-    intents: [
+    intents: &[
         (Intent::Startup, "SessionStart", "source startup or clear"),
         (Intent::Resume, "SessionStart", "source resume or fork"),
         (Intent::Compact, "SessionStart", "source compact"),
@@ -38,30 +49,38 @@ static FACTS: Facts = Facts {
         "Claude Code asks before each tool call until mcp__pappra is allowed",
         "an interrupted turn sends no event, so its session counts as working until the next one",
     ],
+    controller_id: "claude",
+    session_markers: &["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"],
+    confinement_rank: Some(1),
 };
 
 impl Adapter for Claude {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static HostFacts {
         &FACTS
     }
 
     fn user_root(&self, context: &Context) -> Result<PathBuf> {
-        super::configured_dir(context, "CLAUDE_CONFIG_DIR", ".claude")
+        common::configured_dir(context, "CLAUDE_CONFIG_DIR", ".claude")
     }
 
     fn parts(&self, context: &Context, target: &Target) -> Result<Vec<Part>> {
-        let hooks = || Content::Hooks(Hook::all(Host::Claude, &target.hook_command()));
-        let server = Content::JsonServer(Server::of(target));
+        let hooks = || Content::Hooks(Hook::all(&FACTS, &target.hook_command()));
+        // Without `alwaysLoad` the model has to search for the tools first.
+        let server = Content::JsonServer {
+            server: Server::of(target),
+            defaults: json!({ "alwaysLoad": true }),
+        };
         let mut parts = vec![target.part("settings.json", hooks())];
         if target.is_shared() {
             // Only the local file is read from a subdirectory or a new worktree. Claude Code runs
             // a command that stands in both just once.
-            parts.push(target.part("settings.local.json", hooks()));
-            parts.push(Part { path: target.project_root().join(".mcp.json"), content: server });
+            parts
+                .push(Part { is_uncommitted: true, ..target.part("settings.local.json", hooks()) });
+            parts.push(Part::new(target.project_root().join(".mcp.json"), server));
         } else {
-            parts.push(Part { path: state_file(context)?, content: server });
+            parts.push(Part::new(state_file(context)?, server));
         }
-        parts.push(target.part(CHECKPOINT_SKILL, Content::file(super::checkpoint_skill())));
+        parts.push(target.part(CHECKPOINT_SKILL, Content::file(common::checkpoint_skill())));
         Ok(parts)
     }
 
@@ -69,7 +88,7 @@ impl Adapter for Claude {
         if !target.is_shared() || seen_running {
             return Vec::new();
         }
-        let state = state_file(context).map(|path| super::peek_json(&path)).unwrap_or_default();
+        let state = state_file(context).map(|path| common::peek_json(&path)).unwrap_or_default();
         let is_trusted = target.project_root().ancestors().any(|dir| {
             let key = dir.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             state["projects"][key]["hasTrustDialogAccepted"] == true
@@ -85,12 +104,24 @@ impl Adapter for Claude {
         server.into_iter().chain([tools]).map(Into::into).collect()
     }
 
+    fn mcp_caller(&self, context: &Context, meta: &Value) -> Option<Context> {
+        caller::of_mcp_call(context, meta)
+    }
+
+    fn driver(&self) -> Box<dyn Driver> {
+        Box::<headless::ClaudeDriver>::default()
+    }
+
     fn plugin(&self) -> Plugin {
-        let mut files = super::hook_plugin(Host::Claude, json!({}));
+        let mut files = common::hook_plugin(&FACTS, json!({}));
         let main = "${CLAUDE_PLUGIN_ROOT}/runtime/dist/cli/main.js";
         let server = json!({ "command": "node", "args": [main, "mcp", "--workspace-only"], "alwaysLoad": true });
-        files.push((".mcp.json", super::pretty(&json!({ "mcpServers": { "pappra": server } }))));
-        Plugin { files, hook_config: Some(PLUGIN_HOOKS), has_marketplace: true }
+        files.push((".mcp.json", common::pretty(&json!({ "mcpServers": { "pappra": server } }))));
+        Plugin {
+            files,
+            hook_config: Some(PLUGIN_HOOKS),
+            marketplace: Some(common::marketplace_listing()),
+        }
     }
 
     fn registration(&self, dir: &str, marketplace: bool) -> Vec<String> {
@@ -106,5 +137,5 @@ impl Adapter for Claude {
 
 /// Holds the user's MCP servers and the folders that they trust.
 fn state_file(context: &Context) -> Result<PathBuf> {
-    Ok(super::configured_dir(context, "CLAUDE_CONFIG_DIR", "")?.join(".claude.json"))
+    Ok(common::configured_dir(context, "CLAUDE_CONFIG_DIR", "")?.join(".claude.json"))
 }

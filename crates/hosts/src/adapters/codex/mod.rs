@@ -1,32 +1,43 @@
 //! Codex: command hooks, each of which the user must trust, and an MCP server.
 
+mod caller;
+mod headless;
+
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Digest, Host, Result, real_path, text};
+use pappra_base::{Context, Diagnostic, Digest, HostInfo, Result, real_path, text};
 use pappra_tree::Git;
 use serde_json::{Value, json};
-use toml_edit::{DocumentMut, Item};
+use toml_edit::{Array, DocumentMut, Item, Table};
 
-use super::{Adapter, CHECKPOINT_SKILL, Facts, PLUGIN_HOOKS, Plugin};
-use crate::events::{Intent, Kind};
+use super::common::{self, CHECKPOINT_SKILL, PLUGIN_HOOKS};
+use super::{Adapter, HostFacts, Plugin};
+use crate::events::{EventKind, Intent};
+use crate::headless::Driver;
 use crate::wiring::{Content, Hook, Part, Server, Target, our_handlers, read_settings};
 
 pub struct Codex;
 
-static FACTS: Facts = Facts {
+static FACTS: HostFacts = HostFacts {
+    info: HostInfo {
+        name: "codex",
+        title: "Codex",
+        postbox_name: "codex",
+        session_variable: Some("CODEX_THREAD_ID"),
+    },
     surface: "codex-hooks",
     in_process: false,
     project_dir: ".codex",
     packages: &["@openai/codex"],
     tested: &["0.177.3"],
     events: &[
-        ("SessionStart", Kind::Start),
-        ("UserPromptSubmit", Kind::Prompt),
-        ("Stop", Kind::Reply),
-        ("Interrupt", Kind::Halt),
-        ("SessionEnd", Kind::End),
+        ("SessionStart", EventKind::Start),
+        ("UserPromptSubmit", EventKind::Prompt),
+        ("Stop", EventKind::Reply),
+        ("Interrupt", EventKind::Interrupted),
+        ("SessionEnd", EventKind::End),
     ],
-    intents: [
+    intents: &[
         (Intent::Startup, "SessionStart", "source startup or clear"),
         (Intent::Resume, "SessionStart", "source resume or fork"),
         (Intent::Compact, "SessionStart", "source compact"),
@@ -38,31 +49,40 @@ static FACTS: Facts = Facts {
         "`codex exec` skips a hook that is not trusted, and says nothing",
         "moving a hook within hooks.json withdraws its trust",
     ],
+    controller_id: "codex",
+    session_markers: &[],
+    // Codex keeps its script runner and its sub-agents even with every feature turned off.
+    confinement_rank: None,
 };
 
 impl Adapter for Codex {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static HostFacts {
         &FACTS
     }
 
     fn user_root(&self, context: &Context) -> Result<PathBuf> {
-        super::configured_dir(context, "CODEX_HOME", ".codex")
+        common::configured_dir(context, "CODEX_HOME", ".codex")
     }
 
     fn parts(&self, _: &Context, target: &Target) -> Result<Vec<Part>> {
+        // Never `required`: Codex would refuse to start when the runtime is damaged.
+        let mut extra = Table::new();
+        if target.is_shared() {
+            extra["env_vars"] =
+                toml_edit::value(Array::from_iter(["PAPPRA_DATA_HOME", "XDG_DATA_HOME"]));
+        }
         Ok(vec![
-            target
-                .part("hooks.json", Content::Hooks(Hook::all(Host::Codex, &target.hook_command()))),
-            target.part("config.toml", Content::TomlServer(Server::of(target))),
-            target.part(CHECKPOINT_SKILL, Content::file(super::checkpoint_skill())),
+            target.part("hooks.json", Content::Hooks(Hook::all(&FACTS, &target.hook_command()))),
+            target.part("config.toml", Content::TomlServer { server: Server::of(target), extra }),
+            target.part(CHECKPOINT_SKILL, Content::file(common::checkpoint_skill())),
         ])
     }
 
-    /// Having seen one hook run says nothing of the others, so the record always decides.
+    /// Each hook is trusted separately, so Codex's own record is read even if one was seen running.
     fn missing_trust(&self, context: &Context, target: &Target, _: bool) -> Vec<String> {
         let config = self.user_config(context).unwrap_or_default();
         // Codex files a worktree's trust under the main checkout.
-        let git = Git::open(context, target.project_root()).filter(|_| target.is_shared());
+        let git = if target.is_shared() { Git::open(context, target.project_root()) } else { None };
         let main = git.as_ref().and_then(|git| git.dirs.common.parent());
         let roots = [Some(target.project_root()), main];
         let mut steps = Vec::new();
@@ -79,7 +99,7 @@ impl Adapter for Codex {
         let mut names = vec![file.clone()];
         names.extend(real_path(&target.host_root).map(|dir| dir.join("hooks.json")));
         names.extend(main.map(|main| main.join(".codex/hooks.json")));
-        let settings = super::peek_json(&file);
+        let settings = common::peek_json(&file);
         let handlers = our_handlers(&settings);
         let is_granted = |found: &crate::wiring::Handler| {
             let event = snake_case(found.event);
@@ -97,18 +117,45 @@ impl Adapter for Codex {
         steps
     }
 
+    /// Codex trusts a hook at its position, so those after ours lose their trust when ours go.
+    fn removal_warning(&self, target: &Target) -> Option<Diagnostic> {
+        let path = target.host_root.join("hooks.json");
+        let settings = common::peek_json(&path);
+        let ours = our_handlers(&settings);
+        if !ours.iter().any(|it| settings["hooks"][it.event].get(it.group + 1).is_some()) {
+            return None;
+        }
+        let message =
+            "your hooks that follow Pappra's move up, and Codex will ask to trust them again";
+        Some(
+            Diagnostic::warning("hook_trust_moves", path.display(), message)
+                .hint("enter /hooks in Codex"),
+        )
+    }
+
+    fn mcp_caller(&self, context: &Context, meta: &Value) -> Option<Context> {
+        caller::of_mcp_call(context, meta)
+    }
+
+    fn driver(&self) -> Box<dyn Driver> {
+        Box::<headless::CodexDriver>::default()
+    }
+
     fn plugin(&self) -> Plugin {
         // Codex expands no variable in a server's arguments, and starts it where `cwd` says.
-        let mut files =
-            super::hook_plugin(Host::Codex, json!({ "mcpServers": "./codex-mcp.json" }));
+        let mut files = common::hook_plugin(&FACTS, json!({ "mcpServers": "./codex-mcp.json" }));
         let server =
             json!({ "command": "node", "args": ["./runtime/dist/cli/main.js", "mcp"], "cwd": "." });
         files.push((".codex-plugin/plugin.json", files[0].1.clone()));
         files.push((
             "codex-mcp.json",
-            super::pretty(&json!({ "mcpServers": { "pappra": server } })),
+            common::pretty(&json!({ "mcpServers": { "pappra": server } })),
         ));
-        Plugin { files, hook_config: Some(PLUGIN_HOOKS), has_marketplace: true }
+        Plugin {
+            files,
+            hook_config: Some(PLUGIN_HOOKS),
+            marketplace: Some(common::marketplace_listing()),
+        }
     }
 
     fn registration(&self, dir: &str, marketplace: bool) -> Vec<String> {
@@ -142,8 +189,12 @@ fn trust_hash(event: &str, handler: &Value) -> String {
 }
 
 fn snake_case(name: &str) -> String {
-    let parts = name.char_indices().flat_map(|(at, c)| {
-        (at > 0 && c.is_uppercase()).then_some('_').into_iter().chain([c.to_ascii_lowercase()])
-    });
-    parts.collect()
+    let mut snake = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() && !snake.is_empty() {
+            snake.push('_');
+        }
+        snake.push(c.to_ascii_lowercase());
+    }
+    snake
 }

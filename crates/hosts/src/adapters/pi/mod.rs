@@ -1,34 +1,44 @@
 //! Pi: an extension that loads the addon in-process.
 
+mod headless;
+
 use std::path::PathBuf;
 
-use pappra_base::{Context, Result, VERSION};
+use pappra_base::{Context, HostInfo, Result, VERSION};
 use serde_json::json;
 
-use super::{Adapter, DESCRIPTION, Facts, Plugin};
-use crate::events::{Intent, Kind};
+use super::common::{self, DESCRIPTION};
+use super::{Adapter, HostFacts, Plugin};
+use crate::events::{EventKind, Intent};
+use crate::headless::Driver;
 use crate::wiring::{Content, Part, Target};
 
 pub struct Pi;
 
-const LOADER: &str = include_str!("../../../../assets/hosts/pi.js");
+const LOADER: &str = include_str!("loader.js");
 const EXTENSION: &str = "extensions/pappra/index.ts";
 
-static FACTS: Facts = Facts {
+static FACTS: HostFacts = HostFacts {
+    info: HostInfo {
+        name: "pi",
+        title: "Pi",
+        postbox_name: "pi",
+        session_variable: Some("PI_SESSION_ID"),
+    },
     surface: "pi-extension",
     in_process: true,
     project_dir: ".pi",
     packages: &["@earendil-works/pi-coding-agent"],
     tested: &["1.10.0"],
     events: &[
-        ("session_start", Kind::Start),
-        ("session_compact", Kind::Compact),
-        ("before_agent_start", Kind::Prompt),
-        ("pappra-checkpoint", Kind::CheckpointRequest),
-        ("agent_settled", Kind::Reply),
-        ("session_shutdown", Kind::End),
+        ("session_start", EventKind::Start),
+        ("session_compact", EventKind::Compact),
+        ("before_agent_start", EventKind::Prompt),
+        ("pappra-checkpoint", EventKind::CheckpointRequest),
+        ("agent_settled", EventKind::Reply),
+        ("session_shutdown", EventKind::End),
     ],
-    intents: [
+    intents: &[
         (Intent::Startup, "session_start", "a session without messages"),
         (Intent::Resume, "session_start", "a session with messages"),
         (Intent::Compact, "session_compact", "manual or automatic"),
@@ -39,26 +49,29 @@ static FACTS: Facts = Facts {
     limits: &[
         "a headless run skips a project's extensions unless the project is trusted or it is given -a",
     ],
+    controller_id: "pi-rpc",
+    session_markers: &["PI_SESSION_FILE"],
+    confinement_rank: Some(0),
 };
 
 impl Adapter for Pi {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static HostFacts {
         &FACTS
     }
 
     fn user_root(&self, context: &Context) -> Result<PathBuf> {
-        super::configured_dir(context, "PI_CODING_AGENT_DIR", ".pi/agent")
+        common::configured_dir(context, "PI_CODING_AGENT_DIR", ".pi/agent")
     }
 
     fn parts(&self, _: &Context, target: &Target) -> Result<Vec<Part>> {
-        Ok(vec![target.part(EXTENSION, Content::file(super::loader(LOADER, target)))])
+        Ok(vec![target.part(EXTENSION, Content::file(common::loader(LOADER, target)))])
     }
 
     fn missing_trust(&self, context: &Context, target: &Target, seen_running: bool) -> Vec<String> {
         if !target.is_shared() || seen_running {
             return Vec::new();
         }
-        let peek = |name| self.user_root(context).map(|dir| super::peek_json(&dir.join(name)));
+        let peek = |name| self.user_root(context).map(|dir| common::peek_json(&dir.join(name)));
         let decisions = peek("trust.json").unwrap_or_default();
         let nearest = (target.project_root().ancestors())
             .find_map(|dir| decisions[&*dir.to_string_lossy()].as_bool());
@@ -66,6 +79,10 @@ impl Adapter for Pi {
             || peek("settings.json").is_ok_and(|it| it["defaultProjectTrust"] == "always");
         let step = "start `pi` here, and say that you trust this project";
         if nearest.unwrap_or_else(by_default) { Vec::new() } else { vec![step.into()] }
+    }
+
+    fn driver(&self) -> Box<dyn Driver> {
+        Box::<headless::PiDriver>::default()
     }
 
     fn plugin(&self) -> Plugin {
@@ -81,11 +98,11 @@ impl Adapter for Pi {
                      export default (pi) => createPiExtension(pi);\n";
         let runtime = "export { createPiExtension } from \"../../runtime/dist/hosts/pi.js\";\n";
         let files = vec![
-            ("package.json", super::pretty(&manifest)),
+            ("package.json", common::pretty(&manifest)),
             (EXTENSION, index.into()),
             ("extensions/pappra/runtime.mjs", runtime.into()),
         ];
-        Plugin { files, hook_config: None, has_marketplace: false }
+        Plugin { files, hook_config: None, marketplace: None }
     }
 
     fn registration(&self, dir: &str, _: bool) -> Vec<String> {

@@ -1,8 +1,8 @@
 /** The `join` tool, with which an OpenCode 2 session collects, steers and stops its own children. */
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { isRecord, type Fields } from "./opencode-messages.js";
-import { createV2SessionReader, type SessionReader } from "./opencode-reader.js";
+import { isRecord, type Fields } from "./messages.js";
+import { createV2SessionReader, type SessionReader } from "./reader.js";
 
 const ACTIONS = [
   "list",

@@ -3,16 +3,18 @@
 use pappra_base::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Confinement, Ending, Heard, Invocation, Launch, Protocol, Run, items, text, words};
+use crate::headless::{
+    Activity, Confinement, Driver, Invocation, Launch, RunOutcome, RunState, items, text, words,
+};
 
 #[derive(Default)]
-pub struct Pi {
+pub struct PiDriver {
     /// The last assistant message since the prompt. Pi's own "last text" may be an earlier run's.
     last: Value,
     lists_models: bool,
 }
 
-impl Protocol for Pi {
+impl Driver for PiDriver {
     fn invocation(&mut self, _: &Context, launch: &Launch) -> Result<Invocation> {
         let mut args = words(&["--mode", "rpc"]);
         if let Some(confinement) = &launch.confinement {
@@ -24,17 +26,23 @@ impl Protocol for Pi {
                 "read,grep,find,ls,pappra_resume,pappra_code,pappra_docs",
             ]));
         }
-        if let Some((id, dir)) = &launch.session {
-            args.extend(words(&["--session-dir", &dir.to_string_lossy(), "--session-id", id]));
+        if let Some(session) = &launch.session {
+            let dir = session.dir.join("pi-sessions");
+            args.extend(words(&[
+                "--session-dir",
+                &dir.to_string_lossy(),
+                "--session-id",
+                &session.id,
+            ]));
         }
-        Ok((args, Vec::new()))
+        Ok(Invocation { args, variables: Vec::new() })
     }
 
-    fn greeting(&self) -> Value {
+    fn handshake(&self) -> Value {
         json!({ "type": "get_state" })
     }
 
-    fn hear(&mut self, line: &Value, run: &mut Run) {
+    fn receive(&mut self, line: &Value, run: &mut RunState) {
         match (text(&line["type"]), text(&line["command"])) {
             ("response", "get_state") if self.lists_models => {
                 run.models.chosen = model_name(&line["data"]["model"]);
@@ -44,37 +52,44 @@ impl Protocol for Pi {
             ("response", "get_available_models") => {
                 run.models.available =
                     items(&line["data"]["models"]).filter_map(model_name).collect();
-                run.greeted = Some(Value::Null);
+                run.handshake_reply = Some(Value::Null);
             }
             ("response", "get_state") => {
-                run.greeted = Some(line["data"]["model"]["id"].clone());
+                run.handshake_reply = Some(line["data"]["model"]["id"].clone());
                 run.session = line["data"]["sessionId"].as_str().map(Into::into);
-                run.outbox
-                    .extend(run.prompt.take().map(|it| json!({ "type": "prompt", "message": it })));
+                if let Some(prompt) = run.prompt.take() {
+                    run.outbox.push(json!({ "type": "prompt", "message": prompt }));
+                }
             }
             ("response", "prompt") if line["success"] == false => {
-                run.end(Ending::Failed(text(&line["error"]).into()))
+                run.end(RunOutcome::Failed(text(&line["error"]).into()))
             }
             ("response", "prompt") if line["data"]["disposition"] == "handled" => {
-                run.end(Ending::Unknown("an extension took the prompt as its command".into()));
+                run.end(RunOutcome::Unknown("an extension took the prompt as its command".into()));
             }
             ("extension_ui_request", _)
                 if ["confirm", "select", "input", "editor"].contains(&text(&line["method"])) =>
             {
-                run.end(Ending::NeedsInput(format!("an extension asks: {}", text(&line["title"]))));
+                run.end(RunOutcome::NeedsInput(format!(
+                    "an extension asks: {}",
+                    text(&line["title"])
+                )));
             }
-            ("tool_execution_start", _) => {
-                run.heard.push(Heard::tool(&line["toolCallId"], &line["toolName"], &line["args"]))
-            }
-            ("tool_execution_end", _) => run.heard.push(Heard::ToolEnded {
+            ("tool_execution_start", _) => run.activity.push(Activity::tool(
+                &line["toolCallId"],
+                &line["toolName"],
+                &line["args"],
+            )),
+            ("tool_execution_end", _) => run.activity.push(Activity::ToolEnded {
                 id: text(&line["toolCallId"]).into(),
                 has_failed: line["isError"] == true,
             }),
             ("message_update", _) if line["assistantMessageEvent"]["type"] == "text_delta" => {
-                run.heard.push(Heard::Text(text(&line["assistantMessageEvent"]["delta"]).into()));
+                run.activity
+                    .push(Activity::Text(text(&line["assistantMessageEvent"]["delta"]).into()));
             }
             ("message_end", _) if line["message"]["role"] == "assistant" => {
-                run.heard.push(Heard::MessageEnded);
+                run.activity.push(Activity::MessageEnded);
                 self.last = line["message"].clone();
             }
             // `agent_end` may still be followed by a retry or a compaction.
@@ -83,11 +98,11 @@ impl Protocol for Pi {
         }
     }
 
-    fn steer(&mut self, text: &str, run: &mut Run) {
+    fn steer(&mut self, text: &str, run: &mut RunState) {
         run.outbox.push(json!({ "type": "steer", "message": text }));
     }
 
-    fn cancel(&mut self, run: &mut Run) {
+    fn cancel(&mut self, run: &mut RunState) {
         run.outbox.extend([json!({ "type": "clear_queue" }), json!({ "type": "abort" })]);
     }
 }
@@ -100,7 +115,7 @@ fn confined(
     let mut args: Vec<_> = without.iter().map(|what| format!("--no-{what}")).collect();
     args.extend(words(&[
         "--extension",
-        &modules.join("chat-pi.js").to_string_lossy(),
+        &modules.join("pi/chat.js").to_string_lossy(),
         "--tools",
         &tools.join(","),
         "--system-prompt",
@@ -115,16 +130,16 @@ fn model_name(model: &Value) -> Option<String> {
     Some(format!("{}/{}", model["provider"].as_str()?, model["id"].as_str()?))
 }
 
-impl Pi {
-    fn ending(&self, is_aborted: bool) -> Ending {
+impl PiDriver {
+    fn ending(&self, is_aborted: bool) -> RunOutcome {
         let parts = items(&self.last["content"]).filter(|part| part["type"] == "text");
         match text(&self.last["stopReason"]) {
-            "stop" => Ending::answer(
+            "stop" => RunOutcome::answer(
                 &parts.map(|part| text(&part["text"])).collect::<Vec<_>>().join("\n"),
             ),
-            reason if is_aborted || reason == "aborted" => Ending::Aborted,
-            "error" => Ending::Failed(text(&self.last["errorMessage"]).into()),
-            _ => Ending::answer(""),
+            reason if is_aborted || reason == "aborted" => RunOutcome::Aborted,
+            "error" => RunOutcome::Failed(text(&self.last["errorMessage"]).into()),
+            _ => RunOutcome::answer(""),
         }
     }
 }

@@ -1,6 +1,6 @@
 // What the OpenCode plugin knows of one directory's sessions, the same in both major versions.
-import type { Bridge, Session } from "./bridge.js";
-import { Watcher } from "./watcher.js";
+import type { Bridge, Session } from "../bridge.js";
+import { Watcher } from "../watcher.js";
 
 export interface SessionLookup {
   parentOf(id: string): Promise<string | undefined>;

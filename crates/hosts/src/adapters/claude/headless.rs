@@ -3,8 +3,9 @@
 use pappra_base::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{
-    Confinement, Ending, Heard, Invocation, Launch, Models, Protocol, Run, items, text, words,
+use crate::headless::{
+    Activity, Confinement, Driver, Invocation, Launch, Models, RunOutcome, RunState, items, text,
+    words,
 };
 
 /// Of the built-in tools; MCP tools stay, under the user's own permissions.
@@ -13,7 +14,7 @@ const READING_TOOLS: &str = "--tools=Read,Grep,Glob,Skill,ToolSearch,WebFetch,We
 const PROVIDER: &str = "anthropic/";
 
 #[derive(Default)]
-pub struct Claude {
+pub struct ClaudeDriver {
     sent: usize,
     echoed: usize,
     results: usize,
@@ -21,7 +22,7 @@ pub struct Claude {
     chosen: Models,
 }
 
-impl Protocol for Claude {
+impl Driver for ClaudeDriver {
     fn invocation(&mut self, _: &Context, launch: &Launch) -> Result<Invocation> {
         let mut args = words(&[
             "-p",
@@ -35,7 +36,7 @@ impl Protocol for Claude {
                 if launch.may_write { "--permission-mode=acceptEdits" } else { READING_TOOLS }
                     .into(),
             );
-            return Ok((args, Vec::new()));
+            return Ok(Invocation { args, variables: Vec::new() });
         };
         self.chosen = Models {
             available: Vec::new(),
@@ -48,17 +49,17 @@ impl Protocol for Claude {
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
             "CLAUDE_CODE_DISABLE_ATTACHMENTS",
         ];
-        Ok((args, without.map(|name| (name, "1".into())).into()))
+        Ok(Invocation { args, variables: without.map(|name| (name, "1".into())).into() })
     }
 
-    fn greeting(&self) -> Value {
+    fn handshake(&self) -> Value {
         control("initialize")
     }
 
-    fn hear(&mut self, line: &Value, run: &mut Run) {
+    fn receive(&mut self, line: &Value, run: &mut RunState) {
         match text(&line["type"]) {
             "control_response" if line["response"]["request_id"] == "initialize" => {
-                run.greeted = Some(line["response"]["subtype"].clone());
+                run.handshake_reply = Some(line["response"]["subtype"].clone());
                 let offered = items(&line["response"]["response"]["models"])
                     .flat_map(|it| [&it["value"], &it["resolvedModel"]]);
                 let available =
@@ -75,22 +76,22 @@ impl Protocol for Claude {
             "user" => {
                 let results =
                     items(&line["message"]["content"]).filter(|it| it["type"] == "tool_result");
-                run.heard.extend(results.map(|it| Heard::ToolEnded {
-                    id: text(&it["tool_use_id"]).into(),
-                    has_failed: it["is_error"] == true,
+                run.activity.extend(results.map(|result| Activity::ToolEnded {
+                    id: text(&result["tool_use_id"]).into(),
+                    has_failed: result["is_error"] == true,
                 }));
             }
             "stream_event" if line["event"]["delta"]["type"] == "text_delta" => {
-                run.heard.push(Heard::Text(text(&line["event"]["delta"]["text"]).into()));
+                run.activity.push(Activity::Text(text(&line["event"]["delta"]["text"]).into()));
             }
             "stream_event" if line["event"]["type"] == "message_stop" => {
-                run.heard.push(Heard::MessageEnded)
+                run.activity.push(Activity::MessageEnded)
             }
             "assistant" => {
                 let calls =
                     items(&line["message"]["content"]).filter(|it| it["type"] == "tool_use");
-                run.heard.extend(
-                    calls.map(|call| Heard::tool(&call["id"], &call["name"], &call["input"])),
+                run.activity.extend(
+                    calls.map(|call| Activity::tool(&call["id"], &call["name"], &call["input"])),
                 );
             }
             "result" => {
@@ -98,7 +99,7 @@ impl Protocol for Claude {
                 // A message that missed this turn starts another.
                 let has_more = self.sent > self.echoed.max(self.results) && !self.is_cancelled;
                 match ending(line) {
-                    Ending::Answered(_) | Ending::Unknown(_) if has_more => {}
+                    RunOutcome::Answered(_) | RunOutcome::Unknown(_) if has_more => {}
                     ending => run.end(ending),
                 }
             }
@@ -106,12 +107,12 @@ impl Protocol for Claude {
         }
     }
 
-    fn steer(&mut self, text: &str, run: &mut Run) {
+    fn steer(&mut self, text: &str, run: &mut RunState) {
         self.sent += 1;
         run.outbox.push(json!({ "type": "user", "message": { "role": "user", "content": text } }));
     }
 
-    fn cancel(&mut self, run: &mut Run) {
+    fn cancel(&mut self, run: &mut RunState) {
         self.is_cancelled = true;
         run.outbox.push(control("interrupt"));
     }
@@ -151,15 +152,15 @@ fn control(subtype: &str) -> Value {
 }
 
 /// `subtype` says "success" even after an API error.
-fn ending(result: &Value) -> Ending {
+fn ending(result: &Value) -> RunOutcome {
     let reason = text(&result["terminal_reason"]);
     if reason.starts_with("aborted") {
-        Ending::Aborted
+        RunOutcome::Aborted
     } else if result["is_error"] == true {
-        Ending::Failed(result["result"].as_str().unwrap_or(reason).into())
+        RunOutcome::Failed(result["result"].as_str().unwrap_or(reason).into())
     } else if let Some(denied) = items(&result["permission_denials"]).next() {
-        Ending::NeedsInput(format!("{} needs an approval", text(&denied["tool_name"])))
+        RunOutcome::NeedsInput(format!("{} needs an approval", text(&denied["tool_name"])))
     } else {
-        Ending::answer(text(&result["result"]))
+        RunOutcome::answer(text(&result["result"]))
     }
 }

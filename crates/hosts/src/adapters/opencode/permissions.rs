@@ -1,10 +1,10 @@
 //! The variables that limit what a headless OpenCode may do, in the spelling of its major version.
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Error, Host, Result, json};
+use pappra_base::{Context, Error, Result, json};
 use serde_json::{Map, Value, json};
 
-use super::{Confinement, Launch, items};
+use crate::headless::{Confinement, Launch, items};
 use crate::wiring::{Probe, detect};
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -18,14 +18,16 @@ pub fn variables(context: &Context, launch: &Launch) -> Result<Vec<(&'static str
     let given = json::parse(context.env.get(CONFIG).unwrap_or("{}").as_bytes(), CONFIG)?;
     let mut config: Map<_, _> = json::convert(given, CONFIG)?;
     // The two majors spell permissions differently, and a wrong guess might allow writing.
-    let version = detect(context, Host::OpenCode, Probe::Run).version.ok_or_else(|| {
-        Error::unavailable(
-            "host_version_unknown",
-            "cannot tell OpenCode's version, so cannot make it read-only",
-        )
-        .hint("check that `opencode --version` works")
-    })?;
-    let (is_v1, mut variables) = (version.starts_with("1."), Vec::new());
+    let version =
+        detect(context, super::FACTS.info.name.parse()?, Probe::Run).version.ok_or_else(|| {
+            Error::unavailable(
+                "host_version_unknown",
+                "cannot tell OpenCode's version, so cannot make it read-only",
+            )
+            .hint("check that `opencode --version` works")
+        })?;
+    let is_v1 = version.starts_with("1.");
+    let mut variables = Vec::new();
     match &launch.confinement {
         None => deny_writing(&mut config, is_v1),
         Some(confinement) => {
@@ -67,7 +69,7 @@ fn confine(
 ) -> Result<()> {
     let Confinement { instructions, tools, modules, model, .. } = confinement;
     let effects = [("*", "deny")].into_iter().chain(tools.iter().map(|tool| (*tool, "allow")));
-    let plugin = modules.join("chat-opencode.js");
+    let plugin = modules.join("opencode/chat.js");
     config.extend([("default_agent".into(), AGENT.into()), ("share".into(), "disabled".into())]);
     config.extend(model.iter().map(|model| ("model".into(), model.as_str().into())));
     if is_v1 {
