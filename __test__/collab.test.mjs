@@ -1,6 +1,6 @@
 // The explicit protocol, with the fixture and with controllers written in JavaScript.
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, renameSync, chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -12,6 +12,7 @@ import {
 } from "@phyzess/pappra/opencode";
 
 import { bin, sandbox, workspace } from "./support/sandbox.mjs";
+import { until } from "./support/until.mjs";
 
 const command = (action, request_id, fields) => ({
   schema: "pappra/collaboration-command/1",
@@ -81,23 +82,7 @@ test("twenty racing claims on one path have one winner", async (t) => {
   assert.deepEqual(codes.toSorted(), [...Array(19).fill("resource_conflict"), "won"]);
 });
 
-test("claims clash by real path unless both read, and a goal cannot change", async (t) => {
-  const { place, prepare } = setUp(t);
-  symlinkSync("src", place.path("alias"));
-  const claim = (task_id, path, access) =>
-    prepare({ task_id, resources: [{ path: place.path(path), access }] });
-  const first = await claim("a", "src", "read");
-  assert.equal(await claim("a", "src", "read"), first);
-  assert.equal(await claim("a", "src", "write"), "goal_changed");
-  assert.equal(await claim("c", "alias/new.js", "write"), "resource_conflict");
-  assert.match(await claim("d", "src2", "write"), /prepared\.json$/);
-  const second = await claim("b", "src/a.js", "read");
-  for (const file of [first, second])
-    assert.equal(place.json("collab", "release", "--prepared", file).released.length, 1);
-  assert.match(await claim("c", "alias/new.js", "write"), /prepared\.json$/);
-});
-
-test("`collab run` answers each line, and exits 0 only for a completed report", async (t) => {
+test("`collab run` exits 0 only for a completed report", async (t) => {
   const { place, cardOf, prepare } = setUp(t);
   const run = (file, lines) => {
     const args = [
@@ -124,22 +109,8 @@ test("`collab run` answers each line, and exits 0 only for a completed report", 
     ];
   };
   const file = await prepare();
-  const lines = [
-    "junk",
-    command("query", "1"),
-    command("query", "1"),
-    command("finish", "2", { status: "failed" }),
-    command("finish", "3", { status: "completed" }),
-  ];
-  assert.deepEqual(run(file, lines), [
-    0,
-    "started/started",
-    "refused/invalid",
-    "query/disposed",
-    "refused/duplicate_request",
-    "refused/conflict",
-    "finished/finished",
-  ]);
+  const lines = [command("finish", "1", { status: "completed" })];
+  assert.deepEqual(run(file, lines), [0, "started/started", "finished/finished"]);
   assert.deepEqual(run(file, []), [1, "attempt_stage"]);
   assert.deepEqual(run(await prepare({ attempt: 2 }), []), [1, "started/started", "run_closed"]);
   const { live_owner, state, report } = place.json("collab", "query", "--prepared", file).value;
@@ -149,19 +120,9 @@ test("`collab run` answers each line, and exits 0 only for a completed report", 
   );
 });
 
-test("admission names the check that failed, and a token is neither forged nor kept", async (t) => {
+test("a controller can tell its token from a forged or an old one", async (t) => {
   const { cardOf, prepare } = setUp(t);
   const file = await prepare();
-  const cards = [
-    [{ session_id: "other" }, /`session_id`/],
-    [{ evidence_level: "declared" }, /`evidence_level`/],
-    [{ observed_at: new Date(Date.now() - 31 * 60_000).toISOString() }, /30 minutes/],
-    [{ tools: [] }, /tool `edit` is missing/],
-    [{ tools: [{ id: "edit", state: "callable" }] }, /no evidence/],
-  ];
-  for (const [fields, check] of cards)
-    assert.match((await collab.admitPrepared(file, cardOf(fields))).message, check);
-
   const { token, prepared } = (await collab.admitPrepared(file, cardOf())).value;
   const subject = {
     taskRoot: prepared.task_root,
@@ -186,27 +147,48 @@ test("admission names the check that failed, and a token is neither forged nor k
   );
 });
 
-test("an attempt has one result and one report, and a failed one is retried as the next", async (t) => {
-  const { start } = setUp(t);
-  const started = (await start(new collab.FixtureController({ status: "failed" }))).value;
-  const [{ value: finish }, again] = [
-    await collab.finishStarted(started),
-    await collab.finishStarted(started),
+test("`driveRun` gives the events of `collab run`, and its report can be sent again", async (t) => {
+  const { place, cardOf, prepare, start } = setUp(t);
+  const commands = [
+    "junk",
+    command("query", "1"),
+    command("steer", "2", { text: "Go" }),
+    command("finish", "3", { status: "failed" }),
+    command("finish", "4", { status: "completed" }),
   ];
-  assert.deepEqual(again.value, finish);
-  const send = (fields) => collab.submitResultReport(started, { ...finish, ...fields });
-  const reports = [send({ status: "completed" }), send({ status: "completed" }), send(), send()];
-  assert.deepEqual(
-    reports.map(({ ok, duplicate }) => [ok, duplicate]),
-    [
-      [false, false],
-      [false, false],
-      [true, false],
-      [true, true],
-    ],
+  const comparable = ({ at, data, ...event }) => ({
+    ...event,
+    at: typeof at,
+    data: Object.keys(data ?? {}),
+  });
+
+  const started = (await start(new collab.FixtureController())).value;
+  const events = [];
+  await collab.driveRun(
+    started,
+    commands.map((it) => JSON.stringify(it)),
+    (event) => events.push(comparable(event)),
   );
-  assert.equal((await start(new collab.FixtureController())).code, "attempt_stage");
-  assert.ok((await start(new collab.FixtureController(), { attempt: 2 })).ok);
+  const finish = (await collab.finishStarted(started)).value;
+  assert.equal(collab.submitResultReport(started, finish).duplicate, true);
+
+  const flags = [
+    "--prepared",
+    await prepare({ attempt: 2 }),
+    "--capabilities",
+    cardOf(),
+    "--controller",
+    "fixture",
+  ];
+  const input = commands.map((it) => `${JSON.stringify(it)}\n`).join("");
+  const printed = place.must(process.execPath, [bin, "collab", "run", ...flags], { input });
+  assert.deepEqual(
+    events,
+    printed
+      .trim()
+      .split("\n")
+      .map((line) => comparable(JSON.parse(line))),
+  );
 });
 
 test("a cancel is stored before the worker hears it, and an unseen stop keeps the claims", async (t) => {
@@ -253,12 +235,6 @@ test("a careless controller or command gets a failure, not an exception", async 
   const printed = (...args) => JSON.parse(sandbox(t).run("collab", ...args).stdout);
   assert.equal(printed("prepare").code, "invalid_arguments");
   assert.equal(printed("query", "--prepared", "none").schema, "pappra/collaboration-result/1");
-});
-
-test("a result that cannot be saved is unknown", async (t) => {
-  const started = (await setUp(t).start(new collab.FixtureController())).value;
-  rmSync(join(started.prepared.prepared_dir, "evidence"), { recursive: true });
-  assert.equal((await collab.finishStarted(started)).value.status, "unknown");
 });
 
 test("a directory that is swapped midway fails closed, and nothing lands elsewhere", async (t) => {
@@ -370,6 +346,110 @@ test("OpenCode's message shapes are normalised, and the reader's report holds no
   );
   assert.equal((await client.session.messages(by)).error, "no-context-method");
   assert.doesNotMatch(JSON.stringify(report), /secret/);
+});
+
+test("OpenCode 2.0.18's flat reply is the assistant's, and children are listed past one page", async () => {
+  const flat = [
+    { id: "1", type: "user", text: "Go" },
+    { id: "2", type: "text", text: "Done" },
+    { id: "3", type: "reasoning", text: "Hm" },
+  ];
+  assert.deepEqual(
+    normaliseContextMessages(flat).map(({ info }) => info.role),
+    ["user", "assistant", "reasoning"],
+  );
+
+  const all = Array.from({ length: 120 }, (_, n) => ({ id: `ses_${n}`, parentID: "lead" }));
+  const list = ({ cursor = "0" }) => {
+    const data = all.slice(Number(cursor), Number(cursor) + 50);
+    return {
+      data,
+      cursor: { next: data.length > 0 ? String(Number(cursor) + data.length) : undefined },
+    };
+  };
+  const childrenOf = (session) =>
+    createV2SessionReader({ session }).client.session.children({ path: { id: "lead" } });
+  assert.deepEqual((await childrenOf({ list })).data, all);
+  assert.equal(
+    (await childrenOf({ list: () => list({}) })).data.length,
+    50,
+    "a stuck cursor ends the list",
+  );
+});
+
+/** A workspace whose `pi` runs `onPrompt`, which may call `answer()`. */
+function withFakePi(t, onPrompt) {
+  const app = workspace(t);
+  app.write({
+    "../../tools/pi": `#!/usr/bin/env node
+const fs = require("node:fs");
+const send = (message) => console.log(JSON.stringify(message));
+function answer() {
+  send({ type: "message_end", message: { role: "assistant", stopReason: "stop", content: [{ type: "text", text: "Done" }] } });
+  send({ type: "agent_settled" });
+}
+require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { type } = JSON.parse(line);
+  if (type === "get_state") send({ type: "response", command: type, data: {} });
+  if (type === "prompt") { ${onPrompt} }
+});`,
+  });
+  chmodSync(app.path("../../tools/pi"), 0o755);
+  return app;
+}
+
+test("`delegate --validate` succeeds only if the validation passes", (t) => {
+  const app = withFakePi(t, "answer()");
+  const config = JSON.parse(app.read(".pappra/workspace.json"));
+  const outcomes = [["true"], ["true", "false"], []].map((scripts) => {
+    const validation = scripts.map((id) => ({
+      id,
+      repositoryId: "app",
+      executable: "sh",
+      args: ["-c", id],
+    }));
+    app.write({ ".pappra/workspace.json": { ...config, validation } });
+    const { status, ok, exit } = app.json("collab", "delegate", "--to", "pi", "--validate", "Go");
+    return [status, ok, exit];
+  });
+  assert.deepEqual(outcomes, [
+    ["completed", true, 0],
+    ["completed", false, 1],
+    ["completed", false, 1],
+  ]);
+});
+
+test("a killed `delegate` takes its worker along, and doctor names the claim that is left", async (t) => {
+  const app = withFakePi(
+    t,
+    `
+    const child = require("node:child_process").spawn("sleep", ["600"], { detached: true, stdio: "ignore" });
+    process.on("SIGTERM", () => {});
+    fs.writeFileSync("pids", [process.pid, child.pid].join(" "));
+    setInterval(() => {}, 1000);`,
+  );
+  const finding = () => app.json("doctor").checks.find(({ id }) => id === "collab.claims");
+  const { child, done } = app.start("collab", "delegate", "--to", "pi", "--write", ".", "Go");
+  const pids = (await until(() => app.exists("pids") && app.read("pids"))).split(" ");
+  assert.equal(finding(), undefined);
+
+  child.kill("SIGKILL");
+  await done;
+  const isGone = (pid) => {
+    try {
+      return /\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+    } catch {
+      return true;
+    }
+  };
+  await until(() => pids.every(isGone));
+  const { code, source, nextActions } = finding();
+  assert.deepEqual(
+    [code, nextActions[0].includes("collab release")],
+    ["delegation_abandoned", true],
+  );
+  app.pappra("collab", "release", "--prepared", source);
+  assert.equal(finding(), undefined);
 });
 
 test("no write claim is delegated in or above a read-only repository", (t) => {

@@ -56,7 +56,11 @@ for (const Host of [Claude, Codex, Pi, OpenCode2]) {
       write(goalFile, {
         ...goal,
         subtask_id: card.session_id,
-        assignee: { ...goal.assignee, session_id: card.session_id },
+        assignee: {
+          ...goal.assignee,
+          session_id: card.session_id,
+          configuration_id: card.configuration_id,
+        },
       });
       write(cardFile, card);
       const { prepared } = await machine.pappra([
@@ -264,7 +268,7 @@ test("Pi: PiRpcController runs a goal from Node", async (t) => {
   };
   const card = await machine.pappra(["collab", "probe", "--to", "pi"], { env: pi.env });
   const capabilitiesFile = join(machine.dir, "card.json");
-  write(capabilitiesFile, { ...card, session_id: goal.assignee.session_id });
+  write(capabilitiesFile, { ...card, ...goal.assignee });
 
   machine.model.script([{ text: "From Node" }]);
   const { prepared } = (await collab.prepareCollaboration(goal, { domainRoot })).value;

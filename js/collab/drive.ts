@@ -1,10 +1,9 @@
-/** `collab run`'s commands and events, for a session that JavaScript holds. */
-import { randomUUID } from "node:crypto";
-
+/** `collab run` for a session that JavaScript holds. The addon's driver decides each step, and this carries it out. */
 import { call } from "../call.js";
 import type { ClockOptions, Result, Started } from "../collaboration.js";
-import type { AttemptReport } from "../generated/responses.js";
-import { attempt, finishStarted, submitResultReport } from "./finish.js";
+import type { DriveInput, WorkerReply } from "../generated/requests.js";
+import type { AttemptReport, RunStep, WorkerCall } from "../generated/responses.js";
+import { attempt, collectFinish, finishStarted } from "./finish.js";
 
 export interface CollaborationEvent {
   schema: "pappra/collaboration-event/1";
@@ -17,19 +16,6 @@ export interface CollaborationEvent {
   data: unknown;
 }
 
-interface Command {
-  action: "query" | "steer" | "cancel" | "finish";
-  request_id: string;
-  text?: string;
-  status?: string;
-}
-
-const STATUSES = ["completed", "failed", "cancelled", "needs_input", "unknown"];
-const DETAIL_CHARS = 4096;
-const DATA_BYTES = 8192;
-
-type Reply = [kind: string, status: string, detail?: string | null, data?: unknown];
-
 /** A command is an object or its JSON text. If they end before a `finish` is accepted, the worker is cancelled. */
 export async function driveRun(
   started: Started,
@@ -37,137 +23,81 @@ export async function driveRun(
   emit: (event: CollaborationEvent) => unknown,
   { clock }: ClockOptions = {},
 ): Promise<Result<AttemptReport>> {
-  let sequence = 0;
-  const tell = (request_id: string | null, [kind, status, detail = null, data = null]: Reply) => {
-    const at = new Date(clock ?? Date.now()).toISOString();
-    return emit({
-      schema: "pappra/collaboration-event/1",
-      sequence: ++sequence,
-      request_id,
-      kind,
-      at,
-      status,
-      detail: detail?.slice(0, DETAIL_CHARS) ?? null,
-      data,
-    });
-  };
-  const seen = new Set<string>();
-  try {
-    await tell(null, ["started", "started"]);
-    for await (const given of commands) {
-      const command = await attempt(
-        () => parse(given),
-        (reason) => reason,
-      );
-      if (typeof command === "string") await tell(null, ["refused", "invalid", command]);
-      else if (seen.has(command.request_id))
-        await tell(command.request_id, ["refused", "duplicate_request"]);
-      else {
-        seen.add(command.request_id);
-        const [reply, report] = await serve(started, command);
-        await tell(command.request_id, reply);
-        if (report) return report;
-      }
+  const { preparedFile } = started;
+
+  /** Gives the run's result once it has one. */
+  async function advance(input: DriveInput): Promise<Result<AttemptReport> | undefined> {
+    const result = await call("collab.drive", ".", { preparedFile, input, clock });
+    if (!result.ok) return result;
+    const next: RunStep = result.value;
+    if (next.step === "ask") {
+      const reply = await ask(started, next.call);
+      return reply.ok ? advance({ kind: "reply", reply: reply.value }) : reply;
     }
-  } finally {
-    // Storing the request fails, and the worker is left alone, if the attempt has finished.
-    await cancel(started, randomUUID());
-    await finishStarted(started);
+    await emit(next.event);
+    return next.step === "end" ? { ok: true, value: next.report } : undefined;
   }
-  const message = "the commands ended before a `finish` was accepted";
-  return {
-    ok: false,
-    status: "failed",
-    code: "run_closed",
-    message,
-    nextAction: "see how it ended with inspectPreparedHistory",
-    diagnostics: [],
-  };
+
+  async function serve(): Promise<Result<AttemptReport> | undefined> {
+    const failure = await advance({ kind: "start" });
+    if (failure) return failure;
+    for await (const command of commands) {
+      const line = typeof command === "string" ? command : JSON.stringify(command ?? null);
+      const result = await advance({ kind: "command", line });
+      if (result) return result;
+    }
+    return undefined;
+  }
+
+  let result: Result<AttemptReport> | undefined;
+  try {
+    result = await serve();
+  } finally {
+    if (!result?.ok) {
+      const closed = await advance({ kind: "close" });
+      result ??= closed;
+      // Even if the attempt can no longer be opened, the session is ended.
+      await collectFinish(started.session);
+    }
+  }
+  // Closing always ends in a failure, so there is a result.
+  return result as Result<AttemptReport>;
 }
 
-function parse(given: unknown): Command {
-  const command = (typeof given === "string" ? JSON.parse(given) : given) as Command & {
-    schema: string;
-  };
-  const hasItsField = {
-    query: true,
-    cancel: true,
-    steer: typeof command.text === "string",
-    finish: STATUSES.includes(command.status ?? ""),
-  };
-  const hasId = typeof command.request_id === "string" && /^.{1,128}$/su.test(command.request_id);
-  if (command.schema !== "pappra/collaboration-command/1")
-    throw new Error("`schema` must be pappra/collaboration-command/1");
-  if (!hasId) throw new Error("`request_id` must have 1 to 128 characters");
-  if (hasItsField[command.action] !== true)
-    throw new Error(
-      "`action` must be query, cancel, steer with `text`, or finish with a known `status`",
-    );
-  return command;
-}
-
-async function serve(started: Started, command: Command): Promise<[Reply, Result<AttemptReport>?]> {
+async function ask(started: Started, request: WorkerCall): Promise<Result<WorkerReply>> {
   const { session } = started;
-  switch (command.action) {
+  switch (request.method) {
     case "query": {
       const {
         status = "unknown",
         detail,
-        data,
+        data = null,
       } = await attempt(
         async () => ({ ...(await session.query()) }),
         (detail) => ({ status: "unknown", detail, data: null }),
       );
-      const fits = Buffer.byteLength(JSON.stringify(data ?? null)) <= DATA_BYTES;
-      return [
-        fits
-          ? ["query", status, detail, data]
-          : ["query", status, "its data was too long to pass on"],
-      ];
+      return { ok: true, value: { method: "query", status, detail, data } };
     }
     case "steer": {
-      const isSent = await attempt(
-        () => session.steer?.(command.text ?? ""),
+      const sent = await attempt(
+        () => session.steer?.(request.text),
         () => false,
       );
-      return [
-        isSent
-          ? ["steer", "steer-sent"]
-          : ["refused", "conflict", "the run is over, or cannot be steered"],
-      ];
+      return { ok: true, value: { method: "steer", sent: Boolean(sent) } };
     }
-    case "cancel":
-      return [await cancel(started, command.request_id)];
-    case "finish": {
-      const finished = await finishStarted(started);
-      if (!finished.ok) return [["finished", "failed", finished.message], finished];
-      const { status, outcome, reason } = finished.value;
-      if (status !== command.status)
-        return [["refused", "conflict", `the real result is ${status}`, { status, outcome }]];
-      const report = submitResultReport(started, finished.value);
-      return [
-        ["finished", report.ok ? "finished" : "failed", reason, { status, outcome, report }],
-        { ok: true, value: report },
-      ];
-    }
-  }
-}
-
-/** The worker hears of it only once the request is stored. */
-async function cancel({ session, preparedFile }: Started, requestId: string): Promise<Reply> {
-  const stored = await call("collab.cancel", ".", { preparedFile, requestId });
-  if (!stored.ok)
-    return ["cancel", "cancel-intent-failed", stored.message, { intent: null, native: null }];
-  return [
-    "cancel",
-    "cancel-requested",
-    null,
-    {
-      intent: "stored",
-      native: await attempt(
+    case "cancel": {
+      const native = await attempt(
         () => session.cancel(),
         () => null,
-      ),
-    },
-  ];
+      );
+      return { ok: true, value: { method: "cancel", native: native ?? null } };
+    }
+    case "finish":
+    case "stop": {
+      const finished = await finishStarted(started);
+      return finished.ok
+        ? { ok: true, value: { method: "finish", finish: finished.value } }
+        : finished;
+    }
+  }
 }

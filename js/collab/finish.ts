@@ -2,6 +2,7 @@
 import { call, callSync } from "../call.js";
 import type { ClockOptions, Result, Started } from "../collaboration.js";
 import type { AttemptFinish, AttemptReport } from "../generated/responses.js";
+import type { ControllerSession } from "./controllers.js";
 
 const results = new WeakMap<object, Promise<object>>();
 
@@ -10,6 +11,14 @@ export async function finishStarted({
   session,
   preparedFile,
 }: Started): Promise<Result<AttemptFinish>> {
+  return call("collab.settle", ".", {
+    preparedFile,
+    finish: { ...(await collectFinish(session)) },
+  });
+}
+
+/** Waits for the session and disposes of it, once. */
+export function collectFinish(session: ControllerSession): Promise<object> {
   const collect = async () => {
     const finish = await attempt(
       () => session.finish(),
@@ -21,8 +30,9 @@ export async function finishStarted({
     );
     return finish;
   };
-  if (!results.has(session)) results.set(session, collect());
-  return call("collab.settle", ".", { preparedFile, finish: { ...(await results.get(session)) } });
+  const result = results.get(session) ?? collect();
+  results.set(session, result);
+  return result;
 }
 
 /** Accepted only if it is how the attempt was seen to finish. Sending it again is a duplicate. */

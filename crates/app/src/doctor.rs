@@ -99,6 +99,7 @@ pub fn doctor(context: &Context, request: DoctorRequest) -> Result<DoctorReport>
             contribute("tasks.store", &|| Ok(Continuity::new(context, workspace)?.checks()));
             contribute("knowledge.catalog", &|| Ok(Knowledge::new(context, workspace).checks()));
             contribute("code.index", &|| crate::code::checks(context, workspace));
+            contribute("collab.claims", &|| crate::collab::checks(context, &workspace.root));
             contribute("runtime.references", &|| {
                 Ok(workspace.machine.runtime.iter().map(bound_runtime).collect())
             });

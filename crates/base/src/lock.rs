@@ -36,6 +36,11 @@ impl Lock {
             std::thread::sleep(Duration::from_millis(2));
         }
     }
+
+    /// Whether the file is there and nobody holds it. Writes nothing.
+    pub fn is_abandoned(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| file.try_lock_shared().is_ok())
+    }
 }
 
 impl Drop for Lock {

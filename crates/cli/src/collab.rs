@@ -34,7 +34,7 @@ pub enum Command {
         /// A file or directory that it may change; without one it can only read
         #[arg(long, value_name = "PATH")]
         write: Vec<PathBuf>,
-        /// Run the workspace's validation commands afterwards
+        /// Run the workspace's validation commands afterwards, and fail unless they pass
         #[arg(long)]
         validate: bool,
         /// Cancel it after this long [default: 1800]
@@ -105,10 +105,8 @@ fn protocol(ui: &Ui, command: Command) -> Result<Exit> {
         Command::Prepare { goal, domain_root } => {
             let request =
                 CollabPrepareRequest { goal: ui.read_json(&goal)?.0, domain_root, clock: None };
-            let (schema, mut prepared) = (
-                "pappra/collaboration-prepared/1",
-                json!(collab::prepare(context, request)?.value.prepared),
-            );
+            let schema = "pappra/collaboration-prepared/1";
+            let mut prepared = json!(collab::prepare(context, request)?.value.prepared);
             prepared["schema"] = schema.into();
             json!({ "schema": schema, "status": "prepared", "prepared": prepared })
         }
@@ -120,10 +118,11 @@ fn protocol(ui: &Ui, command: Command) -> Result<Exit> {
         }
         Command::Run { prepared, capabilities, controller } => {
             let controller = json::convert(controller.into(), "--controller")?;
-            let mut emit = |event| ui.print_json(&event);
+            let mut emit = |event| ui.print_json(&json!(event));
             let report = collab::run(
                 context,
-                (&prepared, &capabilities),
+                &prepared,
+                &capabilities,
                 controller,
                 lines(context),
                 &mut emit,
@@ -178,7 +177,8 @@ fn describe(result: &Delegated) -> String {
         answer.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "") + "\n\n"
     };
     let mut text = result.answer.as_ref().map(plain).unwrap_or_default();
-    let status = paint(if result.ok { GOOD } else { WARN }, result.status.word().replace('_', " "));
+    let style = if result.status == Outcome::Completed { GOOD } else { WARN };
+    let status = paint(style, result.status.word().replace('_', " "));
     let reason =
         result.reason.as_ref().map(|why| format!(" ({})", one_line(why))).unwrap_or_default();
     text += &format!("{}: {status}{reason}\n", paint(BOLD, result.host.title()));

@@ -1,6 +1,7 @@
 //! Whether the assignee can do the work, and the one-time token that allows its launch.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use pappra_base::json::Record;
 use pappra_base::limits::MIB;
@@ -13,9 +14,10 @@ use crate::prepare::{ASSIGNMENT, PROMPT};
 use crate::state::{Admission, AttemptState, Namespace, Stage};
 use crate::{Attempt, Goal, Preparation};
 
-const MINUTE: i64 = 60_000;
-const CARD_AGE: i64 = 30 * MINUTE;
-const TOKEN_AGE: i64 = 5 * MINUTE;
+const CARD_AGE: Duration = Duration::from_secs(30 * 60);
+const TOKEN_AGE: Duration = Duration::from_secs(5 * 60);
+/// How far ahead of ours the clock that dated a card may be.
+const CLOCK_SKEW: Duration = Duration::from_secs(60);
 
 /// What a host was seen to be able to do. Unknown keys are allowed.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -28,8 +30,7 @@ pub struct Card {
     pub configuration_id: String,
     pub cwd: PathBuf,
     pub observed_at: Timestamp,
-    /// `runtime` or `declared`.
-    pub evidence_level: String,
+    pub evidence_level: EvidenceLevel,
     pub skills: Vec<CardEntry>,
     pub tools: Vec<CardEntry>,
     #[serde(default)]
@@ -40,10 +41,31 @@ impl Record for Card {
     const SCHEMA: &'static str = "harness-collab/capabilities/1";
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum EvidenceLevel {
+    /// Seen on the running host.
+    Runtime,
+    #[serde(other)]
+    Declared,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "CardEntryState")]
+pub enum EntryState {
+    Callable,
+    Verified,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+/// A skill or a tool.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CardEntry {
     pub id: String,
-    pub state: String,
+    pub state: EntryState,
     /// An existing file, or `session:<session_id>`.
     pub evidence_ref: Option<String>,
     /// A skill's directory, or the SKILL.md in it.
@@ -73,31 +95,30 @@ pub struct Token {
 pub struct Admitted {
     #[serde(flatten)]
     pub preparation: Preparation,
-    pub admission: Verdict,
+    pub admission: AdmissionSummary,
     pub token: Token,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "AdmissionVerdict")]
-pub struct Verdict {
+pub struct AdmissionSummary {
     pub admitted_at: Timestamp,
     pub namespace: Namespace,
 }
 
 impl Attempt {
     /// A second admission outdates the first one's token.
-    pub fn admit(&self, context: &Context, card: &Card, now: Timestamp) -> Result<Admitted> {
-        if let Err(check) = examine(card, &self.goal, now) {
+    pub fn admit(&self, context: &Context, card: &Card) -> Result<Admitted> {
+        let now = context.now();
+        if let Err(check) = check_card(card, &self.goal, now) {
             return Err(Error::conflict(
                 "capability_preflight_not_ready",
                 format!("the capability card fails a check: {check}"),
             )
             .hint("probe the host again for a fresh card, or change the goal"));
         }
-        let (token, namespace) = (
-            Token { prepared_file: self.prepared.file(), secret: Uuid::random() },
-            self.namespace(),
-        );
+        let token = Token { prepared_file: self.prepared.file(), secret: Uuid::random() };
+        let namespace = self.namespace();
         self.update(context, |state| {
             state.expect(Stage::Admitted).or_else(|_| state.expect(Stage::Prepared))?;
             state.stage = Stage::Admitted;
@@ -110,15 +131,15 @@ impl Attempt {
         })?;
         Ok(Admitted {
             preparation: self.preparation(),
-            admission: Verdict { admitted_at: now, namespace },
+            admission: AdmissionSummary { admitted_at: now, namespace },
             token,
         })
     }
 
     /// Spends the token. After this the worker may be started, once.
-    pub fn reserve(&self, context: &Context, token: &Token, now: Timestamp) -> Result<()> {
+    pub fn reserve(&self, context: &Context, token: &Token) -> Result<()> {
         self.update(context, |state| {
-            self.check_token(state, token, now)?;
+            self.check_token(state, token, context.now())?;
             if state.stage != Stage::Admitted {
                 return Err(refused("it was already used"));
             }
@@ -126,8 +147,8 @@ impl Attempt {
                 (ASSIGNMENT, self.prepared.assignment_digest),
                 (PROMPT, self.prepared.prompt_digest),
             ] {
-                if self.own.read(name)?.map(Digest::of) != Some(digest) {
-                    return Err(edited(&self.own.path().join(name)));
+                if self.dir.read(name)?.map(Digest::of) != Some(digest) {
+                    return Err(edited(&self.dir.path().join(name)));
                 }
             }
             let held = crate::claims(self.domain.path())?;
@@ -140,20 +161,19 @@ impl Attempt {
     }
 
     /// Whether this token was spent on this attempt, and its worker has not yet finished.
-    pub fn check_reserved(&self, token: &Token) -> Result<()> {
+    pub fn check_reserved(&self, context: &Context, token: &Token) -> Result<()> {
         let state = self.state()?;
-        state
-            .expect(Stage::Launched)
-            .and_then(|()| self.check_token(&state, token, Timestamp::now()))
+        state.expect(Stage::Launched)?;
+        self.check_token(&state, token, context.now())
     }
 
     fn check_token(&self, state: &AttemptState, token: &Token, now: Timestamp) -> Result<()> {
         match state.admission.as_ref().filter(|it| it.token_digest == token.digest()) {
             None => Err(refused("it was not issued for this attempt, or a later one replaced it")),
-            Some(it) if now.millis() - it.at.millis() > TOKEN_AGE => {
+            Some(admission) if now.since(admission.at) > TOKEN_AGE => {
                 Err(refused("it is more than five minutes old"))
             }
-            Some(it) if it.namespace != self.namespace() => {
+            Some(admission) if admission.namespace != self.namespace() => {
                 Err(crate::pinned::swapped(self.task.path()))
             }
             Some(_) => Ok(()),
@@ -178,14 +198,15 @@ pub struct TokenSubject {
 
 /// Whether the token is fresh and belongs to that open attempt. A controller asks while it starts.
 pub fn is_valid(context: &Context, token: &Token, subject: &TokenSubject) -> bool {
-    Attempt::open(context, &token.prepared_file).is_ok_and(|attempt| {
-        let own = &attempt.prepared;
-        (&own.task_root, own.assignment_digest, &own.subtask_id, own.attempt)
-            == (&subject.task_root, subject.assignment_digest, &subject.subtask_id, subject.attempt)
-            && attempt.state().is_ok_and(|it| {
-                it.stage.is_open() && attempt.check_token(&it, token, Timestamp::now()).is_ok()
-            })
-    })
+    let Ok(attempt) = Attempt::open(context, &token.prepared_file) else { return false };
+    let Ok(state) = attempt.state() else { return false };
+    let prepared = &attempt.prepared;
+    prepared.task_root == subject.task_root
+        && prepared.assignment_digest == subject.assignment_digest
+        && prepared.subtask_id == subject.subtask_id
+        && prepared.attempt == subject.attempt
+        && state.stage.is_open()
+        && attempt.check_token(&state, token, context.now()).is_ok()
 }
 
 fn refused(why: &str) -> Error {
@@ -193,8 +214,8 @@ fn refused(why: &str) -> Error {
         .hint("admit the attempt again")
 }
 
-/// The first check that the card fails.
-fn examine(card: &Card, goal: &Goal, now: Timestamp) -> Result<(), String> {
+/// The error names the first check that the card fails.
+fn check_card(card: &Card, goal: &Goal, now: Timestamp) -> Result<(), String> {
     let require = |holds: bool, check: &str| if holds { Ok(()) } else { Err(check.to_owned()) };
     let to = &goal.assignee;
     for (field, found, wanted) in [
@@ -206,12 +227,12 @@ fn examine(card: &Card, goal: &Goal, now: Timestamp) -> Result<(), String> {
     ] {
         require(found == wanted, &format!("`{field}` is not the assignee's"))?;
     }
-    let cwd = real_path(&card.cwd).ok().filter(|_| card.cwd.is_absolute());
-    require(cwd.is_some() && cwd == real_path(&to.cwd).ok(), "`cwd` is not the assignee's")?;
-    require(card.evidence_level == "runtime", "`evidence_level` is not `runtime`")?;
-    let age = now.millis() - card.observed_at.millis();
-    require(age <= CARD_AGE, "`observed_at` is more than 30 minutes ago")?;
-    require(age >= -MINUTE, "`observed_at` lies in the future")?;
+    let is_same_dir =
+        real_path(&card.cwd).is_ok_and(|cwd| real_path(&to.cwd).is_ok_and(|it| it == cwd));
+    require(card.cwd.is_absolute() && is_same_dir, "`cwd` is not the assignee's")?;
+    require(card.evidence_level == EvidenceLevel::Runtime, "`evidence_level` is not `runtime`")?;
+    require(now.since(card.observed_at) <= CARD_AGE, "`observed_at` is more than 30 minutes ago")?;
+    require(card.observed_at.since(now) <= CLOCK_SKEW, "`observed_at` lies in the future")?;
     for record in &card.evidence_records {
         require(
             digest_of(&record.path) == Some(record.digest),
@@ -223,7 +244,7 @@ fn examine(card: &Card, goal: &Goal, now: Timestamp) -> Result<(), String> {
         let entry =
             entries.iter().find(|it| it.id == id).ok_or(format!("the {kind} `{id}` is missing"))?;
         require(
-            ["callable", "verified"].contains(&entry.state.as_str()),
+            matches!(entry.state, EntryState::Callable | EntryState::Verified),
             &format!("the {kind} `{id}` is not callable"),
         )?;
         let evidence = entry.evidence_ref.as_deref().unwrap_or_default();
@@ -245,11 +266,12 @@ fn examine(card: &Card, goal: &Goal, now: Timestamp) -> Result<(), String> {
     })
 }
 
-/// Of the compact JSON of the skill's `[relative path, digest]` pairs, sorted by path.
+/// The digest of the compact JSON of the skill's `[relative path, digest]` pairs, sorted by path.
 fn bundle_digest(path: &Path) -> Option<Digest> {
     const MAX_ENTRIES: usize = 4096;
     let root = if path.is_dir() { path } else { path.parent()? };
-    let (mut pending, mut pairs) = (files::names(root).ok()?, Vec::new());
+    let mut pending = files::names(root).ok()?;
+    let mut pairs = Vec::new();
     for _ in 0..MAX_ENTRIES {
         let Some(name) = pending.pop() else {
             pairs.sort();

@@ -3,27 +3,30 @@
 use std::path::Path;
 
 use pappra_base::json::Record;
-use pappra_base::{Context, Digest, Error, Result, real_path};
+use pappra_base::{Context, Digest, Error, Lock, Result, real_path};
 
 use crate::claims::{self, Claims};
-use crate::pinned::{Pinned, swapped};
+use crate::pinned::{PinnedDir, swapped};
 use crate::prepare::{self, GOAL, PREPARED};
 use crate::state::{AttemptState, Namespace, Stage, TaskState};
-use crate::{Goal, Preparation, Prepared};
+use crate::{Finish, Goal, Outcome, Preparation, Prepared};
+
+/// In the attempt's directory. The process that runs the attempt holds it.
+pub(crate) const RUN_LOCK: &str = "run.lock";
 
 pub struct Attempt {
     pub prepared: Prepared,
     pub goal: Goal,
-    pub(crate) domain: Pinned,
-    pub(crate) task: Pinned,
-    pub(crate) own: Pinned,
+    pub(crate) domain: PinnedDir,
+    pub(crate) task: PinnedDir,
+    pub(crate) dir: PinnedDir,
 }
 
 impl Attempt {
     pub fn open(context: &Context, prepared_file: &Path) -> Result<Self> {
-        let (prepared, domain, task, own) = locate(context, prepared_file)?;
-        let goal: Goal = own.load(GOAL)?.ok_or_else(|| misplaced(prepared_file))?;
-        let attempt = Self { prepared, goal, domain, task, own };
+        let (prepared, AttemptDirs { domain, task, dir }) = locate(context, prepared_file)?;
+        let goal: Goal = dir.load(GOAL)?.ok_or_else(|| misplaced(prepared_file))?;
+        let attempt = Self { prepared, goal, domain, task, dir };
         if attempt.state()?.goal_digest != Digest::of(attempt.goal.to_bytes()) {
             return Err(edited(&attempt.prepared.goal_path));
         }
@@ -36,6 +39,16 @@ impl Attempt {
             goal: self.goal.clone(),
             assignment: prepare::assignment(&self.goal),
         }
+    }
+
+    /// Held for as long as this process runs the attempt, so that others can tell if it has died.
+    pub fn mark_running(&self, context: &Context) -> Result<Lock> {
+        Lock::acquire(context, &self.dir.path().join(RUN_LOCK))
+    }
+
+    /// Ends a launched attempt whose worker never started.
+    pub fn settle_failed_start(&self, context: &Context, problem: &Error) {
+        _ = self.settle(context, Finish::new(Outcome::Failed, Some(problem.message.clone())));
     }
 
     /// Stores a request to cancel. Only then may the worker be told.
@@ -51,7 +64,7 @@ impl Attempt {
 
     pub(crate) fn namespace(&self) -> Namespace {
         let [domain, task_root, private_dir] =
-            [&self.domain, &self.task, &self.own].map(|it| it.identity.clone());
+            [&self.domain, &self.task, &self.dir].map(|it| it.identity.clone());
         Namespace { domain, task_root, private_dir }
     }
 
@@ -70,7 +83,8 @@ impl Attempt {
         let _lock = claims::lock(&context.detached(), &self.domain)?;
         let mut task = TaskState::of(&self.task)?;
         let at = self.position(&task)?;
-        let (state, namespace) = (&mut task.attempts[at], self.namespace());
+        let state = &mut task.attempts[at];
+        let namespace = self.namespace();
         if state.stage == Stage::Launched
             && state.admission.as_ref().is_some_and(|it| it.namespace != namespace)
         {
@@ -78,9 +92,8 @@ impl Attempt {
         }
         let before = state.clone();
         let result = change(state)?;
-        let (has_changed, has_stopped) =
-            (*state != before, state.finish.as_ref().is_some_and(|it| it.has_stopped()));
-        if has_changed {
+        let has_stopped = state.finish.as_ref().is_some_and(Finish::has_stopped);
+        if *state != before {
             task.save(&self.task)?;
         }
         if has_stopped {
@@ -109,10 +122,7 @@ impl AttemptState {
 }
 
 /// Reads a prepared file, which must lie where it was written, and opens the directories around it.
-pub(crate) fn locate(
-    context: &Context,
-    prepared_file: &Path,
-) -> Result<(Prepared, Pinned, Pinned, Pinned)> {
+pub(crate) fn locate(context: &Context, prepared_file: &Path) -> Result<(Prepared, AttemptDirs)> {
     let named = context.cwd.join(prepared_file);
     let prepared = match Prepared::read(&named) {
         Err(_) if !named.ends_with(PREPARED) => None,
@@ -126,22 +136,28 @@ pub(crate) fn locate(
             misplaced(&named)
         });
     }
-    let (domain, task, own) = places(&prepared.file())?;
-    Ok((prepared, domain, task, own))
+    let dirs = open_dirs(&prepared.file())?;
+    Ok((prepared, dirs))
 }
 
-/// The domain, the task and the attempt's own directory around `<domain>/tasks/<task>/<own>/prepared.json`.
-pub(crate) fn places(file: &Path) -> Result<(Pinned, Pinned, Pinned)> {
+/// The directories of `<domain>/tasks/<task>/<dir>/prepared.json`.
+pub(crate) struct AttemptDirs {
+    pub domain: PinnedDir,
+    pub task: PinnedDir,
+    pub dir: PinnedDir,
+}
+
+pub(crate) fn open_dirs(file: &Path) -> Result<AttemptDirs> {
     let names: Vec<_> =
         file.ancestors().take(4).filter_map(|it| it.file_name()?.to_str()).collect();
-    let (&[PREPARED, own, task, "tasks"], Some(root)) = (&names[..], file.ancestors().nth(4))
+    let (&[PREPARED, dir, task, "tasks"], Some(root)) = (&names[..], file.ancestors().nth(4))
     else {
         return Err(misplaced(file));
     };
-    let domain = Pinned::open(root)?;
+    let domain = PinnedDir::open(root)?;
     let task = domain.child("tasks")?.child(task)?;
-    let own = task.child(own)?;
-    Ok((domain, task, own))
+    let dir = task.child(dir)?;
+    Ok(AttemptDirs { domain, task, dir })
 }
 
 fn misplaced(file: &Path) -> Error {

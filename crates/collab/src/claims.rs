@@ -7,7 +7,8 @@ use pappra_base::{Context, Error, Lock, Result, Timestamp, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::pinned::Pinned;
+use crate::attempt::{AttemptDirs, RUN_LOCK, open_dirs};
+use crate::pinned::PinnedDir;
 use crate::state::{Stage, TaskState};
 use crate::{Access, Goal};
 
@@ -39,6 +40,11 @@ impl Claim {
         ours.starts_with(&theirs) || theirs.starts_with(&ours)
     }
 
+    /// Whether the process that ran the attempt has ended without giving up this claim.
+    pub fn is_abandoned(&self) -> bool {
+        Lock::is_abandoned(&self.prepared_file.with_file_name(RUN_LOCK))
+    }
+
     pub fn release_advice(&self) -> String {
         let file = self.prepared_file.to_string_lossy();
         format!(
@@ -60,11 +66,11 @@ impl Record for Claims {
 }
 
 impl Claims {
-    pub fn of(domain: &Pinned) -> Result<Self> {
+    pub fn of(domain: &PinnedDir) -> Result<Self> {
         Ok(domain.load(FILE)?.unwrap_or_default())
     }
 
-    pub fn save(&self, domain: &Pinned) -> Result<()> {
+    pub fn save(&self, domain: &PinnedDir) -> Result<()> {
         domain.write(FILE, &self.to_bytes())
     }
 
@@ -76,8 +82,8 @@ impl Claims {
         now: Timestamp,
     ) -> Result<Vec<Claim>> {
         // Left by a preparation of this very attempt that was cut short.
-        self.held.retain(|it| {
-            (&it.task_id, &it.subtask_id, it.attempt)
+        self.held.retain(|claim| {
+            (&claim.task_id, &claim.subtask_id, claim.attempt)
                 != (&goal.task_id, &goal.subtask_id, goal.attempt)
         });
         self.epoch += 1;
@@ -88,11 +94,20 @@ impl Claims {
                 held.overlaps(&path) && [held.access, resource.access].contains(&Access::Write)
             };
             if let Some(held) = self.held.iter().find(clashes) {
-                let (place, holder) =
-                    (held.path.display(), format!("{}/{}", held.task_id, held.subtask_id));
-                let message = format!("{place} was claimed by {holder} {}", held.since.ago());
+                let message = format!(
+                    "{} was claimed by {}/{} {}",
+                    held.path.display(),
+                    held.task_id,
+                    held.subtask_id,
+                    held.since.ago()
+                );
+                let advice = if held.is_abandoned() {
+                    "the command that ran it has ended"
+                } else {
+                    "wait for it"
+                };
                 return Err(Error::conflict("resource_conflict", message)
-                    .hint(format!("wait for it; {}", held.release_advice())));
+                    .hint(format!("{advice}; {}", held.release_advice())));
             }
             granted.push(Claim {
                 id: format!("claim-{}-{index}", self.epoch),
@@ -111,7 +126,7 @@ impl Claims {
     }
 
     /// The caller holds the domain's lock.
-    pub fn drop_those_of(domain: &Pinned, prepared_file: &Path) -> Result<Vec<Claim>> {
+    pub fn drop_those_of(domain: &PinnedDir, prepared_file: &Path) -> Result<Vec<Claim>> {
         let mut claims = Self::of(domain)?;
         let dropped: Vec<_> =
             claims.held.extract_if(.., |it| it.prepared_file == prepared_file).collect();
@@ -133,23 +148,24 @@ pub struct Released {
     pub released: Vec<Claim>,
 }
 
-/// Gives up an attempt's claims on the caller's word, and closes it if it is open. Needs no more
-/// than the path, so that it also mends a preparation that was cut short.
+/// Gives up an attempt's claims, and closes it if it is open. The caller vouches that its worker has
+/// stopped. Only the path is needed, so this also works after a preparation that was cut short.
 pub fn release(context: &Context, prepared_file: &Path) -> Result<Released> {
     let file = resolved(&context.cwd.join(prepared_file));
-    let (domain, task, _) = crate::attempt::places(&file)?;
+    let AttemptDirs { domain, task, .. } = open_dirs(&file)?;
     let _lock = lock(context, &domain)?;
     if let Ok(mut state) = TaskState::of(&task) {
         let open =
             state.attempts.iter_mut().find(|it| it.prepared.file() == file && it.stage.is_open());
-        if open.map(|it| it.stage = Stage::Released).is_some() {
+        if let Some(attempt) = open {
+            attempt.stage = Stage::Released;
             state.save(&task)?;
         }
     }
     Ok(Released { released: Claims::drop_those_of(&domain, &file)? })
 }
 
-pub(crate) fn lock(context: &Context, domain: &Pinned) -> Result<Lock> {
+pub(crate) fn lock(context: &Context, domain: &PinnedDir) -> Result<Lock> {
     let path = domain.path().join("lock");
     if path.is_symlink() {
         Err(crate::pinned::swapped(&path))

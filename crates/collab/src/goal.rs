@@ -102,8 +102,8 @@ impl Goal {
             true => Ok(()),
             false => Err(json::invalid_at("goal_invalid", "the goal", pointer, rule)),
         };
-        let (Self { coordinator: from, assignee: to, .. }, criteria) =
-            (self, self.acceptance.iter());
+        let Self { coordinator: from, assignee: to, .. } = self;
+        let criteria = self.acceptance.iter();
         let texts = [
             ("/objective", &self.objective, 4000),
             ("/prompt", &self.prompt, 20_000),
@@ -156,8 +156,8 @@ impl Goal {
     }
 }
 
-/// Twice as long as other ids may be, as in beta.10.
-pub(crate) fn is_id(id: &str) -> bool {
+/// These may be twice as long as Pappra's other ids.
+fn is_id(id: &str) -> bool {
     id.len() <= 128
         && id.starts_with(|c: char| c.is_ascii_alphanumeric())
         && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))

@@ -1,8 +1,15 @@
-//! One bounded request to another agent: its goal, its claims, its admission and its report.
+//! One bounded request to another agent. There are two ways to make it:
+//!
+//! - a [`Delegation`] claims its paths, runs a worker and settles the result;
+//! - the explicit protocol prepares a [`Goal`], admits it against a capability [`Card`], and then
+//!   serves a coordinator's commands with a [`RunDriver`].
+//!
+//! Both store an [`Attempt`] in a domain, the directory within which claims are compared:
 //!
 //! ```text
 //! <domain>/claims.json, lock
-//! <domain>/tasks/<task>/task.json, results/, p10/{prepared,goal,assignment}.json, p10/prompt.txt, p10/evidence/
+//! <domain>/tasks/<task>/task.json, results/
+//! <domain>/tasks/<task>/p10/{prepared,goal,assignment}.json, prompt.txt, run.lock, evidence/
 //! ```
 //!
 //! Invariant: each step is stored under the domain's lock before it takes effect, and an attempt
@@ -11,18 +18,24 @@
 mod admission;
 mod attempt;
 mod claims;
-mod drive;
+mod delegation;
+mod driver;
 mod goal;
 mod pinned;
 mod prepare;
 mod report;
 mod state;
+mod worker;
 
-pub use admission::{Admitted, Card, CardEntry, Token, TokenSubject, is_valid};
+pub use admission::{
+    Admitted, Card, CardEntry, EntryState, EvidenceLevel, Token, TokenSubject, is_valid,
+};
 pub use attempt::Attempt;
 pub use claims::{Claim, Released, claims, release};
-pub use drive::{Fixture, Worker, conclude, drive};
-pub use goal::{Access, Assignee, Coordinator, Goal, Phase, Requirements, Resource};
+pub use delegation::{ClaimedDelegation, Delegation};
+pub use driver::{Event, RunDriver, Step, WorkerReply, drive};
+pub use goal::{Access, Goal, Phase};
 pub use prepare::{Preparation, Prepared, prepare};
 pub use report::{Finish, History, Outcome, Report, history};
 pub use state::{OpenWork, open_work};
+pub use worker::{Fixture, Worker};

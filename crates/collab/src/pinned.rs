@@ -13,7 +13,7 @@ use pappra_base::{Error, IoContext, Result, Uuid, limits, real_path};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub struct Pinned {
+pub struct PinnedDir {
     pub identity: Identity,
     dir: Dir,
 }
@@ -28,7 +28,7 @@ pub struct Identity {
     pub ino: String,
 }
 
-impl Pinned {
+impl PinnedDir {
     /// `path` must be a real path: a symlink on the way means that something was swapped.
     pub fn open(path: &Path) -> Result<Self> {
         Self::pin(path, Dir::open_ambient_dir(path, cap_std::ambient_authority()).at("open", path)?)
@@ -70,8 +70,8 @@ impl Pinned {
     /// Whole, owner-only and on disk when this returns.
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
         self.verify()?;
-        let (staged, mut options) =
-            (format!("{TEMP_PREFIX}{}", Uuid::random()), OpenOptions::new());
+        let staged = format!("{TEMP_PREFIX}{}", Uuid::random());
+        let mut options = OpenOptions::new();
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let written = self.dir.open_with(&staged, options.write(true).create_new(true)).and_then(

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::claims::{self, Claims};
-use crate::pinned::Pinned;
+use crate::pinned::PinnedDir;
 use crate::state::{AttemptState, Stage, TaskState};
 use crate::{Goal, Phase};
 
@@ -64,13 +64,9 @@ pub struct Preparation {
 }
 
 /// Repeating a goal gives the same attempt. The domain's directory must exist.
-pub fn prepare(
-    context: &Context,
-    goal: Goal,
-    domain_root: &Path,
-    now: Timestamp,
-) -> Result<Preparation> {
+pub fn prepare(context: &Context, goal: Goal, domain_root: &Path) -> Result<Preparation> {
     goal.check()?;
+    let now = context.now();
     let root = real_path(&context.cwd.join(domain_root))
         .ok()
         .filter(|root| root.is_dir())
@@ -81,11 +77,12 @@ pub fn prepare(
             )
             .hint("create it first")
         })?;
-    let domain = Pinned::open(&root)?;
+    let domain = PinnedDir::open(&root)?;
     let _lock = claims::lock(context, &domain)?;
     let task = domain.make_child("tasks")?.make_child(&goal.task_id)?;
     let mut state = TaskState::of(&task)?;
-    let (goal_digest, assignment) = (Digest::of(goal.to_bytes()), assignment(&goal));
+    let goal_digest = Digest::of(goal.to_bytes());
+    let assignment = assignment(&goal);
 
     let mut earlier = state.attempts.iter().filter(|it| it.prepared.subtask_id == goal.subtask_id);
     if let Some(same) = earlier.clone().find(|it| it.prepared.attempt == goal.attempt) {
@@ -109,7 +106,7 @@ pub fn prepare(
             .hint(format!("finish it, or run `pappra collab release --prepared {file}`")));
     }
 
-    // The first has the name that beta.10 gave its only one. No directory is used twice.
+    // Stored attempts lie in `p10`, `p10-2` and so on. No directory is used twice.
     let mut name = String::from("p10");
     for number in 2.. {
         if task.path().join(&name).symlink_metadata().is_err() {
@@ -119,8 +116,8 @@ pub fn prepare(
     }
     let mut claims = Claims::of(&domain)?;
     let granted = claims.grant(&goal, &task.path().join(&name).join(PREPARED), now)?;
-    let own = task.make_child(&name)?;
-    own.make_child(EVIDENCE)?;
+    let dir = task.make_child(&name)?;
+    dir.make_child(EVIDENCE)?;
     let assignment_bytes = json::pretty(&assignment);
     let prepared = Prepared {
         task_id: goal.task_id.clone(),
@@ -129,10 +126,10 @@ pub fn prepare(
         phase: goal.phase,
         task_root: task.path().into(),
         domain_root: root,
-        prepared_dir: own.path().into(),
-        assignment_path: own.path().join(ASSIGNMENT),
-        prompt_path: own.path().join(PROMPT),
-        goal_path: own.path().join(GOAL),
+        prepared_dir: dir.path().into(),
+        assignment_path: dir.path().join(ASSIGNMENT),
+        prompt_path: dir.path().join(PROMPT),
+        goal_path: dir.path().join(GOAL),
         assignment_digest: Digest::of(&assignment_bytes),
         prompt_digest: Digest::of(&goal.prompt),
         resource_epochs: granted.iter().map(|claim| (claim.path.clone(), claims.epoch)).collect(),
@@ -140,10 +137,10 @@ pub fn prepare(
         state_revision: state.state_revision + 1,
         created_at: now,
     };
-    own.write(GOAL, &goal.to_bytes())?;
-    own.write(ASSIGNMENT, &assignment_bytes)?;
-    own.write(PROMPT, goal.prompt.as_bytes())?;
-    own.write(PREPARED, &prepared.to_bytes())?;
+    dir.write(GOAL, &goal.to_bytes())?;
+    dir.write(ASSIGNMENT, &assignment_bytes)?;
+    dir.write(PROMPT, goal.prompt.as_bytes())?;
+    dir.write(PREPARED, &prepared.to_bytes())?;
     // Claims first: a kill between the two leaves a claim too many, never one too few.
     claims.save(&domain)?;
     state.attempts.push(AttemptState {
@@ -163,6 +160,8 @@ pub fn prepare(
 pub(crate) fn assignment(goal: &Goal) -> Value {
     let mut assignment = json!(goal);
     assignment["prompt_digest"] = json!(Digest::of(&goal.prompt));
-    assignment.as_object_mut().map(|fields| fields.shift_remove("prompt"));
+    if let Some(fields) = assignment.as_object_mut() {
+        fields.shift_remove("prompt");
+    }
     assignment
 }

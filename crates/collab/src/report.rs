@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Attempt;
+use crate::attempt::{AttemptDirs, locate};
 use crate::prepare::EVIDENCE;
 use crate::state::{Stage, TaskState};
 
@@ -111,7 +112,7 @@ impl Attempt {
             }
             let bytes = json::pretty(&finish);
             let saved = pappra_base::limits::at_most("the result", bytes.len(), 1 << 20, "bytes")
-                .and_then(|()| self.own.child(EVIDENCE)?.write(RESULT, &bytes));
+                .and_then(|()| self.dir.child(EVIDENCE)?.write(RESULT, &bytes));
             match saved {
                 Ok(()) => finish.evidence_ref = Some(self.prepared.evidence_dir().join(RESULT)),
                 Err(problem) => {
@@ -165,7 +166,7 @@ impl Attempt {
 
 /// What the files say of an attempt. One that the task's record cannot account for is unresolved.
 pub fn history(context: &Context, prepared_file: &Path) -> Result<History> {
-    let (prepared, domain, task, _) = crate::attempt::locate(context, prepared_file)?;
+    let (prepared, AttemptDirs { domain, task, .. }) = locate(context, prepared_file)?;
     let known = TaskState::of(&task)
         .ok()
         .and_then(|it| it.attempts.into_iter().find(|it| it.prepared == prepared));

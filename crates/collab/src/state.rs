@@ -7,7 +7,7 @@ use pappra_base::{Digest, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::pinned::{Identity, Pinned};
+use crate::pinned::{Identity, PinnedDir};
 use crate::{Finish, Prepared, Report};
 
 const FILE: &str = "task.json";
@@ -25,7 +25,7 @@ impl Record for TaskState {
 }
 
 impl TaskState {
-    pub fn of(task: &Pinned) -> Result<Self> {
+    pub fn of(task: &PinnedDir) -> Result<Self> {
         let advise = |problem: pappra_base::Error| match problem.code {
             "config_schema_invalid" | "config_unknown_key" => {
                 problem.hint("it may come from 0.1.0-beta.10; use another task id")
@@ -35,7 +35,7 @@ impl TaskState {
         Ok(task.load(FILE).map_err(advise)?.unwrap_or_default())
     }
 
-    pub fn save(&mut self, task: &Pinned) -> Result<()> {
+    pub fn save(&mut self, task: &PinnedDir) -> Result<()> {
         self.state_revision += 1;
         task.write(FILE, &self.to_bytes())
     }

@@ -17,6 +17,7 @@ const ACTIONS = [
 ] as const;
 const REPLY_CHARS = 16_000;
 const LISTED = 50;
+const CHILDREN_LISTED = 120;
 const POLL_MS = 200;
 
 export const JOIN_TOOL = {
@@ -81,9 +82,10 @@ export class Join {
     if (input.action === "list") {
       const { data, error } = await session.children({ path: { id: caller } });
       if (!data) return `unknown: this OpenCode cannot list children (${error}); name one`;
-      return [`confirmed: ${data.length} children`, ...data.slice(0, LISTED).map(describe)].join(
-        "\n",
-      );
+      const cut =
+        data.length > CHILDREN_LISTED ? `, of which the first ${CHILDREN_LISTED} follow` : "";
+      const lines = data.slice(0, CHILDREN_LISTED).map(describe);
+      return [`confirmed: ${data.length} children${cut}`, ...lines].join("\n");
     }
     if (!input.session) return "refused: name the child in `session`";
     const by = { path: { id: input.session } };

@@ -19,7 +19,8 @@ export function normaliseContextMessages(list: unknown): SessionMessage[] {
   return itemsOf(list).map((item) => {
     if (isRecord(item.info) && Array.isArray(item.parts)) return item as unknown as SessionMessage;
     const { content, text, ...info } = item;
-    const role = info.role ?? info.type;
+    // Version 2.0.18 gives the assistant's reply as a flat item of the type `text`.
+    const role = info.role ?? (info.type === "text" ? "assistant" : info.type);
     const own = typeof content === "string" ? content : text;
     const parts = Array.isArray(content)
       ? content

@@ -64,11 +64,12 @@ export function createV2SessionReader(context: { session?: object }) {
     name: string,
     input: Fields,
     owner = session,
-  ): Promise<{ value?: unknown; error?: string }> {
+  ): Promise<{ value?: unknown; cursor?: unknown; error?: string }> {
     const method = owner[name];
     if (typeof method !== "function") return { error: `no-${name}-method` };
     try {
-      return { value: unwrap(await method.call(owner, input)) };
+      const reply: unknown = await method.call(owner, input);
+      return { value: unwrap(reply), cursor: isRecord(reply) ? reply.cursor : undefined };
     } catch (error) {
       return { error: names([isRecord(error) ? (error._tag ?? error.name) : undefined]) };
     }
@@ -97,10 +98,18 @@ export function createV2SessionReader(context: { session?: object }) {
     },
 
     async children({ path }: ById): Promise<{ data?: Fields[]; error?: string }> {
-      const { value, error = "no-list-in-reply" } = await ask("list", { parentID: path.id });
-      return Array.isArray(value)
-        ? { data: value.filter((child) => child?.parentID === path.id) }
-        : { error };
+      const byId = new Map<unknown, Fields>();
+      let next: unknown;
+      do {
+        const input = next ? { parentID: path.id, cursor: next } : { parentID: path.id };
+        const { value, cursor, error = "no-list-in-reply" } = await ask("list", input);
+        if (!Array.isArray(value)) return { error };
+        const before = byId.size;
+        for (const child of value.filter(isRecord)) byId.set(child.id, child);
+        // The last page has a cursor too. The list ends with the first page that adds nothing.
+        next = byId.size > before && (isRecord(cursor) ? cursor.next : cursor);
+      } while (next);
+      return { data: [...byId.values()].filter((child) => child.parentID === path.id) };
     },
 
     async messages({ path }: ById) {

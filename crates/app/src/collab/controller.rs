@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use pappra_base::{Context, Digest, Result, Timestamp, text};
-use pappra_collab::{Attempt, Card, Finish, Fixture, Outcome, Worker};
+use pappra_base::{Context, Digest, Result, text};
+use pappra_collab::{Attempt, Finish, Fixture, Outcome, Worker};
 use pappra_hosts::Host;
 use pappra_hosts::headless::{self, Launch, RunOutcome, RunResult, SessionStorage};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -53,24 +53,28 @@ impl Controller {
         }
     }
 
-    /// Admits the attempt, spends its token and starts the worker. A failed start ends the attempt.
-    pub(super) fn launch(
-        self,
-        context: &Context,
-        attempt: &Attempt,
-        card: &Card,
-    ) -> Result<Arc<dyn Worker>> {
-        let token = attempt.admit(context, card, Timestamp::now())?.token;
-        attempt.reserve(context, &token, Timestamp::now())?;
-        self.start(context, attempt).inspect_err(|problem| {
-            _ = attempt
-                .settle(context, Finish::new(Outcome::Failed, Some(problem.message.clone())));
+    /// Starts the worker of an attempt that was launched.
+    pub(super) fn start(self, context: &Context, attempt: &Attempt) -> Result<Arc<dyn Worker>> {
+        Ok(match self {
+            Self::Host(host) => Arc::new(HostWorker::start(context, host, attempt)?),
+            Self::Fixture => Arc::new(Fixture),
         })
     }
+}
 
-    pub(super) fn start(self, context: &Context, attempt: &Attempt) -> Result<Arc<dyn Worker>> {
-        let Self::Host(host) = self else { return Ok(Arc::new(Fixture)) };
-        let (goal, prepared) = (&attempt.goal, &attempt.prepared);
+/// A worker's own commands and hooks have this in their environment, and so can tell its claims from others'.
+pub(super) fn run_id(prepared_file: &std::path::Path) -> String {
+    Digest::of(prepared_file.as_os_str().as_encoded_bytes()).hex()
+}
+
+pub(super) struct HostWorker {
+    host: Host,
+    worker: headless::Worker,
+}
+
+impl HostWorker {
+    pub fn start(context: &Context, host: Host, attempt: &Attempt) -> Result<Self> {
+        let Attempt { goal, prepared, .. } = attempt;
         let launch = Launch {
             cwd: goal.assignee.cwd.clone(),
             may_write: goal.may_write(),
@@ -82,36 +86,29 @@ impl Controller {
             }),
             prompt: Some(goal.prompt.clone()),
         };
-        Ok(Arc::new(HostWorker(host, headless::Worker::start(context, host, launch)?)))
+        Ok(Self { host, worker: headless::Worker::start(context, host, launch)? })
     }
 }
-
-/// By this a worker's own commands and hooks know its claims from others'.
-pub(super) fn run_id(prepared_file: &std::path::Path) -> String {
-    Digest::of(prepared_file.as_os_str().as_encoded_bytes()).hex()
-}
-
-struct HostWorker(Host, headless::Worker);
 
 impl Worker for HostWorker {
     fn is_live(&self) -> bool {
-        self.1.is_live()
+        self.worker.is_live()
     }
 
     fn steer(&self, text: &str) -> bool {
-        self.1.steer(text)
+        self.worker.steer(text)
     }
 
     fn cancel(&self) -> bool {
-        self.1.cancel()
+        self.worker.cancel()
     }
 
     fn wait(&self, context: &Context) -> Result<()> {
-        self.1.wait(context)
+        self.worker.wait(context)
     }
 
     fn stop(&self) -> Finish {
-        let RunResult { outcome, session, exit_code, stopped } = self.1.stop();
+        let RunResult { outcome, session, exit_code, stopped } = self.worker.stop();
         let because =
             |outcome, why: String| Finish::new(outcome, Some(text::clip(&why, 2000).into()));
         let finish = match outcome {
@@ -124,7 +121,7 @@ impl Worker for HostWorker {
             RunOutcome::NeedsInput(why) => because(Outcome::NeedsInput, why),
             RunOutcome::Unknown(why) => because(Outcome::Unknown, why),
         };
-        let native_ref = json!({ "harness": self.0, "sessionId": session });
+        let native_ref = json!({ "harness": self.host, "sessionId": session });
         Finish { exit_code, session_id: session, native_ref, stopped: Some(stopped), ..finish }
     }
 }

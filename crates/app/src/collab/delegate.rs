@@ -1,24 +1,20 @@
-//! The one-liner: builds the goal, runs it, and says what really happened.
+//! `collab delegate`: gives one request to a host, and reports what it changed.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pappra_base::files::{self, Access as FileAccess};
-use pappra_base::{
-    Context, Diagnostic, Error, Id, RelPath, Result, Timestamp, Uuid, limits, secrets, text,
-};
-use pappra_collab::{
-    Access, Assignee, Attempt, Card, Coordinator, Goal, Outcome, Phase, Requirements, Resource,
-};
+use pappra_base::{Context, Diagnostic, Error, Id, RelPath, Result, limits, secrets, text};
+use pappra_collab::{Delegation, Outcome};
 use pappra_continuity::{CheckpointInput, ValidateRequest, Validated};
 use pappra_hosts::Host;
+use pappra_hosts::headless;
 use pappra_tree::Version;
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Controller;
+use super::controller::HostWorker;
 use crate::brief::brief;
 use crate::tasks;
 
@@ -44,7 +40,7 @@ pub struct DelegateRequest {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Delegated {
-    /// Only if it completed.
+    /// Whether it completed, and passed the validation if that was asked for.
     pub ok: bool,
     pub status: Outcome,
     pub answer: Option<String>,
@@ -76,18 +72,26 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
         .iter()
         .map(|path| claimable(&workspace, context, path))
         .collect::<Result<Vec<_>>>()?;
-    let card = super::probe::recent_card(&context.in_dir(&workspace.root), request.to)?;
-    let told = brief(context, &workspace, |_| Vec::new());
+    headless::program(context, request.to)?;
+    let brief = brief(context, &workspace, |_| Vec::new());
     let task_id =
-        told.packet.filter(|packet| packet.dormant.is_none()).map(|packet| packet.task_id);
-    let prompt = prompt(&request.request, &writable, task_id.as_ref().map(|_| &*told.text));
-    let goal =
-        goal(context, &workspace, &card, task_id.as_ref(), &request.request, prompt, &writable)?;
+        brief.packet.filter(|packet| packet.dormant.is_none()).map(|packet| packet.task_id);
+    let delegation = Delegation {
+        request: request.request.clone(),
+        prompt: prompt(&request.request, &writable, task_id.is_some().then_some(&brief.text)),
+        from: workspace.caller(context)?,
+        to: request.to.id(),
+        task: task_id.clone(),
+        root: workspace.root.clone(),
+        writable: writable
+            .iter()
+            .map(|path| path.inside(&workspace.root))
+            .collect::<Result<_>>()?,
+    };
 
     let domain = super::default_domain(context)?;
-    files::create_dirs(&domain, FileAccess::Private)?;
-    let prepared = pappra_collab::prepare(context, goal, &domain, Timestamp::now())?.prepared;
-    let attempt = Attempt::open(context, &prepared.file())?;
+    let claimed = delegation.claim(context, &domain)?;
+    let prepared = &claimed.attempt.prepared;
     let access = if writable.is_empty() { "read-only" } else { "with write access" };
     context.progress(&format!(
         "delegating to {}, {access}, in the domain {}",
@@ -95,15 +99,9 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
         domain.display()
     ));
     let before = snapshot(context, &workspace);
-    let launched = context
-        .check()
-        .and_then(|()| Controller::Host(request.to).launch(context, &attempt, &card));
-    let worker = launched
-        .inspect_err(|_| _ = pappra_collab::release(&context.detached(), &prepared.file()))?;
     let seconds = request.timeout_seconds.unwrap_or(DEFAULT_SECONDS);
     let timed = context.within(Duration::from_secs(seconds.into()));
-    let finish = pappra_collab::conclude(&timed, &attempt, &*worker)?;
-    attempt.report(context, &finish)?;
+    let finish = claimed.run(&timed, |attempt| HostWorker::start(&timed, request.to, attempt))?;
 
     let mut diagnostics = Vec::new();
     if secrets::mask(&request.request) != request.request {
@@ -155,9 +153,11 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
         result.diagnostics.push(problem.into_warning("the task"));
     }
     if request.validate && result.ok {
-        let validated = tasks::validate(context, ValidateRequest::default());
-        result.validation =
-            validated.map_err(|it| result.diagnostics.push(it.into_warning("validation"))).ok();
+        match tasks::validate(context, ValidateRequest::default()) {
+            Ok(validated) => result.validation = Some(validated),
+            Err(problem) => result.diagnostics.push(problem.into_warning("validation")),
+        }
+        result.ok = result.validation.as_ref().is_some_and(|validated| validated.ok);
     }
     Ok(result)
 }
@@ -187,53 +187,6 @@ fn prompt(request: &str, writable: &[RelPath], brief: Option<&str>) -> String {
     // The request never comes first: a host would take a leading slash for one of its commands.
     let brief = brief.map(|text| format!("\n\n{text}")).unwrap_or_default();
     format!("Do this one delegated request, and end with your answer. {access}\n\n{request}{brief}")
-}
-
-fn goal(
-    context: &Context,
-    workspace: &Workspace,
-    card: &Card,
-    task: Option<&Id>,
-    request: &str,
-    prompt: String,
-    writable: &[RelPath],
-) -> Result<Goal> {
-    let caller = workspace.caller(context)?;
-    let write = |path: &RelPath| {
-        Ok(Resource { path: path.inside(&workspace.root)?, access: Access::Write })
-    };
-    let resources = match writable {
-        [] => vec![Resource { path: workspace.root.clone(), access: Access::Read }],
-        paths => paths.iter().map(write).collect::<Result<_>>()?,
-    };
-    // One record each keeps a task's record from growing, and two workspaces' tasks apart.
-    let id = format!("{}-{:.8}", task.map_or("request", Id::as_str), Uuid::random().to_string());
-    Ok(Goal {
-        task_id: id,
-        subtask_id: "delegate".into(),
-        attempt: 1,
-        phase: if writable.is_empty() { Phase::Discovery } else { Phase::Implementation },
-        objective: text::clip(&secrets::mask(request), 4000).into(),
-        acceptance: vec!["The worker gives a final answer to the request".into()],
-        prompt: secrets::mask(&prompt).into(),
-        coordinator: Coordinator {
-            agent_id: "coordinator".into(),
-            session_id: caller.session.unwrap_or("unknown".into()),
-            harness: caller.host.map_or("unknown".into(), |host| host.to_string()),
-            owner_epoch: 1,
-        },
-        assignee: Assignee {
-            agent_id: card.agent_id.clone(),
-            session_id: card.session_id.clone(),
-            harness: card.harness.clone(),
-            cwd: card.cwd.clone(),
-            surface: card.surface.clone(),
-            configuration_id: card.configuration_id.clone(),
-        },
-        resources,
-        required: Requirements { skills: Vec::new(), tools: vec!["prompt".into()] },
-        preferred: None,
-    })
 }
 
 type Snapshot = BTreeMap<String, Version>;
@@ -267,10 +220,18 @@ fn record(context: &Context, request: &str, result: &Delegated) -> Result<()> {
         text::clip(request, 300),
         result.status.word()
     );
-    note.extend(result.reason.as_ref().map(|why| format!(" ({})", text::clip(why, 200))));
-    let changed = result.changed_files.as_ref().filter(|files| !files.is_empty());
-    note.extend(changed.map(|files| format!(". Changed: {}", text::clip(&files.join(", "), 400))));
+    if let Some(why) = &result.reason {
+        note += &format!(" ({})", text::clip(why, 200));
+    }
+    if let Some(files) = &result.changed_files
+        && !files.is_empty()
+    {
+        note += &format!(". Changed: {}", text::clip(&files.join(", "), 400));
+    }
     let mut input = CheckpointInput { task_id: Some(task_id), ..Default::default() };
-    if result.ok { &mut input.decisions } else { &mut input.attempted }.push(note);
+    match result.status {
+        Outcome::Completed => input.decisions.push(note),
+        _ => input.attempted.push(note),
+    }
     tasks::checkpoint(context, input).map(drop)
 }

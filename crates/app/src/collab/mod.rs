@@ -1,5 +1,6 @@
 //! The `collab` operations. They launch hosts, so they are for the CLI and the Node API, never a tool.
 
+mod checks;
 mod controller;
 mod delegate;
 mod presence;
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use pappra_base::json::{self, Record};
 use pappra_base::{Context, Error, Result, Timestamp};
 use pappra_collab::{
-    Admitted, Attempt, Card, Finish, Goal, History, Preparation, Released, Report, Token,
+    Admitted, Attempt, Card, Event, Finish, Goal, History, Preparation, Released, Report, Token,
     TokenSubject,
 };
 use schemars::JsonSchema;
@@ -20,6 +21,7 @@ use serde_json::Value;
 
 use crate::Operation;
 
+pub(crate) use checks::checks;
 pub use controller::Controller;
 pub use delegate::{DelegateRequest, Delegated, delegate};
 pub use pappra_collab::Outcome;
@@ -34,7 +36,6 @@ pub(crate) fn operations() -> Vec<Operation> {
         Operation::new("collab.admit", admit),
         Operation::new("collab.checkToken", check_token),
         Operation::new("collab.reserve", reserve),
-        Operation::new("collab.cancel", cancel),
         Operation::new("collab.settle", settle),
         Operation::new("collab.report", report),
         Operation::new("collab.query", query),
@@ -51,7 +52,7 @@ pub fn default_domain(context: &Context) -> Result<PathBuf> {
     }
 }
 
-/// beta.10 puts these results under `value`.
+/// The explicit protocol gives its results under `value`.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "{T}Value")]
 pub struct Wrapped<T> {
@@ -62,8 +63,9 @@ fn wrapped<T>(value: T) -> Wrapped<T> {
     Wrapped { value }
 }
 
-fn time(clock: Option<i64>) -> Timestamp {
-    clock.map_or_else(Timestamp::now, Timestamp::from_millis)
+/// A request's `clock` sets the time, in milliseconds.
+fn with_clock(context: &Context, clock: Option<i64>) -> Context {
+    clock.map_or_else(|| context.clone(), |millis| context.at(Timestamp::from_millis(millis)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -79,9 +81,12 @@ pub struct CollabPrepareRequest {
 pub fn prepare(context: &Context, request: CollabPrepareRequest) -> Result<Wrapped<Preparation>> {
     let mut goal = request.goal;
     // A goal that one of our results gave back has no `schema`.
-    goal.as_object_mut().map(|fields| fields.entry("schema").or_insert(Goal::SCHEMA.into()));
+    if let Some(fields) = goal.as_object_mut() {
+        fields.entry("schema").or_insert(Goal::SCHEMA.into());
+    }
     let goal = Goal::from_value(goal, "the goal")?;
-    pappra_collab::prepare(context, goal, &request.domain_root, time(request.clock)).map(wrapped)
+    pappra_collab::prepare(&with_clock(context, request.clock), goal, &request.domain_root)
+        .map(wrapped)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -95,7 +100,7 @@ struct CollabAdmitRequest {
 fn admit(context: &Context, request: CollabAdmitRequest) -> Result<Wrapped<Admitted>> {
     let card = read_card(context, &request.capabilities_file)?;
     Attempt::open(context, &request.prepared_file)?
-        .admit(context, &card, time(request.clock))
+        .admit(&with_clock(context, request.clock), &card)
         .map(wrapped)
 }
 
@@ -126,23 +131,8 @@ struct CollabReserveRequest {
 }
 
 fn reserve(context: &Context, request: CollabReserveRequest) -> Result<Wrapped<bool>> {
-    Attempt::open(context, &request.prepared_file)?.reserve(
-        context,
-        &request.token,
-        time(request.clock),
-    )?;
-    Ok(wrapped(true))
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct CollabCancelRequest {
-    prepared_file: PathBuf,
-    request_id: String,
-}
-
-fn cancel(context: &Context, request: CollabCancelRequest) -> Result<Wrapped<bool>> {
-    Attempt::open(context, &request.prepared_file)?.request_cancel(context, &request.request_id)?;
+    Attempt::open(context, &request.prepared_file)?
+        .reserve(&with_clock(context, request.clock), &request.token)?;
     Ok(wrapped(true))
 }
 
@@ -182,12 +172,17 @@ pub fn release(context: &Context, request: CollabAttemptRequest) -> Result<Relea
 /// Admits and launches an attempt, then serves commands until one `finish` is accepted.
 pub fn run(
     context: &Context,
-    (prepared_file, capabilities_file): (&Path, &Path),
+    prepared_file: &Path,
+    capabilities_file: &Path,
     controller: Controller,
     lines: impl Iterator<Item = Result<Vec<u8>>>,
-    emit: &mut dyn FnMut(Value),
+    emit: &mut dyn FnMut(Event),
 ) -> Result<Report> {
     let attempt = Attempt::open(context, prepared_file)?;
-    let worker = controller.launch(context, &attempt, &read_card(context, capabilities_file)?)?;
+    let token = attempt.admit(context, &read_card(context, capabilities_file)?)?.token;
+    attempt.reserve(context, &token)?;
+    let failed_start = |problem: &Error| attempt.settle_failed_start(context, problem);
+    let _running = attempt.mark_running(context).inspect_err(failed_start)?;
+    let worker = controller.start(context, &attempt).inspect_err(failed_start)?;
     pappra_collab::drive(context, &attempt, &*worker, lines, emit)
 }

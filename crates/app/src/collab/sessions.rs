@@ -1,31 +1,39 @@
-//! Running workers, held between the calls of a JavaScript controller's session.
+//! What the addon holds between the calls of a JavaScript controller's session: running workers, and
+//! the drivers of `driveRun`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use pappra_base::{Context, Error, Result};
-use pappra_collab::{Attempt, Finish, Token, Worker};
+use pappra_base::{Context, Error, Lock, Result};
+use pappra_collab::{Attempt, Finish, RunDriver, Step, Token, Worker, WorkerReply};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CollabAttemptRequest, Controller, Wrapped, wrapped};
+use super::{CollabAttemptRequest, Controller, Wrapped, with_clock, wrapped};
 use crate::Operation;
 
-/// By prepared file.
-type Workers = BTreeMap<PathBuf, Arc<dyn Worker>>;
+/// Both are by prepared file.
+static WORKERS: Mutex<BTreeMap<PathBuf, RunningWorker>> = Mutex::new(BTreeMap::new());
+static DRIVERS: Mutex<BTreeMap<PathBuf, RunDriver>> = Mutex::new(BTreeMap::new());
+
+struct RunningWorker {
+    worker: Arc<dyn Worker>,
+    _running: Lock,
+}
 
 pub(super) fn operations() -> Vec<Operation> {
     vec![
+        Operation::new("collab.drive", drive),
         Operation::new("collab.worker.start", start),
-        Operation::new("collab.worker.isLive", |_, it: CollabAttemptRequest| {
-            Ok(wrapped(worker(&it.prepared_file)?.is_live()))
+        Operation::new("collab.worker.isLive", |_, request: CollabAttemptRequest| {
+            Ok(wrapped(worker(&request.prepared_file)?.is_live()))
         }),
-        Operation::new("collab.worker.steer", |_, it: WorkerSteerRequest| {
-            Ok(wrapped(worker(&it.prepared_file)?.steer(&it.text)))
+        Operation::new("collab.worker.steer", |_, request: WorkerSteerRequest| {
+            Ok(wrapped(worker(&request.prepared_file)?.steer(&request.text)))
         }),
-        Operation::new("collab.worker.cancel", |_, it: CollabAttemptRequest| {
-            Ok(wrapped(worker(&it.prepared_file)?.cancel()))
+        Operation::new("collab.worker.cancel", |_, request: CollabAttemptRequest| {
+            Ok(wrapped(worker(&request.prepared_file)?.cancel()))
         }),
         Operation::new("collab.worker.finish", finish),
         Operation::new("collab.worker.dispose", dispose),
@@ -49,15 +57,17 @@ struct WorkerSteerRequest {
 
 fn start(context: &Context, request: WorkerStartRequest) -> Result<Wrapped<bool>> {
     let attempt = Attempt::open(context, &request.prepared_file)?;
-    attempt.check_reserved(&request.token)?;
-    let mut workers = workers();
+    attempt.check_reserved(context, &request.token)?;
+    let mut workers = lock(&WORKERS);
     if workers.contains_key(&attempt.prepared.file()) {
         return Err(Error::conflict(
             "launch_token_invalid",
             "the launch token is refused: it was already used",
         ));
     }
-    workers.insert(attempt.prepared.file(), request.controller.start(context, &attempt)?);
+    let running = attempt.mark_running(context)?;
+    let worker = request.controller.start(context, &attempt)?;
+    workers.insert(attempt.prepared.file(), RunningWorker { worker, _running: running });
     Ok(wrapped(true))
 }
 
@@ -68,18 +78,51 @@ fn finish(context: &Context, request: CollabAttemptRequest) -> Result<Wrapped<Fi
 }
 
 fn dispose(_: &Context, request: CollabAttemptRequest) -> Result<Wrapped<bool>> {
-    let worker = workers().remove(&request.prepared_file);
-    Ok(wrapped(worker.is_none_or(|worker| worker.stop().has_stopped())))
+    let running = lock(&WORKERS).remove(&request.prepared_file);
+    Ok(wrapped(running.is_none_or(|running| running.worker.stop().has_stopped())))
 }
 
 fn worker(prepared_file: &PathBuf) -> Result<Arc<dyn Worker>> {
-    workers()
+    lock(&WORKERS)
         .get(prepared_file)
-        .cloned()
+        .map(|running| running.worker.clone())
         .ok_or_else(|| Error::not_found("session_disposed", "that session is over"))
 }
 
-fn workers() -> MutexGuard<'static, Workers> {
-    static WORKERS: Mutex<Workers> = Mutex::new(BTreeMap::new());
-    WORKERS.lock().unwrap_or_else(PoisonError::into_inner)
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CollabDriveRequest {
+    prepared_file: PathBuf,
+    input: DriveInput,
+    clock: Option<i64>,
+}
+
+/// One for each method of [`RunDriver`].
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum DriveInput {
+    Start,
+    Command { line: String },
+    Reply { reply: WorkerReply },
+    Close,
+}
+
+fn drive(context: &Context, request: CollabDriveRequest) -> Result<Wrapped<Step>> {
+    let context = &with_clock(context, request.clock);
+    let mut driver = lock(&DRIVERS).remove(&request.prepared_file).unwrap_or_default();
+    let attempt = Attempt::open(context, &request.prepared_file)?;
+    let step = match request.input {
+        DriveInput::Start => driver.start(context),
+        DriveInput::Command { line } => driver.command(context, &attempt, Ok(line.into_bytes())),
+        DriveInput::Reply { reply } => driver.reply(context, &attempt, reply)?,
+        DriveInput::Close => driver.close(context, &attempt),
+    };
+    if !matches!(step, Step::End { .. }) {
+        lock(&DRIVERS).insert(request.prepared_file, driver);
+    }
+    Ok(wrapped(step))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

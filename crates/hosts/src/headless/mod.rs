@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::Host;
 
-pub use worker::{RunResult, Worker, models, probe};
+pub use worker::{RunResult, Worker, models, probe, program};
 
 /// Holds the run's id in every process of the run.
 pub const RUN_VARIABLE: &str = "PAPPRA_RUN_ID";

@@ -1,6 +1,7 @@
 //! A running host, and the threads that carry its lines.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::thread;
@@ -50,10 +51,7 @@ struct Connection {
 
 impl Worker {
     pub fn start(context: &Context, host: Host, launch: Launch) -> Result<Self> {
-        let program = context.find_program(host.name()).ok_or_else(|| {
-            Error::unavailable("host_missing", format!("`{host}` is not on PATH"))
-                .hint(format!("install {}, or choose another host", host.title()))
-        })?;
+        let program = program(context, host)?;
         let mut driver = host.adapter().driver();
         let Invocation { args, variables } = driver.invocation(context, &launch)?;
 
@@ -197,6 +195,13 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+pub fn program(context: &Context, host: Host) -> Result<PathBuf> {
+    context.find_program(host.name()).ok_or_else(|| {
+        Error::unavailable("host_missing", format!("`{host}` is not on PATH"))
+            .hint(format!("install {}, or choose another host", host.title()))
+    })
 }
 
 /// Starts the host and shakes hands, without a model call. Gives what it says of itself.
