@@ -14,6 +14,7 @@ mod id;
 pub mod json;
 pub mod limits;
 mod lock;
+pub mod names;
 mod path;
 pub mod process;
 pub mod secrets;

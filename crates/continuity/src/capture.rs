@@ -195,7 +195,7 @@ impl Contents<'_> {
             .filter(|bytes| id.is_of(bytes))
             .or_else(|| self.git.as_ref()?.blob(id, limits::CAPTURED_FILE_BYTES));
         match bytes {
-            Some(bytes) if secrets::holds_secret(&bytes) => Err(WithheldReason::Secret),
+            Some(bytes) if !secrets::keys_in(&bytes).is_empty() => Err(WithheldReason::Secret),
             Some(bytes) => Ok(bytes),
             None => Err(WithheldReason::Unreadable),
         }

@@ -41,7 +41,8 @@ impl Continuity<'_> {
                     None => format!("is unreadable or larger than {}", text::size(limit)),
                     Some(bytes) if !version.id.is_of(&bytes) => "is being edited".into(),
                     Some(bytes)
-                        if secrets::is_secret_path(&now.path) || secrets::holds_secret(&bytes) =>
+                        if secrets::is_secret_path(&now.path)
+                            || !secrets::keys_in(&bytes).is_empty() =>
                     {
                         "looks secret".into()
                     }

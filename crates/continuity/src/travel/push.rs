@@ -195,8 +195,7 @@ impl<'a> Continuity<'a> {
                 match self.store.content(version.id, limits::CAPTURED_FILE_BYTES) {
                     None => reason = Some(LeftOutReason::of(state, &file.path, version)),
                     Some(bytes)
-                        if secrets::holds_secret(&bytes)
-                            || secrets::holds_server_password(&bytes)
+                        if !secrets::credentials_in(&file.path, &bytes).is_empty()
                             || !bytes.is_empty() && secret.contains(&version.id) =>
                     {
                         reason = Some(LeftOutReason::Secret)
@@ -225,7 +224,9 @@ fn pack_record(stored: &Stored) -> Result<(String, Vec<u8>)> {
     })?;
     // beta.10 masked nothing, and a record cannot be edited: its digest is its name.
     let mut texts = revision.edits.notes.iter().map(|note| &note.text).chain([&revision.objective]);
-    if secrets::holds_secret(&bytes) || texts.any(|it| matches!(secrets::mask(it), Cow::Owned(_))) {
+    if !secrets::keys_in(&bytes).is_empty()
+        || texts.any(|it| matches!(secrets::mask(it), Cow::Owned(_)))
+    {
         let message = format!("revision {} holds something that looks secret", revision.number);
         return Err(Error::conflict("secret_in_record", message)
             .hint("checkpoint the work as a new task, and push that"));

@@ -236,10 +236,10 @@ impl Draft {
 
 /// Masking would change a key, so one that holds a secret is refused.
 fn no_secret(pointer: &str, key: &str) -> Result<()> {
-    match secrets::holds_secret(key.as_bytes()) {
-        true => Err(refuse(pointer, "it looks like a secret")),
-        false => Ok(()),
+    if !secrets::keys_in(key.as_bytes()).is_empty() {
+        return Err(refuse(pointer, "it looks like a secret"));
     }
+    Ok(())
 }
 
 fn check_options(at: &str, options: &[DraftOption], mode: Mode) -> Result<()> {

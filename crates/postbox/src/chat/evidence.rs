@@ -179,7 +179,7 @@ fn text_of(root: &Path, entry: &Entry) -> Result<Option<(String, bool)>> {
         bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').unwrap_or(bytes.len()));
     }
     let content = text::decode(&bytes);
-    let is_plain = !content.contains('\0') && !secrets::holds_secret(content.as_bytes());
+    let is_plain = !content.contains('\0') && secrets::keys_in(content.as_bytes()).is_empty();
     Ok(is_plain.then(|| (content.into_owned(), is_cut)))
 }
 
