@@ -160,7 +160,7 @@ test("secrets and huge files are recorded by digest only", (t) => {
   );
   assert.deepEqual(
     saved.checkpoint.repositories[0].withheld.map(({ reason }) => reason),
-    ["secret", "too-large", "secret"],
+    ["secret", "secret", "too-large"],
   );
   for (const place of [storeOf(app), app.at(".pappra")])
     assert.ok(!holds(place, token) && !holds(place, "hunter2"));
@@ -236,7 +236,7 @@ test("a record from a newer version is refused, not rewritten", (t) => {
   const app = workspace(t);
   const { checkpointPath } = start(app);
   app.write({
-    [checkpointPath.replace(/000001-.*/, "000002-new.json")]: { schema: "pappra/revision/2" },
+    [checkpointPath.replace(/000001-.*/, "000002-new.json")]: { schema: "pappra/revision/3" },
   });
   assert.equal(app.json("checkpoint", "--decision", "d").code, "schema_newer");
   assert.equal(app.json("resume").code, "schema_newer");

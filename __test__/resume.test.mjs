@@ -284,7 +284,7 @@ test("unusual states work, and say what was not seen", (t) => {
     [top.at("shallow"), /1 file differs/],
     [conflicted("merging", "merge"), /a merge is under way/],
     [conflicted("rebasing", "rebase"), /a rebase is under way/],
-    [parent, /files inside the nested repository sub/],
+    [parent, /1 file differs/],
     [top.at("plain").write({ f: "1", "node_modules/x": "" }), /there is no Git here/],
   ]) {
     assert.equal(start(place.init()).exit, 0);

@@ -8,6 +8,7 @@ import {
   cloneOf,
   COMMITTED,
   discardWork,
+  everyObject,
   makeWork,
   sha256,
   share,
@@ -21,7 +22,6 @@ const push = (place, ...args) => place.json("task", "push", "--apply", ...args);
 const pull = (place, ...args) => place.json("task", "pull", ...args);
 const refsOf = (place) =>
   place.git("for-each-ref", "--format=%(refname)", "refs/pappra").split("\n").filter(Boolean);
-const everyObject = (place) => place.git("cat-file", "--batch-all-objects", "--batch");
 const codesOf = (list) => list.map(({ code }) => code);
 
 function machines(t) {
@@ -142,9 +142,9 @@ test("after a restore, a file that stayed behind is named, and no reason to rest
   save(app.write({ "db.conf": "postgres://app:s3cr3t123@db.internal/x", "new.js": "" }));
   assert.deepEqual(push(app).deliveries[0].files, ["new.js"]);
   pull(clone);
-  clone.pappra("task", "restore", "--apply");
+  assert.equal(clone.json("task", "restore", "--apply").exit, 1);
   assert.doesNotMatch(clone.pappra("resume"), /task restore/);
-  assert.match(clone.pappra("resume"), /work on db\.conf, of which only a digest/);
+  assert.match(clone.pappra("resume"), /work on db\.conf, whose content is not here/);
 });
 
 test("two tasks that only share a name are joined only when asked", (t) => {
@@ -171,7 +171,7 @@ test("secrets and trails stay on the machine", (t) => {
   const { leftOut, files } = push(app).deliveries[0];
   assert.deepEqual(
     [files, leftOut.map(({ path, reason }) => `${path} ${reason}`)],
-    [[], [".env secret", "copy-of-env.txt secret", "edited.js secret"]],
+    [[], ["edited.js secret", ".env secret", "copy-of-env.txt secret"]],
   );
   assert.match(everyObject(remote), /Use \[masked\]/);
   assert.doesNotMatch(everyObject(remote), /in-env|in-ignored|in-trail|ghp_/);
@@ -279,7 +279,7 @@ test("a crafted ref is refused whole, and other tasks still arrive", async (t) =
     ["a missing list", (files) => delete files[listName], /missing/],
     ["an altered record", (files) => (files[recordName] = "{}"), /schema/],
     ["another task's record", (_, record) => (record.taskId = "t"), /another task/],
-    ["a newer schema", (_, record) => (record.schema = "pappra/revision/2"), /newer Pappra/],
+    ["a newer schema", (_, record) => (record.schema = "pappra/revision/3"), /newer Pappra/],
     ["an endless note", (_, record) => (record.objective = "x".repeat(5000)), /limit is 4096/],
     ["a share", (_, { snapshot }) => (snapshot.collaborationRecordRef = "//x/y"), /network share/],
     ["a huge number", (_, record) => (record.number = 2 ** 32 - 1), /out of range/],
@@ -294,8 +294,8 @@ test("a crafted ref is refused whole, and other tasks still arrive", async (t) =
     const { [recordName]: text, ...files } = honest;
     const record = { ...JSON.parse(text), taskId: `bad-${at}` };
     tamper(files, record);
-    const stem = `000001-${sha256(JSON.stringify(record))}`;
-    files[`revisions/${stem}.json`] = JSON.stringify(record);
+    const stem = `000001-${record.copyOf.slice(7)}`;
+    files[`revisions/000001-${sha256(JSON.stringify(record))}.json`] = JSON.stringify(record);
     const entries = Object.entries(files).map(
       ([path, content]) => `M 100644 inline ${path}\ndata ${content.length}\n${content}\n`,
     );

@@ -56,13 +56,6 @@ test("a result is tied to the code that it ran on", (t) => {
   assert.equal(app.json("validate", "other").exit, 2);
 });
 
-test("a result claims nothing about a nested repository", (t) => {
-  const app = withCommands(t, { test: "true" });
-  app.repo("lib", { "b.txt": "" });
-  app.pappra("validate");
-  assert.match(app.pappra("resume"), /test passed on this code, as far as it is seen/);
-});
-
 test("a run during which the code changed proves nothing", (t) => {
   const app = withCommands(t, { fix: "echo fixed > a.txt" });
   assert.equal(app.json("validate").diagnostics[0].code, "tree_changed");
@@ -79,4 +72,29 @@ test("nothing outlives a timeout or Ctrl-C", async (t) => {
   child.kill("SIGINT");
   assert.equal((await done).status, 130);
   await until(() => !isRunning(Number(app.read("../pid"))));
+});
+
+test("a pass does not outlast a stash during the run, or an edit in a nested repository", (t) => {
+  const app = withCommands(t, { stash: "git stash -q; git stash pop -q", test: "exit 0" });
+  app.write({ "a.txt": "edited" }).repo("inner", { "b.txt": "1" });
+  const freshness = () => app.json("resume").validations.map((state) => state.freshness);
+  for (let run = 0; run < 2; run++) app.pappra("validate");
+  assert.deepEqual(freshness(), ["stale", "current"]);
+  app.write({ "inner/b.txt": "2" });
+  assert.deepEqual(freshness(), ["stale", "stale"]);
+});
+
+test("a file that is written and put back unties the result, unless the command always does that", (t) => {
+  const app = withCommands(t, { generate: "printf good > a.txt" });
+  const digests = [1, 2].map(() => app.json("validate").results[0].treeDigest);
+  assert.deepEqual(digests.map(Boolean), [false, true]);
+});
+
+test("a later failure outranks a pass that was recorded with the clock ahead", (t) => {
+  const app = withCommands(t, { test: "[ ! -e ../broken ]" });
+  app.pappra("validate");
+  const runs = Object.keys(app.snapshot()).find((path) => path.includes("/validations/"));
+  app.write({ [runs]: app.read(runs).replace(/"at": "\d{4}/, '"at": "2999'), "../broken": "" });
+  app.run("validate");
+  assert.equal(app.json("resume").validations[0].result, "failed");
 });

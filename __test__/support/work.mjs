@@ -67,6 +67,14 @@ export function stateOf(place) {
 
 export const sha256 = (content) => createHash("sha256").update(content).digest("hex");
 
+export const everyObject = (place) => place.git("cat-file", "--batch-all-objects", "--batch");
+
+/** `git submodule` is a script that needs more tools than a sandbox has. */
+export const submodule = (place, ...args) =>
+  place
+    .with({ PATH: process.env.PATH, GIT_ALLOW_PROTOCOL: "file" })
+    .git("submodule", "-q", ...args);
+
 /** A bare remote that has `app`'s branch, and a clone of it. */
 export function share(app, name = "app", ...initFlags) {
   const remote = app.at("..").repo(`${name}.git`, undefined, "--bare", ...initFlags);

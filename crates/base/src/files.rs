@@ -24,10 +24,7 @@ pub enum Access {
 
 /// The file's bytes, or `None` if it does not exist.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    let metadata = match fs::metadata(path) {
-        Err(cause) if is_absent(&cause) => return Ok(None),
-        other => other.at("read", path)?,
-    };
+    let Some(metadata) = metadata(path)? else { return Ok(None) };
     // Opening a FIFO would block.
     if !metadata.is_file() {
         return Err(Error::invalid(
@@ -46,6 +43,23 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
         file => file.and_then(|file| file.take(limit).read_to_end(&mut bytes)).at("read", path)?,
     };
     Ok(Some(bytes))
+}
+
+/// `None` only if nothing is there: a path that cannot be looked at is an error.
+pub fn metadata(path: &Path) -> Result<Option<fs::Metadata>> {
+    unless_absent(fs::metadata(path), path)
+}
+
+/// Like [`metadata`], without following a final symlink.
+pub fn symlink_metadata(path: &Path) -> Result<Option<fs::Metadata>> {
+    unless_absent(fs::symlink_metadata(path), path)
+}
+
+fn unless_absent<T>(found: io::Result<T>, path: &Path) -> Result<Option<T>> {
+    match found {
+        Err(cause) if is_absent(&cause) => Ok(None),
+        other => other.map(Some).at("read", path),
+    }
 }
 
 /// Reads a stream to its end, and gives up as soon as it passes the limit.

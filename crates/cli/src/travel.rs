@@ -6,8 +6,8 @@ use pappra_app::tasks;
 use pappra_base::text::{clip, count, one_line, size};
 use pappra_base::{Context, Id, Result};
 use pappra_continuity::{
-    Delivery, LeftOut, PullRequest, Pulled, PushRequest, Pushed, RestoreRequest, Restored,
-    RestoredFile, RevisionName,
+    Delivery, LeftOut, LeftOutReason, PullRequest, Pulled, PushRequest, Pushed, RestoreRequest,
+    Restored, RestoredFile, RevisionName,
 };
 use pappra_tree::ChangeKind;
 
@@ -39,6 +39,9 @@ pub struct PushArgs {
     /// The Git remote [default: origin]
     #[arg(long, value_name = "NAME")]
     remote: Option<String>,
+    /// Also send this untracked file, directory or nested repository
+    #[arg(long, value_name = "PATH")]
+    include: Vec<PathBuf>,
     /// Do it, rather than preview what would leave this machine
     #[arg(long)]
     apply: bool,
@@ -59,12 +62,13 @@ pub fn restore(ui: &Ui, args: RestoreArgs) -> Result<Exit> {
         RestoreRequest { task_id: task, revision, worktree, repository: repo, any_base, apply };
     let restored = tasks::restore(&ui.context, request)?;
     ui.show(&restored, &restored.diagnostics, || describe_restored(ui, &restored));
-    Ok(0)
+    Ok(Exit::from(!restored.ok))
 }
 
-pub fn push(ui: &Ui, PushArgs { task, remote, apply }: PushArgs) -> Result<Exit> {
-    let pushed = tasks::push(&with_prompts(ui), PushRequest { task_id: task, remote, apply })?;
-    ui.show(&pushed, &pushed.diagnostics, || describe_pushed(&pushed));
+pub fn push(ui: &Ui, PushArgs { task, remote, include, apply }: PushArgs) -> Result<Exit> {
+    let pushed =
+        tasks::push(&with_prompts(ui), PushRequest { task_id: task, remote, include, apply })?;
+    ui.show(&pushed, &pushed.diagnostics, || describe_pushed(ui, &pushed));
     Ok(0)
 }
 
@@ -91,6 +95,7 @@ fn describe_restored(ui: &Ui, restored: &Restored) -> String {
         _ if restored.files.is_empty() && place.is_empty() => {
             format!("Nothing to restore from {what}")
         }
+        true if !restored.ok => format!("Restored part of {what}{place}"),
         true => format!("Restored {what}{place}"),
         false => format!("With --apply, this would restore {what}{place}"),
     };
@@ -112,32 +117,40 @@ fn describe_restored(ui: &Ui, restored: &Restored) -> String {
         format!("{}\n", ui.advice(&format!("To undo it, run `{command}`")))
     });
     let files = table(restored.files.iter().map(row));
-    format!("{heading}\n{files}{}{undo}", left_out("Recorded by digest only:", &restored.left_out))
+    let left_out = left_out("Not brought back:", &restored.left_out, restored.left_out_more);
+    format!("{heading}\n{files}{left_out}{undo}")
 }
 
-fn describe_pushed(pushed: &Pushed) -> String {
+fn describe_pushed(ui: &Ui, pushed: &Pushed) -> String {
     let task = paint(BOLD, &pushed.task_id);
     let describe = |delivery: &Delivery| {
         let Delivery { url, revisions, notes, bytes, .. } = delivery;
         let verb = if pushed.applied { "Sent" } else { "With --apply, this would send" };
         let records = (*revisions > 0).then(|| {
             let (revisions, notes) = (count(*revisions, "revision"), count(*notes, "note"));
-            format!("{revisions} with {notes}, session ids and the checkout's path")
+            format!("{revisions} with {notes} and session ids")
         });
         let lines = (records.into_iter())
-            .chain(["the name and digest of every file that Git does not ignore".into()])
             .chain(delivery.files.iter().map(|path| format!("uncommitted  {}", one_line(path))));
         format!(
             "{verb} {task} to {url} ({})\n{}{}",
             size(*bytes),
             lines.map(|line| format!("  {line}\n")).collect::<String>(),
-            left_out("Their content stays here:", &delivery.left_out)
+            left_out("These stay here:", &delivery.left_out, 0)
         )
     };
     if pushed.deliveries.is_empty() {
         return format!("The remote has all of {task}\n");
     }
-    pushed.deliveries.iter().map(describe).collect()
+    let mut left_out = pushed.deliveries.iter().flat_map(|delivery| &delivery.left_out);
+    let advice = match left_out.find(|file| file.reason.can_be_included()) {
+        Some(LeftOut { reason: LeftOutReason::ForeignRemote, .. }) => {
+            "To send a nested repository's work to its own remote, add --include <its path>"
+        }
+        Some(_) => "To send an untracked file of another kind, add --include <path>",
+        None => return pushed.deliveries.iter().map(describe).collect(),
+    };
+    format!("{}{}\n", pushed.deliveries.iter().map(describe).collect::<String>(), ui.advice(advice))
 }
 
 fn describe_pulled(ui: &Ui, pulled: &Pulled) -> String {
@@ -160,7 +173,16 @@ fn describe_pulled(ui: &Ui, pulled: &Pulled) -> String {
     table(rows) + &ui.next_steps(&steps)
 }
 
-fn left_out(title: &str, files: &[LeftOut]) -> String {
-    let lines = files.iter().map(|file| format!("  {} ({})\n", one_line(&file.path), file.reason));
-    if files.is_empty() { String::new() } else { format!("{title}\n{}", lines.collect::<String>()) }
+fn left_out(title: &str, files: &[LeftOut], unnamed: usize) -> String {
+    const LISTED: usize = 50;
+    if files.is_empty() {
+        return String::new();
+    }
+    let line = |file: &LeftOut| format!("  {} ({})\n", one_line(&file.path), file.reason);
+    let mut text = format!("{title}\n{}", files.iter().take(LISTED).map(line).collect::<String>());
+    let more = files.len().saturating_sub(LISTED) + unnamed;
+    if more > 0 {
+        text += &format!("  and {}; --json names those that are known\n", count(more, "more file"));
+    }
+    text
 }

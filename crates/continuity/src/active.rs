@@ -138,13 +138,13 @@ impl Continuity<'_> {
     /// The tasks that could be meant, and whether the first one surely is.
     fn candidates(&self) -> Result<(Vec<Task>, bool)> {
         let open = |id: &Id| Ok::<_, Error>(self.store.load(id)?.filter(|task| !task.closed));
-        let binding = self.caller.session.as_deref().and_then(|session| self.binding(session));
+        let binding = self.binding()?;
         if let Some(task) =
             binding.as_ref().map(|binding| open(&binding.task)).transpose()?.flatten()
         {
             return Ok((vec![task], true));
         }
-        let checkout = self.checkout();
+        let checkout = self.checkout()?;
         let default = checkout.as_ref().and_then(|checkout| self.default_of(checkout));
         // After its own task is closed, a session must not fall into someone else's.
         if let Some(default) =
@@ -200,15 +200,24 @@ impl Continuity<'_> {
                     .find_map(|dir| dir.metadata().and_then(|dir| dir.modified()).ok()),
             )
         });
-        let loaded = ids.iter().take(EXAMINED_TASKS).filter_map(|id| self.store.load(id).ok()?);
-        let mut tasks: Vec<_> =
-            loaded.filter(|task| !task.closed).take(LISTED_CANDIDATES).collect();
+        let mut tasks = Vec::new();
+        for id in ids.iter().take(EXAMINED_TASKS) {
+            match self.store.load(id) {
+                Ok(task) => tasks.extend(task.filter(|task| !task.closed)),
+                // It may be the very task that is meant.
+                Err(problem) if problem.status == Status::Unavailable => return Err(problem),
+                Err(_) => {}
+            }
+            if tasks.len() == LISTED_CANDIDATES {
+                break;
+            }
+        }
         tasks.sort_by_key(|task| Reverse(task.updated_at));
         Ok(tasks)
     }
 
     pub(crate) fn claim(&self, writer: &Writer, task: &Id, claim: Claim) -> Result<()> {
-        let stored = self.checkout().unwrap_or_default();
+        let stored = self.checkout()?.unwrap_or_default();
         let mut checkout = stored.clone();
         if claim == Claim::Use {
             checkout.holders.clear();
@@ -239,7 +248,7 @@ impl Continuity<'_> {
 
     /// After `/clear`, which ends a session and starts another, the work goes on with the same task.
     pub fn succeed_cleared_session(&self) -> Result<()> {
-        let holders = self.checkout().unwrap_or_default().holders;
+        let holders = self.checkout()?.unwrap_or_default().holders;
         let ended = holders.iter().filter_map(|holder| {
             let session = self.workspace.session(&holder.session)?;
             let has_just_ended =
@@ -257,20 +266,18 @@ impl Continuity<'_> {
     }
 
     pub(crate) fn is_bound_to(&self, task: &Id) -> bool {
-        self.caller
-            .session
-            .as_deref()
-            .and_then(|session| self.binding(session))
-            .is_some_and(|binding| binding.task == *task)
+        self.binding().is_ok_and(|binding| binding.is_some_and(|binding| binding.task == *task))
     }
 
     /// A copy in the checkout is the newer one: any write to the store first takes those over.
-    fn checkout(&self) -> Option<Checkout> {
-        self.store.copies(self.checkout_path()).last()
+    fn checkout(&self) -> Result<Option<Checkout>> {
+        Ok(self.store.copies(self.checkout_path())?.pop())
     }
 
-    fn binding(&self, session: &str) -> Option<Binding> {
-        self.store.copies(binding_path(session)).max_by_key(|binding: &Binding| binding.at)
+    fn binding(&self) -> Result<Option<Binding>> {
+        let Some(session) = &self.caller.session else { return Ok(None) };
+        let copies: Vec<Binding> = self.store.copies(binding_path(session))?;
+        Ok(copies.into_iter().max_by_key(|binding| binding.at))
     }
 
     fn checkout_path(&self) -> PathBuf {

@@ -34,8 +34,9 @@ impl Continuity<'_> {
                 };
                 Check::warning(ID, TITLE, problem).of(&path)
             }));
-            let latest =
-                history.revisions.iter().rev().find_map(|stored| stored.revision.snapshot.as_ref());
+            // A push does not always send the lists.
+            let latest = history.revisions.iter().rev().find_map(|stored| stored.checkpoint());
+            let latest = latest.filter(|latest| !latest.is_copy).map(|latest| latest.snapshot);
             let lists =
                 latest.iter().flat_map(|snapshot| &snapshot.repositories).filter_map(|state| {
                     Some([state.tree_digest?].into_iter().chain(state.patch_digest))

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use pappra_base::{Id, RelPath};
 use pappra_syntax::cite;
-use pappra_tree::{Change, ChangeKind, ContentId, WorkingTree};
-use pappra_workspace::Repository;
+use pappra_tree::{Change, ChangeKind, ContentId, Entry, File, ObjectFormat, WorkingTree};
+use pappra_workspace::{NestedKind, Repository};
 use serde::{Deserialize, Serialize};
 
 use crate::drift::Changes;
-use crate::limits;
 use crate::note::{LiveNote, StaleCitation};
 use crate::present::Present;
+use crate::{limits, work};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Citation {
@@ -74,17 +74,28 @@ impl<'a> Citations<'a> {
         });
         let from_repository_roots = || {
             only(self.present.trees().filter_map(|(repository, tree)| {
-                let path = mention.strip_prefix(&format!("{}:", repository.id)).unwrap_or(mention);
+                let path = match &repository.nested {
+                    // `README.md` does not mean a submodule's.
+                    Some(nested) if nested.kind != NestedKind::Worktree => {
+                        mention.strip_prefix(&repository.shown_path(""))?
+                    }
+                    _ => mention.strip_prefix(&format!("{}:", repository.id)).unwrap_or(mention),
+                };
                 cite(repository, tree, path.parse::<RelPath>().ok()?.as_str())
             }))
         };
+        // A name that the workspace's own files have is not looked for in its submodules.
         let by_ending = || {
             let ending = format!("/{mention}");
             let files = self.present.trees().flat_map(|(repository, tree)| {
                 tree.files().iter().map(move |file| (repository, tree, file))
             });
-            let (repository, tree, file) =
-                only(files.filter(|(.., file)| file.path.ends_with(&ending)))?;
+            let named = files.filter(|(repository, _, file)| {
+                file.path.ends_with(&ending) || repository.nested.is_some() && file.path == mention
+            });
+            let (own, nested): (Vec<_>, Vec<_>) = named.partition(|(it, ..)| it.nested.is_none());
+            let candidates = if own.is_empty() { nested } else { own };
+            let (repository, tree, file) = only(candidates.into_iter())?;
             cite(repository, tree, &file.path)
         };
         from_bases.or_else(from_repository_roots).or_else(by_ending)
@@ -97,8 +108,10 @@ impl<'a> Citations<'a> {
             .digests
             .entry((&cite.repository, &cite.path))
             .or_insert_with(|| digest_of(tree, &cite.path));
-        (digest != cite.digest && !tree.leaves_out(&cite.path))
-            .then(|| Citation { digest, ..cite.clone() })
+        if digest == cite.digest || is_same_or_unknown(tree, cite) {
+            return None;
+        }
+        Some(Citation { digest, ..cite.clone() })
     }
 
     /// Why a note is stale, given also what was [`Self::discover`]ed about it.
@@ -198,14 +211,40 @@ fn as_it_was(repository: &Id, change: &Change, symbol: Option<String>) -> Option
     })
 }
 
+/// Whether the bytes are as they were although Git now converts them otherwise, or cannot be seen.
+fn is_same_or_unknown(tree: &WorkingTree, cite: &Citation) -> bool {
+    digest_by(tree, &cite.path, File::raw_id) == cite.digest
+        || tree.leaves_out(&cite.path)
+        || tree.cannot_read(cite.path.trim_end_matches('/'))
+}
+
 fn digest_of(tree: &WorkingTree, path: &str) -> Option<ContentId> {
-    let Some(dir) = path.strip_suffix('/') else { return tree.file(path).map(|file| file.id) };
-    let listing: Vec<u8> = tree
-        .files_below(dir)
-        .iter()
-        .flat_map(|file| [file.path.as_bytes(), file.id.as_bytes()].concat())
-        .collect();
-    (!listing.is_empty()).then(|| tree.format.id_of(&listing))
+    digest_by(tree, path, |file| file.id)
+}
+
+fn digest_by(tree: &WorkingTree, path: &str, id: fn(&File) -> ContentId) -> Option<ContentId> {
+    let Some(dir) = path.strip_suffix('/') else { return tree.file(path).map(id) };
+    let files = tree.files_below(dir).iter().map(|file| (file.path.as_str(), id(file)));
+    directory_digest(tree.format, files)
+}
+
+/// What a citation of `path` holds in a tree of these files, which are sorted by path.
+pub fn digest_in(format: ObjectFormat, entries: &[Entry], path: &str) -> Option<ContentId> {
+    if !path.ends_with('/') {
+        return work::find(entries, path).map(|version| version.id);
+    }
+    let from_dir = &entries[entries.partition_point(|entry| entry.path.as_str() < path)..];
+    let below = from_dir.iter().take_while(|entry| entry.path.starts_with(path));
+    directory_digest(format, below.map(|entry| (entry.path.as_str(), entry.version.id)))
+}
+
+fn directory_digest<'f>(
+    format: ObjectFormat,
+    files: impl Iterator<Item = (&'f str, ContentId)>,
+) -> Option<ContentId> {
+    let listing: Vec<u8> =
+        files.flat_map(|(path, id)| [path.as_bytes(), id.as_bytes()].concat()).collect();
+    (!listing.is_empty()).then(|| format.id_of(&listing))
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

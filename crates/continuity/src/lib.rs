@@ -10,6 +10,7 @@ mod checkpoint;
 mod checks;
 mod citation;
 mod drift;
+mod file_kind;
 mod git;
 mod limits;
 mod lineage;
@@ -39,7 +40,7 @@ pub use revision::{Completeness, Event, Harness, NativeRef, ValidationResult};
 pub use tasks::{LogEntry, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary};
 pub use travel::{Delivery, PullRequest, Pulled, PushRequest, Pushed};
 pub use validation::{Freshness, ValidateRequest, Validated, ValidationState};
-pub use work::LeftOut;
+pub use work::{LeftOut, LeftOutReason};
 
 use pappra_base::{Caller, Context, Result};
 use pappra_workspace::Workspace;

@@ -87,7 +87,7 @@ impl<'a> Lineage<'a> {
 pub fn describe_all(context: &Context, checkpoints: &[Checkpoint]) -> String {
     let describe = |checkpoint: &Checkpoint| {
         let place = checkpoint.snapshot.repositories.first();
-        let place = place.map_or(String::new(), |state| format!(" in {}", state.root.display()));
+        let place = place.map_or(String::new(), |state| format!(" in {}", state.place()));
         let author = Some(&checkpoint.author).filter(|author| **author != Caller::default());
         format!(
             "{} (checkpoint {}, {}{}{place})",

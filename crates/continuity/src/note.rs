@@ -1,6 +1,8 @@
 //! What an agent or a person wrote down about a task.
 
-use pappra_base::{Caller, Digest, Timestamp};
+use std::borrow::Cow;
+
+use pappra_base::{Caller, Digest, Timestamp, secrets};
 use pappra_tree::ChangeKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,6 +45,14 @@ impl Note {
             NoteKind::Limitation => 'l',
         };
         Self { id: format!("{letter}-{:.8}", Digest::of(&text).hex()), kind, text, cites }
+    }
+
+    /// The note without the secrets that an earlier version left in it. Its id would betray them too.
+    pub fn masked(&self) -> Self {
+        match secrets::mask(&self.text) {
+            Cow::Owned(text) => Self::new(self.kind, text, self.cites.clone()),
+            Cow::Borrowed(_) => self.clone(),
+        }
     }
 }
 

@@ -1,44 +1,93 @@
 //! The repositories as they are now, scanned once per operation.
 
-use pappra_base::{Id, Result};
+use pappra_base::{Error, Id, Result};
 use pappra_tree::WorkingTree;
-use pappra_workspace::Repository;
 use pappra_workspace::config::UNDECLARED_ROOT;
+use pappra_workspace::{NestedKind, Repository};
 
 use crate::Continuity;
+use crate::revision::RepositoryState;
+use crate::task::Checkpoint;
 
-pub struct Present(pub Vec<Observed>);
+pub struct Present {
+    /// The workspace's own, then those nested in them.
+    pub repositories: Vec<ScannedRepository>,
+    /// Other ids under which a repository was recorded, with its place in the list.
+    aliases: Vec<(Id, usize)>,
+}
 
-pub struct Observed {
+pub struct ScannedRepository {
     pub repository: Repository,
     /// One that cannot be scanned costs only its own part of the result.
     pub tree: Result<WorkingTree>,
-    pub is_root: bool,
 }
 
 impl Continuity<'_> {
-    pub(crate) fn present(&self) -> Present {
-        let observe = |repository: Repository| Observed {
-            tree: self.workspace.scan(self.context, &repository),
-            is_root: repository.root.as_ref().is_ok_and(|root| *root == self.workspace.root),
-            repository,
-        };
-        Present(self.workspace.repositories().into_iter().map(observe).collect())
+    /// `checkpoint` is the one that it will be compared with.
+    pub(crate) fn present(&self, checkpoint: Option<&Checkpoint>) -> Present {
+        let scanned = self.workspace.scan_all(self.context).into_iter();
+        let repositories = scanned.map(|(repository, tree)| ScannedRepository { repository, tree });
+        let mut present = Present { repositories: repositories.collect(), aliases: Vec::new() };
+        let root = present.position_of(&self.workspace.root);
+        // The root may have been declared since.
+        present.aliases.extend(root.map(|at| (Id::from_name(UNDECLARED_ROOT, ""), at)));
+        let states = checkpoint.map_or(&[][..], |checkpoint| &checkpoint.snapshot.repositories);
+        present.match_worktrees(states, root);
+        present
     }
 }
 
 impl Present {
-    pub fn get(&self, id: &Id) -> Option<&Observed> {
-        let by_id = self.0.iter().find(|observed| observed.repository.id == *id);
-        // The root may have been declared since.
+    /// A worktree has one id when seen from the folder of its bare repository, and another from inside.
+    fn match_worktrees(&mut self, states: &[RepositoryState], root: Option<usize>) {
+        let is_worktree = |state: &&RepositoryState| {
+            state.nested.as_ref().is_some_and(|nested| nested.kind == NestedKind::Worktree)
+        };
+        let Some(root) = root else {
+            let by_root =
+                |it: &RepositoryState| Some((it.repo_id.clone(), self.position_of(&it.root)?));
+            let found: Vec<_> = states.iter().filter_map(by_root).collect();
+            return self.aliases.extend(found);
+        };
+        let worktrees = || states.iter().filter(is_worktree);
+        let this_one = worktrees().find(|state| self.position_of(&state.root) == Some(root));
+        let nearest = this_one.or(worktrees().find(|it| it.has_work())).or(worktrees().next());
+        self.aliases.extend(nearest.map(|state| (state.repo_id.clone(), root)));
+    }
+
+    fn position_of(&self, root: &std::path::Path) -> Option<usize> {
+        let mut roots = self.repositories.iter().map(|scanned| scanned.repository.root.as_deref());
+        roots.position(|other| other.is_ok_and(|other| other == root))
+    }
+
+    pub fn get(&self, id: &Id) -> Option<&ScannedRepository> {
+        let by_id = self.repositories.iter().find(|scanned| scanned.repository.id == *id);
         by_id.or_else(|| {
-            self.0.iter().find(|observed| observed.is_root && id.as_str() == UNDECLARED_ROOT)
+            let (_, at) = self.aliases.iter().find(|(alias, _)| alias == id)?;
+            Some(&self.repositories[*at])
+        })
+    }
+
+    /// The repository that a checkpoint's state describes.
+    pub fn repository_of(&self, state: &RepositoryState) -> Result<&ScannedRepository> {
+        self.get(&state.repo_id).ok_or_else(|| match &state.nested {
+            Some(nested) => {
+                let message = format!("{} is not checked out here", nested.path);
+                Error::not_found("repository_missing", message).hint(match nested.kind {
+                    NestedKind::Submodule => "run `git submodule update --init --recursive`",
+                    _ => "check it out there",
+                })
+            }
+            None => {
+                let message = format!("this workspace has no repository `{}`", state.repo_id);
+                Error::not_found("repository_unknown", message)
+                    .hint("add it with `pappra init --reconfigure`")
+            }
         })
     }
 
     pub fn trees(&self) -> impl Iterator<Item = (&Repository, &WorkingTree)> {
-        self.0
-            .iter()
-            .filter_map(|observed| Some((&observed.repository, observed.tree.as_ref().ok()?)))
+        let scanned = self.repositories.iter();
+        scanned.filter_map(|scanned| Some((&scanned.repository, scanned.tree.as_ref().ok()?)))
     }
 }

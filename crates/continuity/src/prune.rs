@@ -12,7 +12,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::revision::RepositoryState;
-use crate::store::task_dir;
 use crate::{Continuity, work};
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -56,7 +55,7 @@ impl Continuity<'_> {
             for dir in pruned
                 .tasks
                 .iter()
-                .flat_map(|id| self.store.places(task_dir(id)))
+                .flat_map(|id| self.store.places(self.store.task_dir(id)))
                 .filter(|dir| dir.exists())
             {
                 // Out of sight in one step, so that a kill leaves no half of a history.
@@ -66,6 +65,7 @@ impl Continuity<'_> {
                 files::remove(&doomed)?;
             }
             blobs.iter().try_for_each(|blob| files::remove(blob))?;
+            self.forget_old_displaced_files(writer.dir)?;
             files::remove_older_than(&writer.dir.join("bindings"), DAY * BINDING_DAYS)?;
             Ok(Pruned { applied: true, ..pruned })
         })

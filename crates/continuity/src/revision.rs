@@ -7,12 +7,14 @@ use std::path::PathBuf;
 
 use pappra_base::json::Record;
 use pappra_base::{Caller, Digest, HostId, Id, Timestamp, Uuid};
-use pappra_tree::ContentId;
+use pappra_tree::{ContentId, LineEndings};
+use pappra_workspace::Nested;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::citation::Citation;
 use crate::note::{Note, NoteId};
+use crate::work::LeftOut;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +39,20 @@ pub struct Revision {
 
 impl Record for Revision {
     const SCHEMA: &'static str = "pappra/revision/1";
+}
+
+/// A revision as a push sends it, without what is private. It takes the original's place in the history.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RevisionCopy {
+    /// The original's digest. It tells nothing of the original, whose random id is not copied.
+    pub copy_of: Digest,
+    #[serde(flatten)]
+    pub revision: Revision,
+}
+
+impl Record for RevisionCopy {
+    const SCHEMA: &'static str = "pappra/revision/2";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -88,7 +104,11 @@ pub struct Snapshot {
 pub struct RepositoryState {
     pub repo_id: Id,
     pub checkout_id: String,
+    /// Empty in a checkpoint that was pulled.
     pub root: PathBuf,
+    /// Set for a submodule and the like.
+    #[serde(default)]
+    pub nested: Option<Nested>,
     pub head: Option<ContentId>,
     pub branch: Option<String>,
     pub dirty: Option<bool>,
@@ -99,12 +119,39 @@ pub struct RepositoryState {
     /// Names the stored list of all files. beta.10 kept none.
     #[serde(default)]
     pub tree_digest: Option<Digest>,
-    /// Uncommitted files that are recorded by digest only.
+    /// How the saved files were checked out.
     #[serde(default)]
-    pub withheld: Vec<Withheld>,
+    pub line_endings: Option<LineEndings>,
+    /// The first uncommitted files whose content was not saved, or not pushed.
+    #[serde(default)]
+    pub withheld: Vec<LeftOut>,
+    /// How many more there are.
+    #[serde(default)]
+    pub withheld_more: usize,
     /// What the checkpoint could not look at.
     #[serde(default)]
     pub not_seen: Vec<String>,
+}
+
+impl RepositoryState {
+    pub(crate) fn has_work(&self) -> bool {
+        self.patch_digest.is_some() || !self.withheld.is_empty()
+    }
+
+    /// A record names the first of them, and counts the rest.
+    pub(crate) fn set_withheld(&mut self, mut withheld: Vec<LeftOut>) {
+        self.withheld_more = withheld.len().saturating_sub(crate::limits::LIST_ITEMS);
+        withheld.truncate(crate::limits::LIST_ITEMS);
+        self.withheld = withheld;
+    }
+
+    /// Where the checkpoint was made, for a reader.
+    pub(crate) fn place(&self) -> String {
+        match self.root.as_os_str().is_empty() {
+            true => "another clone".into(),
+            false => self.root.display().to_string(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -121,21 +168,6 @@ pub enum RepositoryScope {
     Workspace,
     External,
     Unknown,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Withheld {
-    pub path: String,
-    pub reason: WithheldReason,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum WithheldReason {
-    Secret,
-    TooLarge,
-    OverBudget,
-    Unreadable,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits;
 use crate::lineage::Lineage;
 use crate::note::{LiveNote, NoteId, NoteKind};
-use crate::revision::{Completeness, Event, NoteEdits, Revision, Snapshot};
+use crate::revision::{Completeness, Event, NoteEdits, RepositoryState, Revision, Snapshot};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -36,6 +36,8 @@ pub struct Task {
 pub struct Checkpoint {
     pub path: PathBuf,
     pub digest: Digest,
+    /// Whether it was pulled.
+    pub is_copy: bool,
     pub number: u32,
     pub task_id: Id,
     pub workspace_id: Uuid,
@@ -47,7 +49,10 @@ pub struct Checkpoint {
 /// A revision and the file that it was read from.
 pub struct Stored {
     pub path: PathBuf,
+    /// The original's, also in a copy.
     pub digest: Digest,
+    /// Whether it is what a push sent of the revision.
+    pub is_copy: bool,
     pub revision: Revision,
 }
 
@@ -59,6 +64,7 @@ impl Stored {
             snapshot: revision.snapshot.clone()?,
             path: self.path.clone(),
             digest: self.digest,
+            is_copy: self.is_copy,
             number: revision.number,
             task_id: revision.task_id.clone(),
             workspace_id: revision.workspace_id,
@@ -69,6 +75,10 @@ impl Stored {
 }
 
 impl Checkpoint {
+    pub fn state_of(&self, repository: &Id) -> Option<&RepositoryState> {
+        self.snapshot.repositories.iter().find(|state| state.repo_id == *repository)
+    }
+
     /// What `--revision` takes where two machines used one number.
     pub fn short_digest(&self) -> String {
         format!("{:.12}", self.digest.hex())
@@ -124,6 +134,9 @@ impl Task {
     /// A revision does not replace next actions that its author never saw.
     fn step(&mut self, stored: &Stored, unseen: &HashSet<&NoteId>) {
         let revision = &stored.revision;
+        if stored.is_copy {
+            self.adopt_masked_ids(&revision.edits);
+        }
         self.edit_notes(revision, unseen);
         self.heads.retain(|head| !revision.parents.contains(head));
         self.heads.push(stored.digest);
@@ -135,6 +148,18 @@ impl Task {
         self.writer = (revision.event == Event::Checkpoint || revision.author.session.is_some())
             .then(|| revision.author.clone());
         self.checkpoint = stored.checkpoint().or(self.checkpoint.take());
+    }
+
+    /// A push gives a note that it has to mask another id. Edits that come back use that one.
+    fn adopt_masked_ids(&mut self, edits: &NoteEdits) {
+        let confirmed = edits.confirmed.iter().map(|cited| &cited.id);
+        for id in edits.retracted.iter().chain(confirmed) {
+            if self.notes.iter().all(|live| live.note.id != *id)
+                && let Some(live) = self.notes.iter_mut().find(|live| live.note.masked().id == *id)
+            {
+                live.note = live.note.masked();
+            }
+        }
     }
 
     fn edit_notes(&mut self, revision: &Revision, unseen: &HashSet<&NoteId>) {

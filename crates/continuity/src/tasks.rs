@@ -103,7 +103,9 @@ pub struct TaskChange {
 impl Continuity<'_> {
     pub fn list(&self, include_closed: bool, limit: usize) -> Result<TaskList> {
         let active = self.active_id();
-        let (mut tasks, mut diagnostics) = (Vec::new(), self.workspace.diagnostics());
+        let mut tasks = Vec::new();
+        let mut diagnostics = self.workspace.diagnostics();
+        let mut denied = None;
         for id in self.store.task_ids()? {
             self.context.check()?;
             match self.store.load(&id) {
@@ -112,8 +114,17 @@ impl Continuity<'_> {
                     tasks.push(TaskSummary::new(&task, active.as_ref() == Some(&id)));
                     diagnostics.extend(task.damaged);
                 }
-                Err(problem) => diagnostics.push(problem.into_warning(id)),
+                Err(problem) => {
+                    diagnostics.push(problem.clone().into_warning(id));
+                    denied = denied.or(Some(problem).filter(Error::is_denied));
+                }
             }
+        }
+        // With nothing to list, a warning would read as "there is no task".
+        if tasks.is_empty()
+            && let Some(problem) = denied
+        {
+            return Err(problem);
         }
         let all = tasks.len();
         tasks.retain(|task| include_closed || !task.closed);
@@ -125,7 +136,7 @@ impl Continuity<'_> {
 
     pub fn show(&self, named: Option<&Id>) -> Result<TaskDetail> {
         let task = self.task(named)?;
-        let present = self.present();
+        let present = self.present(task.checkpoint.as_ref());
         let changes = task
             .checkpoint
             .as_ref()

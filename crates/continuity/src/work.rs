@@ -3,15 +3,17 @@
 //! Invariant: the list may be a stranger's. One that passes [`check_paths`] names nothing outside
 //! the tree, in `.git` or in our private files, however a file system reads its names.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 use pappra_base::{Error, Result, limits, text};
-use pappra_tree::{ContentId, Mode, Uncommitted, Version};
+use pappra_tree::{
+    ContentId, Conversions, Entry, LineEndings, Mode, ObjectFormat, Uncommitted, Version,
+};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::revision::{RepositoryState, WithheldReason};
+use crate::revision::RepositoryState;
 
 #[derive(Default)]
 pub struct Work {
@@ -20,14 +22,30 @@ pub struct Work {
     pub contents: HashMap<ContentId, Vec<u8>>,
 }
 
-/// A file whose content is not to be had, or is not to be sent.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+impl Work {
+    /// Gives the files the line endings that Git would give them in this checkout.
+    pub fn convert(&mut self, conversions: &Conversions, from: LineEndings, format: ObjectFormat) {
+        for file in &mut self.files {
+            if let Some(disk) = &mut file.disk
+                && disk.mode.is_regular()
+                && let Some(saved) = self.contents.get(&disk.id)
+                && let Some(converted) = conversions.checked_out_here(&file.path, saved, from)
+            {
+                disk.id = format.id_of(&converted);
+                self.contents.insert(disk.id, converted);
+            }
+        }
+    }
+}
+
+/// An uncommitted file whose content was not saved, or is not sent.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LeftOut {
     pub path: String,
     pub reason: LeftOutReason,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum LeftOutReason {
     Secret,
@@ -36,28 +54,33 @@ pub enum LeftOutReason {
     Unreadable,
     Submodule,
     Missing,
+    /// Git encrypts it, or passes it through another filter.
+    Filtered,
+    /// Marked `--skip-worktree` or `--assume-unchanged`.
+    Hidden,
+    Ignored,
+    /// Untracked, and not known to be work.
+    Stray,
+    /// In a nested repository whose remote is someone else's.
+    ForeignRemote,
+    /// In a nested repository that is not checked out here.
+    NotCheckedOut,
 }
 
 impl LeftOutReason {
     /// Why there is no content for this version of a path.
     pub(crate) fn of(state: &RepositoryState, path: &str, version: Version) -> Self {
-        let withheld = state.withheld.iter().find(|withheld| withheld.path == path);
-        match withheld {
+        match state.withheld.iter().find(|withheld| withheld.path == path) {
             _ if version.mode == Mode::Submodule => Self::Submodule,
-            Some(withheld) => withheld.reason.into(),
+            Some(withheld) => withheld.reason,
+            None if state.withheld_more > 0 => Self::OverBudget,
             None => Self::Missing,
         }
     }
-}
 
-impl From<WithheldReason> for LeftOutReason {
-    fn from(reason: WithheldReason) -> Self {
-        match reason {
-            WithheldReason::Secret => Self::Secret,
-            WithheldReason::TooLarge => Self::TooLarge,
-            WithheldReason::OverBudget => Self::OverBudget,
-            WithheldReason::Unreadable => Self::Unreadable,
-        }
+    /// Whether `task push --include` sends such a file.
+    pub fn can_be_included(self) -> bool {
+        matches!(self, Self::Stray | Self::ForeignRemote)
     }
 }
 
@@ -68,8 +91,14 @@ impl fmt::Display for LeftOutReason {
             Self::TooLarge => "too large",
             Self::OverBudget => "past the checkpoint's limit",
             Self::Unreadable => "unreadable",
-            Self::Submodule => "a submodule",
+            Self::Submodule => "a submodule at another commit",
             Self::Missing => "not stored on this machine",
+            Self::Filtered => "Git encrypts or filters it",
+            Self::Hidden => "Git is told not to look at it",
+            Self::Ignored => "Git ignores it",
+            Self::Stray => "not source, a document or a kind that Git tracks here",
+            Self::NotCheckedOut => "not checked out here",
+            Self::ForeignRemote => "its repository's remote is someone else's",
         })
     }
 }
@@ -85,7 +114,27 @@ pub fn parse_list(bytes: &[u8]) -> Result<Vec<Uncommitted>> {
 
 /// The versions that are not simply HEAD's: the one on disk, and the one that was staged.
 pub fn own_versions(file: &Uncommitted) -> impl Iterator<Item = Version> {
-    file.disk.into_iter().chain(file.index.filter(|_| file.index != file.head))
+    let staged = if file.index == file.head { None } else { file.index };
+    file.disk.into_iter().chain(staged)
+}
+
+/// A commit's files with the work laid over them, sorted by path.
+pub fn overlay(committed: &[Entry], work: &[Uncommitted]) -> Vec<Entry> {
+    let mut files: BTreeMap<_, _> =
+        committed.iter().map(|entry| (entry.path.as_str(), entry.version)).collect();
+    for file in work {
+        match file.converted_disk() {
+            Some(version) => files.insert(&file.path, version),
+            None => files.remove(file.path.as_str()),
+        };
+    }
+    files.into_iter().map(|(path, version)| Entry { path: path.into(), version }).collect()
+}
+
+/// `entries` is sorted by path.
+pub fn find(entries: &[Entry], path: &str) -> Option<Version> {
+    let at = entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok()?;
+    Some(entries[at].version)
 }
 
 /// The directories that hold a path, outermost first.

@@ -1,7 +1,7 @@
 //! How a file's content is named.
 //!
-//! A content id is the Git blob id of the raw bytes on disk, so an unfiltered file compares
-//! with the index and with any commit without being read again.
+//! A content id is a Git blob id, so a file compares with the index and with any commit
+//! without being read again.
 
 use std::fmt;
 use std::io::Read;
@@ -70,15 +70,39 @@ impl ObjectFormat {
 
     /// Streams the file, so that its size costs no memory and the deadline holds.
     pub fn id_of_file(self, context: &Context, path: &Path, size: u64) -> Result<ContentId> {
-        let mut file = std::fs::File::open(path).at("read", path)?.take(size);
+        Ok(self.hash_file(context, path, size)?.0)
+    }
+
+    /// The file's id, and whether it has a carriage return.
+    pub(crate) fn hash_file(
+        self,
+        context: &Context,
+        path: &Path,
+        size: u64,
+    ) -> Result<(ContentId, bool)> {
         let mut hasher = Hasher::new(self, size);
-        let mut buffer = vec![0; size.min(1 << 16) as usize];
-        loop {
-            context.check()?;
-            match file.read(&mut buffer).at("read", path)? {
-                0 => return Ok(hasher.finish()),
-                count => hasher.update(&buffer[..count]),
-            }
+        let mut has_carriage_return = false;
+        read_in_parts(context, path, size, |part| {
+            hasher.update(part);
+            has_carriage_return = has_carriage_return || memchr::memchr(b'\r', part).is_some();
+        })?;
+        Ok((hasher.finish(), has_carriage_return))
+    }
+}
+
+pub(crate) fn read_in_parts(
+    context: &Context,
+    path: &Path,
+    size: u64,
+    mut on_part: impl FnMut(&[u8]),
+) -> Result<()> {
+    let mut file = std::fs::File::open(path).at("read", path)?.take(size);
+    let mut buffer = vec![0; size.min(1 << 16) as usize];
+    loop {
+        context.check()?;
+        match file.read(&mut buffer).at("read", path)? {
+            0 => return Ok(()),
+            count => on_part(&buffer[..count]),
         }
     }
 }

@@ -5,7 +5,9 @@
 
 mod change;
 mod content;
+mod conversion;
 mod git;
+mod identify;
 mod manifest;
 mod rules;
 mod scan;
@@ -16,10 +18,11 @@ mod working_tree;
 
 pub use change::{Change, ChangeKind, compare, pair_edited_renames};
 pub use content::{ContentId, Mode, ObjectFormat, Version};
+pub use conversion::{Conversions, LineEndings};
 pub use git::{
     BranchLog, Commit, DiffedFile, Git, GitDirs, GitOutput, GitProcess, Head, diffed_files,
 };
-pub use manifest::{Entry, chunks_of};
+pub use manifest::{Entry, Manifest, chunks_of};
 pub use stamp::Stamp;
-pub use uncommitted::Uncommitted;
+pub use uncommitted::{Uncommitted, private_permissions};
 pub use working_tree::{File, GitState, ScanOptions, WorkingTree};

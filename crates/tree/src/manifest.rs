@@ -48,6 +48,47 @@ pub fn chunks_of(manifest: &[u8]) -> Result<Vec<Digest>> {
     String::from_utf8_lossy(manifest).lines().map(str::parse).collect()
 }
 
+/// A file list in its stored form.
+pub struct Manifest {
+    pub digest: Digest,
+    /// The chunks, and the list of them.
+    pub blobs: Vec<Vec<u8>>,
+}
+
+impl Manifest {
+    /// `entries` is sorted by path.
+    pub fn of(entries: &[Entry]) -> Self {
+        let files: Vec<_> =
+            entries.iter().map(|entry| File::new(entry.path.clone(), entry.version)).collect();
+        let chunks = chunks(&files);
+        let list = list_of(&chunks);
+        let digest = Digest::of(&list);
+        let chunks = chunks.into_iter().map(|chunk| encode(&files[chunk.files]));
+        Self { digest, blobs: chunks.chain([list]).collect() }
+    }
+
+    /// The files of a stored manifest, sorted by path.
+    pub fn entries(digest: Digest, load: impl Fn(Digest) -> Result<Vec<u8>>) -> Result<Vec<Entry>> {
+        load_chunks(chunks_of(&load(digest)?)?, load)
+    }
+}
+
+fn load_chunks(
+    chunks: impl IntoIterator<Item = Digest>,
+    load: impl Fn(Digest) -> Result<Vec<u8>>,
+) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for digest in chunks {
+        let damaged = || Error::failed("blob_damaged", format!("{digest} is not a file list"));
+        entries.extend(decode(&load(digest)?).ok_or_else(damaged)?);
+    }
+    Ok(entries)
+}
+
+fn list_of(chunks: &[Chunk]) -> Vec<u8> {
+    chunks.iter().flat_map(|chunk| format!("{}\n", chunk.digest).into_bytes()).collect()
+}
+
 impl WorkingTree {
     /// Equal for equal content, in any checkout and whatever is committed. It names the manifest.
     pub fn digest(&self) -> Digest {
@@ -72,30 +113,36 @@ impl WorkingTree {
         }
         let old = chunks_of(&load(then)?)?;
         let current: HashSet<Digest> = self.state.chunks.iter().map(|chunk| chunk.digest).collect();
-        let mut before = Vec::new();
-        for &digest in old.iter().filter(|digest| !current.contains(digest)) {
-            let entries = decode(&load(digest)?);
-            before.extend(entries.ok_or_else(|| {
-                Error::failed("blob_damaged", format!("{digest} is not a file list"))
-            })?);
-        }
+        let differing = old.iter().copied().filter(|digest| !current.contains(digest));
+        let before = load_chunks(differing, load)?;
         let old: HashSet<Digest> = old.into_iter().collect();
         let changed = self.state.chunks.iter().filter(|chunk| !old.contains(&chunk.digest));
-        Ok(compare(&before, &entries(changed.flat_map(|chunk| &self.files()[chunk.files.clone()]))))
+        Ok(self.compare(before, changed.flat_map(|chunk| &self.files()[chunk.files.clone()])))
     }
 
     /// What changed since the tree held `before`, which is sorted by path.
     pub fn changes_from(&self, mut before: Vec<Entry>) -> Vec<Change> {
         before.retain(|entry| entry.path != NOT_WORK);
-        compare(&before, &entries(self.files()))
+        self.compare(before, self.files())
+    }
+
+    fn compare<'a>(
+        &self,
+        mut before: Vec<Entry>,
+        now: impl IntoIterator<Item = &'a File>,
+    ) -> Vec<Change> {
+        // The same bytes get another id when Git's settings change, or once Git has encrypted them.
+        for entry in &mut before {
+            if let Some(file) = self.file(&entry.path).filter(|file| file.has_id(entry.version.id))
+            {
+                entry.version.id = file.id;
+            }
+        }
+        compare(&before, &entries(now))
     }
 
     fn manifest(&self) -> Vec<u8> {
-        self.state
-            .chunks
-            .iter()
-            .flat_map(|chunk| format!("{}\n", chunk.digest).into_bytes())
-            .collect()
+        list_of(&self.state.chunks)
     }
 }
 
@@ -135,13 +182,10 @@ mod tests {
         fn a_file_list_survives_being_chunked(
             paths in proptest::collection::btree_map("[^\0]{1,12}", 0..4_usize, 0..200),
         ) {
-            let file = |(path, kind): (String, usize)| File {
-                mode: [Mode::File, Mode::Executable, Mode::Symlink, Mode::Submodule][kind],
-                id: [ObjectFormat::Sha1, ObjectFormat::Sha256][kind % 2].id_of(path.as_bytes()),
-                path,
-                size: 0,
-                sparse: false,
-                stamp: None,
+            let file = |(path, kind): (String, usize)| {
+                let mode = [Mode::File, Mode::Executable, Mode::Symlink, Mode::Submodule][kind];
+                let id = [ObjectFormat::Sha1, ObjectFormat::Sha256][kind % 2].id_of(path.as_bytes());
+                File::new(path, Version { mode, id })
             };
             let files: Vec<_> = paths.into_iter().map(file).collect();
             let stored = chunks(&files).into_iter().map(|chunk| encode(&files[chunk.files]));

@@ -1,10 +1,14 @@
 //! Git's ignore rules, compiled only when a directory really has to be listed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use pappra_base::{files, limits, text};
+use gix_ignore::Search;
+use gix_ignore::glob::pattern::Case;
+use pappra_base::{files, limits};
+
+/// Git passes over a larger file of rules too.
+pub(crate) const RULE_FILE_BYTES: u64 = 100 * limits::MIB;
 
 /// The ignore files of one directory, above those of its parents.
 pub(crate) struct Rules<'a> {
@@ -13,7 +17,7 @@ pub(crate) struct Rules<'a> {
     prefix: String,
     files: Vec<PathBuf>,
     ignore_case: bool,
-    compiled: OnceLock<Gitignore>,
+    compiled: OnceLock<Search>,
 }
 
 impl<'a> Rules<'a> {
@@ -26,24 +30,26 @@ impl<'a> Rules<'a> {
     }
 
     pub fn ignores(&self, path: &str, is_dir: bool) -> bool {
-        let verdict = self
-            .compiled
-            .get_or_init(|| self.compile())
-            .matched(Path::new(&path[self.prefix.len()..]), is_dir);
-        if verdict.is_none() {
-            self.parent.is_some_and(|parent| parent.ignores(path, is_dir))
-        } else {
-            verdict.is_ignore()
+        let search = self.compiled.get_or_init(|| self.compile());
+        let relative = &path[self.prefix.len()..];
+        let case = letter_case(self.ignore_case);
+        match search.pattern_matching_relative_path(relative.into(), Some(is_dir), case) {
+            Some(found) => !found.pattern.is_negative(),
+            None => self.parent.is_some_and(|parent| parent.ignores(path, is_dir)),
         }
     }
 
-    fn compile(&self) -> Gitignore {
-        let mut builder = GitignoreBuilder::new(".");
-        _ = builder.case_insensitive(self.ignore_case);
-        for bytes in self.files.iter().filter_map(|file| files::read(file, limits::MIB).ok()?) {
-            // Like Git, pass over a line that makes no sense.
-            text::decode(&bytes).lines().for_each(|line| _ = builder.add_line(None, line));
+    fn compile(&self) -> Search {
+        let mut search = Search::default();
+        for file in &self.files {
+            if let Ok(Some(bytes)) = files::read(file, RULE_FILE_BYTES) {
+                _ = search.add_patterns_buffer(&bytes, file, None, Default::default());
+            }
         }
-        builder.build().unwrap_or_else(|_| Gitignore::empty())
+        search
     }
+}
+
+pub(crate) fn letter_case(ignore_case: bool) -> Case {
+    if ignore_case { Case::Fold } else { Case::Sensitive }
 }

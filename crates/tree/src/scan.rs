@@ -10,15 +10,16 @@ use pappra_base::{Context, Digest, IoContext, RelPath, Result, Status, cache};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::conversion::Conversions;
 use crate::git::{IndexEntry, Settings};
 use crate::manifest::{self, Chunk};
 use crate::rules::Rules;
 use crate::stamp::Root;
 use crate::uncommitted::{self, Staged};
-use crate::walk::{self, Dir, IgnoreFile, Known, Walk};
+use crate::walk::{self, ATTRIBUTES_FILE, Dir, IGNORE_FILE, Known, RuleFile, Tracked, Walk};
 use crate::{
-    ContentId, File, Git, GitState, Head, Mode, ObjectFormat, ScanOptions, Stamp, Uncommitted,
-    Version, WorkingTree,
+    ContentId, File, Git, GitDirs, GitState, Head, Mode, ObjectFormat, ScanOptions, Stamp,
+    Uncommitted, WorkingTree,
 };
 
 /// With a smaller cache, of about 600 paths, starting threads costs more than it saves.
@@ -30,15 +31,20 @@ impl WorkingTree {
     /// `root` must be a real path. Out of time, this fails but keeps what it has read for the next scan.
     pub fn scan(context: &Context, root: &Path, options: &ScanOptions) -> Result<Self> {
         let git = Git::open(context, root);
-        let settings =
-            git.as_ref().map(|git| Settings::read(context, &git.dirs)).unwrap_or_default();
+        let settings = git.as_ref().map(Git::settings).unwrap_or_default();
+        let mut excludes = options.excludes.to_vec();
+        if git.is_none()
+            && let Some(bare) = GitDirs::of_worktree_folder(root)
+        {
+            excludes.extend(RelPath::between(root, &bare.common));
+        }
         let scan = Scan {
             context,
             path: root,
             root: Root::open(root).at("read", root)?,
             clock: SystemTime::now(),
             settings,
-            excludes: options.excludes,
+            excludes: &excludes,
             cache_dir: options.cache_dir,
         };
         let (git, state) = match git.map(|git| scan.with_git(&git)) {
@@ -47,7 +53,8 @@ impl WorkingTree {
             Some(Err(error)) => (GitState::Unknown(error.message), scan.run(None)?),
             None => (GitState::Absent, scan.run(None)?),
         };
-        Ok(Self { root: root.into(), git, format: scan.settings.format, state })
+        let settings = scan.settings;
+        Ok(Self { root: root.into(), git, format: settings.format, settings, state })
     }
 }
 
@@ -68,12 +75,12 @@ pub(crate) struct State {
     pub chunks: Vec<Chunk>,
 }
 
-struct Scan<'a> {
-    context: &'a Context,
-    path: &'a Path,
-    root: Root,
-    clock: SystemTime,
-    settings: Settings,
+pub(crate) struct Scan<'a> {
+    pub context: &'a Context,
+    pub path: &'a Path,
+    pub root: Root,
+    pub clock: SystemTime,
+    pub settings: Settings,
     excludes: &'a [RelPath],
     cache_dir: Option<&'a Path>,
 }
@@ -86,9 +93,10 @@ impl Scan<'_> {
     }
 
     fn run(&self, git: Option<(&Git, Option<ContentId>)>) -> Result<State> {
-        let Settings { format, modes_from_index, ignore_case, exclude_files } = &self.settings;
-        let rules_key =
-            self.key((modes_from_index, ignore_case, exclude_files, self.excludes), exclude_files);
+        let settings = &self.settings;
+        let Settings { format, ignore_case, exclude_files, attribute_files, .. } = settings;
+        let rule_files = [&exclude_files[..], attribute_files].concat();
+        let rules_key = self.key((settings, self.excludes), &rule_files);
         let git_key = self.key(
             git.map(|(_, head)| head),
             git.map(|(git, _)| git.dirs.own.join("index")).as_slice(),
@@ -111,7 +119,9 @@ impl Scan<'_> {
             Known::default()
         };
         let Self { context, path, clock, excludes, .. } = *self;
-        let walk = Walk { context, path, root: &self.root, clock, index: &index, excludes, known };
+        let tracked = Tracked::new(&index, *ignore_case);
+        let root = &self.root;
+        let walk = Walk { context, path, root, clock, tracked, settings, excludes, known };
         let listing = walk.run(&Rules::root(exclude_files.clone(), *ignore_case))?;
 
         let files = self.identify_all(listing.files, &old.files, &index);
@@ -127,14 +137,22 @@ impl Scan<'_> {
             if let Some((git, head)) = git {
                 state.staged =
                     if same_git { old.staged } else { old.staged.refresh(git, head, &index)? };
-                state.uncommitted =
-                    uncommitted::list(path, *format, &state.staged, &index, &state.files);
+                let conversions = Conversions::new(git, settings, &state.dirs, &index);
+                let modified = self.apply_conversions(&conversions, &mut state.files)?;
+                let sources = uncommitted::Sources {
+                    staged: &state.staged,
+                    index: &index,
+                    files: &state.files,
+                    modified: &modified,
+                    is_sparse_checkout: settings.is_sparse_checkout,
+                };
+                state.uncommitted = sources.list(path, &conversions);
             }
             state.chunks = manifest::chunks(&state.files);
             state.git_key = git_key;
             Ok(())
         });
-        if let Some(file) = self.cache_file("tree-v1") {
+        if let Some(file) = self.cache_file("tree-v2") {
             cache::store(&file, &(&state.dirs, &state));
         }
         finished.map(|()| state)
@@ -142,7 +160,7 @@ impl Scan<'_> {
 
     /// Git's index changes less often than the files do, and a copy of ours is much quicker to read.
     fn index(&self, git: &Git, key: Option<Digest>) -> Result<Vec<IndexEntry>> {
-        let copy = self.cache_file("git-index-v1").zip(key);
+        let copy = self.cache_file("git-index-v2").zip(key);
         let recalled = copy.as_ref().and_then(|(file, key)| {
             let bytes = cache::read(file)?;
             let (_, entries) = cache::decode::<Digest>(&bytes).filter(|stored| stored.0 == *key)?;
@@ -159,7 +177,7 @@ impl Scan<'_> {
         Ok(entries)
     }
 
-    fn cache_file(&self, kind: &str) -> Option<PathBuf> {
+    pub fn cache_file(&self, kind: &str) -> Option<PathBuf> {
         let root = Digest::of(self.path.as_os_str().as_encoded_bytes());
         Some(self.cache_dir?.join(format!("{kind}-{:.16}.bin", root.hex())))
     }
@@ -173,7 +191,7 @@ impl Scan<'_> {
 
     /// The last scan's state without the stamps that the disk no longer bears out, and whether all still hold.
     fn recall(&self) -> Option<(State, bool)> {
-        let bytes = cache::read(&self.cache_file("tree-v1")?)?;
+        let bytes = cache::read(&self.cache_file("tree-v2")?)?;
         let (mut dirs, rest) = cache::decode::<Vec<Dir>>(&bytes)?;
         let holds = |path: &str, stamp: &mut Option<Stamp>| {
             *stamp =
@@ -181,10 +199,15 @@ impl Scan<'_> {
             stamp.is_some()
         };
         let dir_holds = |dir: &mut Dir| {
-            if dir.ignore_file != IgnoreFile::Absent
-                && dir.ignore_file != walk::ignore_file(&self.root, &dir.path, self.clock)
+            for (name, then) in
+                [(IGNORE_FILE, dir.ignore_file), (ATTRIBUTES_FILE, dir.attributes_file)]
             {
-                dir.stamp = None;
+                // A new one changes the directory's own stamp.
+                if then != RuleFile::Absent
+                    && then != walk::rule_file(&self.root, &dir.path, name, self.clock)
+                {
+                    dir.stamp = None;
+                }
             }
             holds(&dir.path, &mut dir.stamp)
         };
@@ -208,82 +231,6 @@ impl Scan<'_> {
             (check_files(), check_dirs())
         };
         files.map(|(files_hold, state)| (State { dirs, ..state }, files_hold && dirs_hold))
-    }
-
-    fn identify_all(
-        &self,
-        mut paths: Vec<String>,
-        old: &[File],
-        index: &[IndexEntry],
-    ) -> Vec<File> {
-        paths.par_sort_unstable();
-        let sparse =
-            index.iter().filter(|entry| entry.skipped && paths.binary_search(&entry.path).is_err());
-        let sparse: Vec<_> = sparse
-            .map(|IndexEntry { path, version, .. }| File {
-                path: path.clone(),
-                mode: version.mode,
-                id: version.id,
-                size: 0,
-                sparse: true,
-                stamp: None,
-            })
-            .collect();
-        let indexed = |path: &str| {
-            let at = index.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok()?;
-            Some(index[at].version)
-        };
-        let identify = |path: String| {
-            let unchanged = old
-                .binary_search_by(|file| file.path.cmp(&path))
-                .ok()
-                .map(|at| &old[at])
-                .filter(|file| file.stamp.is_some());
-            let mut file = match unchanged {
-                Some(file) => file.clone(),
-                None => self.identify(indexed(&path), path)?,
-            };
-            if self.settings.modes_from_index && file.mode.is_regular() {
-                file.mode = indexed(&file.path)
-                    .map(|version| version.mode)
-                    .filter(|mode| *mode != Mode::Submodule)
-                    .unwrap_or(Mode::File);
-            }
-            Some(file)
-        };
-        let mut files: Vec<File> = paths.into_par_iter().filter_map(identify).collect();
-        if !sparse.is_empty() {
-            files.extend(sparse);
-            files.sort_by(|a, b| a.path.cmp(&b.path));
-        }
-        files
-    }
-
-    fn identify(&self, indexed: Option<Version>, path: String) -> Option<File> {
-        let stat = self.root.stat(&path)?;
-        let Some(mode) = stat.mode else {
-            let indexed = indexed.filter(|version| version.mode == Mode::Submodule)?;
-            let id = self.submodule_commit(&path).unwrap_or(indexed.id);
-            return Some(File {
-                path,
-                mode: Mode::Submodule,
-                id,
-                size: 0,
-                sparse: false,
-                stamp: None,
-            });
-        };
-        let (format, full, size) = (self.settings.format, self.path.join(&path), stat.stamp.size);
-        let id = match mode {
-            Mode::Symlink => link_target(&full).map(|target| format.id_of(&target)),
-            _ => format.id_of_file(self.context, &full, size).ok(),
-        };
-        let stamp = id.and(stat.stamp.settled(self.clock));
-        Some(File { path, mode, id: id.unwrap_or(ContentId::UNKNOWN), size, sparse: false, stamp })
-    }
-
-    fn submodule_commit(&self, path: &str) -> Option<ContentId> {
-        Git::open(self.context, &self.path.join(path))?.head().ok()?.commit
     }
 }
 
@@ -310,8 +257,4 @@ fn tracked_paths(index: &[IndexEntry]) -> Digest {
         bytes.extend([0, u8::from(entry.version.mode == Mode::Submodule)]);
     }
     Digest::of(bytes)
-}
-
-pub(crate) fn link_target(path: &Path) -> Option<Vec<u8>> {
-    path.read_link().ok().map(|target| target.into_os_string().into_encoded_bytes())
 }

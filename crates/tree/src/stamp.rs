@@ -4,17 +4,18 @@ use std::io;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use pappra_base::{Result, files};
 use serde::{Deserialize, Serialize};
 
 use crate::Mode;
 
-const NANOS: i64 = 1_000_000_000;
+pub(crate) const NANOS: i64 = 1_000_000_000;
 
 /// Equal stamps mean equal content, provided that the earlier one had settled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub(crate) size: u64,
-    modified: i64,
+    pub(crate) modified: i64,
     /// The inode's change time, which a tool that restores `modified` cannot forge.
     changed: i64,
     inode: u64,
@@ -24,6 +25,11 @@ impl Stamp {
     /// Follows symlinks. `None` if there is nothing at the path.
     pub fn of(path: &Path) -> Option<Self> {
         path.metadata().ok().map(|metadata| Self::from_metadata(&metadata))
+    }
+
+    /// Like [`Self::of`], but a path that cannot be looked at is an error.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        Ok(files::metadata(path)?.as_ref().map(Self::from_metadata))
     }
 
     /// The stamp, unless an edit made after `clock` could fall in the same tick and leave it unchanged.
@@ -40,6 +46,10 @@ impl Stamp {
     /// Whether these are the times that Git's index recorded.
     pub(crate) fn is_untouched_since(&self, modified: i64, changed: i64) -> bool {
         self.modified == modified && (cfg!(windows) || self.changed == changed)
+    }
+
+    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
+        self.inode == other.inode
     }
 
     #[cfg(unix)]

@@ -1,5 +1,6 @@
 //! Lists the files that Git would see, reading only the directories that changed.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::SystemTime;
@@ -8,11 +9,13 @@ use pappra_base::{Context, RelPath, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::git::IndexEntry;
+use crate::git::{IndexEntry, Settings};
 use crate::rules::Rules;
 use crate::stamp::Root;
-use crate::{Mode, Stamp};
+use crate::{GitDirs, Mode, Stamp};
 
+pub(crate) const IGNORE_FILE: &str = ".gitignore";
+pub(crate) const ATTRIBUTES_FILE: &str = ".gitattributes";
 const MAX_DEPTH: usize = 200;
 
 /// A directory as it was when listed.
@@ -22,14 +25,16 @@ pub(crate) struct Dir {
     pub path: String,
     /// `None` if the listing cannot be trusted next time.
     pub stamp: Option<Stamp>,
-    pub ignore_file: IgnoreFile,
+    pub ignore_file: RuleFile,
+    pub attributes_file: RuleFile,
     /// Entered only for its tracked files; nothing can re-include the others.
     ignored: bool,
     pub gap: Option<Gap>,
 }
 
+/// A directory's `.gitignore` or `.gitattributes`, which count even if they are ignored.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum IgnoreFile {
+pub(crate) enum RuleFile {
     Absent,
     Settled(Stamp),
     Unsettled,
@@ -84,7 +89,8 @@ pub(crate) struct Walk<'a> {
     pub path: &'a Path,
     pub root: &'a Root,
     pub clock: SystemTime,
-    pub index: &'a [IndexEntry],
+    pub tracked: Tracked<'a>,
+    pub settings: &'a Settings,
     pub excludes: &'a [RelPath],
     /// Its stamps must have been checked against the disk.
     pub known: Known<'a>,
@@ -102,14 +108,13 @@ impl Walk<'_> {
         let unchanged = known.filter(|known| known.dir.stamp.is_some());
 
         let ignore_file = unchanged.map_or_else(
-            || ignore_file(self.root, path, self.clock),
+            || rule_file(self.root, path, IGNORE_FILE, self.clock),
             |known| known.dir.ignore_file,
         );
-        let own_rules = (ignore_file != IgnoreFile::Absent).then(|| {
-            inherited.rules.below(prefix.clone(), self.path.join(path).join(".gitignore"))
-        });
+        let own_rules = (ignore_file != RuleFile::Absent)
+            .then(|| inherited.rules.below(prefix.clone(), self.path.join(path).join(IGNORE_FILE)));
         let rules = own_rules.as_ref().unwrap_or(inherited.rules);
-        let rules_changed = ignore_file == IgnoreFile::Unsettled
+        let rules_changed = ignore_file == RuleFile::Unsettled
             || known.is_none_or(|known| known.dir.ignore_file != ignore_file);
         let ignored = match known {
             Some(known) => known.dir.ignored,
@@ -123,17 +128,11 @@ impl Walk<'_> {
                 // Stamped before it is read, so that a file added meanwhile changes the stamp.
                 let stamp = self.root.stat(path).and_then(|stat| stat.stamp.settled(self.clock));
                 let (files, subdirs, gap) = self.list(&prefix, here);
-                (
-                    Dir {
-                        path: path.into(),
-                        stamp: stamp.filter(|_| ignore_file != IgnoreFile::Unsettled),
-                        ignore_file,
-                        ignored,
-                        gap,
-                    },
-                    files,
-                    subdirs,
-                )
+                let attributes_file = rule_file(self.root, path, ATTRIBUTES_FILE, self.clock);
+                let is_settled = ![ignore_file, attributes_file].contains(&RuleFile::Unsettled);
+                let stamp = if is_settled { stamp } else { None };
+                let path = path.into();
+                (Dir { path, stamp, ignore_file, attributes_file, ignored, gap }, files, subdirs)
             }
         };
 
@@ -163,36 +162,50 @@ impl Walk<'_> {
                 gap = Some(Gap::Unreadable);
                 continue;
             };
-            if name == ".git" {
-                if !prefix.is_empty() && !self.has_tracked_below(prefix.trim_end_matches('/')) {
+            if name == ".git" || self.settings.ignore_case && name.eq_ignore_ascii_case(".git") {
+                if self.is_untracked_repository(prefix) {
                     return (Vec::new(), Vec::new(), Some(Gap::NestedRepository));
                 }
                 continue;
             }
-            let path = format!("{prefix}{}", name.to_string_lossy());
-            let tracked = self
-                .index
-                .binary_search_by(|entry| entry.path.cmp(&path))
-                .ok()
-                .map(|at| self.index[at].version.mode);
-            let is_submodule = tracked == Some(Mode::Submodule);
-            let wanted = if kind.is_dir() && !is_submodule {
-                self.has_tracked_below(&path)
-            } else {
-                tracked.is_some()
-            };
-            if is_own(&path) || !wanted && self.is_ignored(&path, kind.is_dir(), here) {
+            let path = self.spelled_as_git_does(format!("{prefix}{}", name.to_string_lossy()));
+            let tracked = self.tracked.entry(&path);
+            let is_submodule = tracked.is_some_and(|entry| entry.version.mode == Mode::Submodule);
+            let is_entered = kind.is_dir() && !is_submodule;
+            let is_tracked =
+                if is_entered { self.tracked.has_any_below(&path) } else { tracked.is_some() };
+            if is_own(&path) || !is_tracked && self.is_ignored(&path, kind.is_dir(), here) {
                 continue;
             }
             if name.to_str().is_none() {
                 gap = Some(Gap::NameNotUtf8);
-            } else if kind.is_dir() && !is_submodule {
+            } else if is_entered {
                 subdirs.push(path);
             } else {
-                files.push(path);
+                files.push(tracked.map_or(path, |entry| entry.path.clone()));
             }
         }
         (files, subdirs, gap)
+    }
+
+    fn is_untracked_repository(&self, prefix: &str) -> bool {
+        !prefix.is_empty()
+            && !self.tracked.has_any_below(prefix.trim_end_matches('/'))
+            && GitDirs::of(&self.path.join(prefix)).is_some()
+    }
+
+    /// macOS may list `é` as `e` and an accent, and finds the file under either spelling.
+    fn spelled_as_git_does(&self, path: String) -> String {
+        if !self.settings.precompose_unicode {
+            return path;
+        }
+        let Cow::Owned(composed) = gix_utils::str::precompose(Cow::Borrowed(&path)) else {
+            return path;
+        };
+        match (self.root.stat(&path), self.root.stat(&composed)) {
+            (Some(a), Some(b)) if a.stamp.is_same_file(&b.stamp) => composed,
+            _ => path,
+        }
     }
 
     fn is_ignored(&self, path: &str, is_dir: bool, here: Inherited) -> bool {
@@ -200,11 +213,42 @@ impl Walk<'_> {
             || self.excludes.iter().any(|exclude| exclude.contains(path))
             || here.rules.ignores(path, is_dir)
     }
+}
 
-    fn has_tracked_below(&self, dir: &str) -> bool {
+/// Git's index, searched in any letter case if `core.ignoreCase` is set.
+pub(crate) struct Tracked<'a> {
+    index: &'a [IndexEntry],
+    /// Sorted, and empty unless case is ignored.
+    lowercased: Vec<(String, &'a IndexEntry)>,
+}
+
+impl<'a> Tracked<'a> {
+    pub fn new(index: &'a [IndexEntry], ignore_case: bool) -> Self {
+        let mut lowercased = Vec::new();
+        if ignore_case {
+            lowercased.extend(index.iter().map(|entry| (entry.path.to_ascii_lowercase(), entry)));
+            lowercased.sort_by(|a, b| a.0.cmp(&b.0));
+        }
+        Self { index, lowercased }
+    }
+
+    fn entry(&self, path: &str) -> Option<&'a IndexEntry> {
+        IndexEntry::find(self.index, path).or_else(|| {
+            let path = path.to_ascii_lowercase();
+            let at = self.lowercased.binary_search_by(|(other, _)| other.cmp(&path)).ok()?;
+            Some(self.lowercased[at].1)
+        })
+    }
+
+    fn has_any_below(&self, dir: &str) -> bool {
         let prefix = format!("{dir}/");
-        let first = self.index.partition_point(|entry| entry.path < prefix);
-        self.index.get(first).is_some_and(|entry| entry.path.starts_with(&prefix))
+        if self.lowercased.is_empty() {
+            let first = self.index.partition_point(|entry| entry.path < prefix);
+            return self.index.get(first).is_some_and(|entry| entry.path.starts_with(&prefix));
+        }
+        let prefix = prefix.to_ascii_lowercase();
+        let first = self.lowercased.partition_point(|(path, _)| *path < prefix);
+        self.lowercased.get(first).is_some_and(|(path, _)| path.starts_with(&prefix))
     }
 }
 
@@ -216,12 +260,12 @@ struct Inherited<'a> {
     rules_changed: bool,
 }
 
-pub(crate) fn ignore_file(root: &Root, dir: &str, clock: SystemTime) -> IgnoreFile {
-    let path = if dir.is_empty() { ".gitignore".into() } else { format!("{dir}/.gitignore") };
+pub(crate) fn rule_file(root: &Root, dir: &str, name: &str, clock: SystemTime) -> RuleFile {
+    let path = if dir.is_empty() { name.into() } else { format!("{dir}/{name}") };
     // Git does not follow a symlink here either.
     match root.stat(&path).filter(|stat| stat.mode.is_some_and(Mode::is_regular)) {
-        Some(stat) => stat.stamp.settled(clock).map_or(IgnoreFile::Unsettled, IgnoreFile::Settled),
-        None => IgnoreFile::Absent,
+        Some(stat) => stat.stamp.settled(clock).map_or(RuleFile::Unsettled, RuleFile::Settled),
+        None => RuleFile::Absent,
     }
 }
 

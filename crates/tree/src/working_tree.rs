@@ -5,14 +5,20 @@ use std::path::{Path, PathBuf};
 use pappra_base::{RelPath, Result, files};
 use serde::{Deserialize, Serialize};
 
-use crate::scan::{State, link_target};
+use crate::git::Settings;
+use crate::identify::link_target;
+use crate::scan::State;
+use crate::stamp::Root;
 use crate::walk::Gap;
-use crate::{ContentId, Head, Mode, ObjectFormat, Stamp, Uncommitted, Version};
+use crate::{
+    ContentId, Conversions, Git, Head, LineEndings, Mode, ObjectFormat, Stamp, Uncommitted, Version,
+};
 
 pub struct WorkingTree {
     pub root: PathBuf,
     pub git: GitState,
     pub format: ObjectFormat,
+    pub(crate) settings: Settings,
     pub(crate) state: State,
 }
 
@@ -36,8 +42,14 @@ pub struct ScanOptions<'a> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct File {
     pub path: String,
+    /// As Git would store it.
     pub mode: Mode,
+    pub(crate) mode_on_disk: Mode,
+    /// What Git would store, after converting line endings and the like. So it is the same in every clone.
     pub id: ContentId,
+    /// Set if the bytes on disk have another id.
+    pub(crate) raw_id: Option<ContentId>,
+    pub(crate) has_carriage_return: bool,
     pub size: u64,
     /// Tracked, but left out of a sparse checkout: it has its id from the index and is not on disk.
     pub sparse: bool,
@@ -45,6 +57,31 @@ pub struct File {
 }
 
 impl File {
+    /// A file that has not been read.
+    pub(crate) fn new(path: String, Version { mode, id }: Version) -> Self {
+        Self {
+            path,
+            mode,
+            mode_on_disk: mode,
+            id,
+            raw_id: None,
+            has_carriage_return: false,
+            size: 0,
+            sparse: false,
+            stamp: None,
+        }
+    }
+
+    /// The id of the bytes on disk.
+    pub fn raw_id(&self) -> ContentId {
+        self.raw_id.unwrap_or(self.id)
+    }
+
+    /// Whether this is that content, as Git stores it or as it is on disk.
+    pub fn has_id(&self, id: ContentId) -> bool {
+        id == self.id || id == self.raw_id()
+    }
+
     pub fn version(&self) -> Version {
         Version { mode: self.mode, id: self.id }
     }
@@ -62,6 +99,24 @@ impl WorkingTree {
         self.file(path).is_none()
             && place.is_file()
             && pappra_base::real_path(&place).is_ok_and(|real| real == place)
+    }
+
+    /// Whether what is at this path, or below it, is unknown because it cannot be read.
+    pub fn cannot_read(&self, path: &str) -> bool {
+        let is_unread = |file: &File| file.id == ContentId::UNKNOWN;
+        if let Some(file) = self.file(path) {
+            return is_unread(file);
+        }
+        let is_within = |inner: &str, outer: &str| {
+            outer.is_empty() || format!("{inner}/").starts_with(&format!("{outer}/"))
+        };
+        let mut unlisted = self
+            .state
+            .dirs
+            .iter()
+            .filter(|dir| matches!(dir.gap, Some(Gap::Unreadable | Gap::TooDeep)));
+        unlisted.any(|dir| is_within(path, &dir.path) || is_within(&dir.path, path))
+            || self.files_below(path).iter().any(is_unread)
     }
 
     /// Every file that is tracked or not ignored, sorted by path.
@@ -95,9 +150,34 @@ impl WorkingTree {
         let path = self.root.join(&file.path);
         match file.mode {
             Mode::Submodule => Ok(None),
-            Mode::Symlink => Ok(link_target(&path)),
-            Mode::File | Mode::Executable => files::read(&path, limit),
+            Mode::Symlink if path.is_symlink() => Ok(link_target(&path)),
+            // With `core.symlinks` off, a link is a plain file that holds its target.
+            _ => files::read(&path, limit),
         }
+    }
+
+    /// The stamp of each file as it is now, in the order of [`Self::files`].
+    pub fn current_stamps(&self) -> Vec<Option<Stamp>> {
+        let root = Root::open(&self.root).ok();
+        let stamp = |file: &File| match file.mode {
+            Mode::Submodule => None,
+            _ => Some(root.as_ref()?.stat(&file.path)?.stamp),
+        };
+        self.files().iter().map(stamp).collect()
+    }
+
+    pub fn line_endings(&self) -> LineEndings {
+        self.settings.line_endings
+    }
+
+    /// Lends out what converts this checkout's files. `git` is its repository.
+    pub fn with_conversions<T>(
+        &self,
+        git: &Git,
+        convert: impl FnOnce(&Conversions) -> T,
+    ) -> Result<T> {
+        let index = git.index()?;
+        Ok(convert(&Conversions::new(git, &self.settings, &self.state.dirs, &index)))
     }
 
     /// Files and directories whose content could not be read.
@@ -115,7 +195,7 @@ impl WorkingTree {
         dirs.chain(files.map(|file| format!("{} cannot be read", file.path))).collect()
     }
 
-    /// Submodules and untracked repositories, which a scan does not enter.
+    /// Submodules and untracked repositories. Each is a working tree of its own.
     pub fn nested_repositories(&self) -> impl Iterator<Item = &str> {
         let submodules = self
             .files()

@@ -53,13 +53,16 @@ pub fn locate(dir: &Path) -> Result<Whereabouts> {
                 stand_in: None,
             }))
         };
-        if root.join(CONFIG_FILE).symlink_metadata().is_ok() {
+        if files::symlink_metadata(&root.join(CONFIG_FILE))?.is_some() {
             return found(root.join(CONFIG_FILE), ConfigSource::Own);
         }
         if let Some(git) = GitDirs::of(root) {
             if let Some(main) = git.main_worktree().filter(|main| !main.starts_with(root)) {
                 if main.join(CONFIG_FILE).is_file() {
                     return found(main.join(CONFIG_FILE), ConfigSource::MainWorktree);
+                }
+                if let Some(config) = config_in_worktrees_of(main) {
+                    return found(config, ConfigSource::MainWorktree);
                 }
                 if let Some(Whereabouts::Found(outer)) = main.parent().map(locate).transpose()? {
                     return Ok(Whereabouts::Found(Location {
@@ -72,11 +75,20 @@ pub fn locate(dir: &Path) -> Result<Whereabouts> {
                 return found(copy, ConfigSource::SavedCopy);
             }
         }
+        if let Some(config) = config_in_worktrees_of(root) {
+            return found(config, ConfigSource::MainWorktree);
+        }
         if root.join(".pappra").is_dir() {
             return Ok(Whereabouts::Incomplete(root.into()));
         }
     }
     Ok(Whereabouts::Missing)
+}
+
+/// A bare repository has no main worktree, so any of its worktrees may lend the configuration.
+fn config_in_worktrees_of(folder: &Path) -> Option<PathBuf> {
+    let worktrees = GitDirs::of_worktree_folder(folder)?.linked_worktrees();
+    worktrees.iter().map(|root| root.join(CONFIG_FILE)).find(|config| config.is_file())
 }
 
 /// Only a store with tasks in it is worth reviving, and only if there is no doubt which.

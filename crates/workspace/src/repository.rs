@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use pappra_base::{Context, Error, Id, RelPath, Result, real_path};
 use pappra_tree::{ScanOptions, WorkingTree};
 
-use crate::Workspace;
 use crate::config::{RepositoryAccess, RepositoryPath, UNDECLARED_ROOT};
+use crate::{Nested, NestedKind, Workspace};
 
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -16,6 +16,8 @@ pub struct Repository {
     /// Its real path, or why it cannot be reached from this checkout.
     pub root: Result<PathBuf>,
     pub declared: bool,
+    /// Set for one that was found inside another, or in the folder of a bare repository.
+    pub nested: Option<Nested>,
 }
 
 impl Workspace {
@@ -33,6 +35,7 @@ impl Workspace {
                 access: RepositoryAccess::Write,
                 root: Ok(self.root.clone()),
                 declared: false,
+                nested: None,
             });
         let declared = declared.iter().map(|repository| Repository {
             id: repository.id.clone(),
@@ -40,8 +43,10 @@ impl Workspace {
             access: repository.access,
             root: self.reach(&repository.id, &repository.path),
             declared: true,
+            nested: None,
         });
-        undeclared.into_iter().chain(declared).collect()
+        let configured = undeclared.into_iter().chain(declared);
+        configured.flat_map(|repository| self.worktrees_in_place_of(repository)).collect()
     }
 
     /// The named repository, or the only one.
@@ -51,6 +56,8 @@ impl Workspace {
             all.iter().map(|repository| repository.id.as_str()).collect::<Vec<_>>().join(", ");
         let hint = format!("pass --repo with one of: {ids}");
         match id {
+            // In the folder of a bare repository, its first worktree answers for the root.
+            Some(id) if self.is_worktree_folder && self.is_root_id(id) => Ok(all.remove(0)),
             None if all.len() == 1 => Ok(all.remove(0)),
             None => Err(Error::invalid(
                 "repository_required",
@@ -67,6 +74,12 @@ impl Workspace {
                 })
             }
         }
+    }
+
+    pub(crate) fn is_root_id(&self, id: &str) -> bool {
+        let root_path = RepositoryPath::Inside(RelPath::root());
+        let mut declared = self.config.repositories.iter();
+        id == UNDECLARED_ROOT || declared.any(|it| it.path == root_path && it.id.as_str() == id)
     }
 
     /// The innermost repository that holds a path, and those below the path.
@@ -163,8 +176,21 @@ impl Repository {
             .hint("give it `write` access in .pappra/workspace.json"))
     }
 
+    /// Whether it is a submodule, or a clone inside another checkout.
+    pub fn is_inside_another(&self) -> bool {
+        self.nested.as_ref().is_some_and(|nested| nested.kind != NestedKind::Worktree)
+    }
+
+    /// What a reader calls it.
+    pub fn name(&self) -> &str {
+        self.nested.as_ref().map_or(self.id.as_str(), |nested| &nested.path)
+    }
+
     /// How a path in this repository is written for a reader at the workspace's root.
     pub fn shown_path(&self, path: &str) -> String {
+        if let Some(nested) = &self.nested {
+            return format!("{}/{path}", nested.path);
+        }
         match &self.path {
             RepositoryPath::Inside(base) if base.is_root() => path.into(),
             RepositoryPath::Inside(base) => format!("{base}/{path}"),

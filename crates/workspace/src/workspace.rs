@@ -23,8 +23,10 @@ pub struct Workspace {
     pub machine: Machine,
     /// Why the machine file could not be used.
     pub(crate) machine_problem: Option<Error>,
-    /// Present if the root is a checkout.
+    /// Present if the root is a checkout, or the folder of a bare repository.
     pub git: Option<GitDirs>,
+    /// Whether the root holds a bare repository and its worktrees.
+    pub is_worktree_folder: bool,
     store: PathBuf,
     local: PathBuf,
     pub(crate) cloned: Cloned,
@@ -63,7 +65,9 @@ impl Workspace {
             .as_ref()
             .map(|git| Cloned::find(git, &root, private(&git.dirs.own)))
             .unwrap_or_default();
-        let git = git.map(|git| git.dirs);
+        let is_checkout = git.is_some();
+        let git = git.map(|git| git.dirs).or_else(|| GitDirs::of_worktree_folder(&root));
+        let is_worktree_folder = git.is_some() && !is_checkout;
         let local = match &git {
             Some(git) if !cloned.files.is_empty() => private(&git.own).join("local"),
             _ => LOCAL_DIR.parse::<RelPath>()?.inside(&root)?,
@@ -77,6 +81,7 @@ impl Workspace {
             machine,
             machine_problem: None,
             git,
+            is_worktree_folder,
             store,
             local,
             cloned,
@@ -91,7 +96,10 @@ impl Workspace {
             None
         });
         let read = |path: PathBuf| Machine::read(&path).ok()?;
-        if let Some(machine) = stored.or_else(|| read(self.machine_copy()?)) {
+        if let Some(mut machine) = stored.or_else(|| read(self.machine_copy()?)) {
+            if self.is_copy_of(&machine.workspace_realpath) {
+                machine.checkout_id = self.machine.checkout_id;
+            }
             self.machine = machine;
         } else if let Some(main) =
             self.git.as_ref().and_then(|_| read(self.store.join("machine.json")))
@@ -103,6 +111,11 @@ impl Workspace {
                 ..main
             };
         }
+    }
+
+    /// `cp -r` of a linked worktree gives a second checkout with the first one's Git directory.
+    fn is_copy_of(&self, other: &Path) -> bool {
+        other != self.root && self.git.is_some() && GitDirs::of(other) == self.git
     }
 
     /// Private files that every worktree sees and that `git clean` spares. A sandbox may deny writes here.
@@ -186,7 +199,10 @@ impl Workspace {
             self.machine.write(&self.writable_local()?.join("machine.json"), Access::Private)?;
         }
         let copies = self.machine_copy().map_or(Ok(()), |copy| {
-            save(&copy, &self.machine.to_bytes())?;
+            let owner = Machine::read(&copy).ok().flatten().map(|it| it.workspace_realpath);
+            if !owner.is_some_and(|owner| self.is_copy_of(&owner)) {
+                save(&copy, &self.machine.to_bytes())?;
+            }
             save(&self.store.join("workspace.json"), &self.config.to_bytes())
         });
         copies.or_else(|error| if error.is_denied() { Ok(()) } else { Err(error) })

@@ -193,8 +193,11 @@ type Snapshot = BTreeMap<String, Version>;
 
 fn snapshot(context: &Context, workspace: &Workspace) -> Result<Snapshot> {
     let mut all = Snapshot::new();
-    for repository in workspace.repositories().iter().filter(|it| it.root.is_ok()) {
-        let tree = workspace.scan(context, repository)?;
+    for (repository, tree) in workspace.scan_all(context) {
+        if repository.root.is_err() {
+            continue;
+        }
+        let tree = tree?;
         all.extend(
             tree.files().iter().map(|file| (repository.shown_path(&file.path), file.version())),
         );

@@ -1,8 +1,11 @@
 //! Drift in words.
 
 use pappra_base::text::count;
-use pappra_continuity::{ArtifactStatus, CommitDrift, FileDrift, RepositoryDrift, ResumePacket};
+use pappra_continuity::{
+    ArtifactStatus, CommitDrift, DriftStatus, FileDrift, RepositoryDrift, ResumePacket,
+};
 use pappra_tree::ChangeKind;
+use pappra_workspace::NestedKind;
 
 use super::Section;
 
@@ -10,14 +13,28 @@ use super::Section;
 const SUMMED_UP_FROM: usize = 40;
 const NAMED_SYMBOLS: usize = 5;
 
-/// One line for each repository.
+/// One line for each repository. A nested one gets a line only if there is something to say of it.
 pub fn summaries(packet: &ResumePacket) -> impl Iterator<Item = String> {
     let repositories = &packet.code_drift.repositories;
-    repositories.iter().map(|drift| {
-        let label = if repositories.len() > 1 {
-            format!("Code in {}", drift.repo_id)
-        } else {
-            "Code".into()
+    let is_inner = |drift: &RepositoryDrift| {
+        drift.nested.as_ref().is_some_and(|nested| nested.kind != NestedKind::Worktree)
+    };
+    let has_news =
+        |drift: &RepositoryDrift| drift.status != DriftStatus::Unchanged || drift.commits.is_some();
+    let mut shown: Vec<_> =
+        repositories.iter().filter(|it| !is_inner(it) || has_news(it)).collect();
+    let is_one = shown.len() == 1;
+    let has_inner_change =
+        shown.iter().any(|it| is_inner(it) && it.status != DriftStatus::Unchanged);
+    // Beside a change inside it, "no file has changed" would mislead.
+    shown.retain(|it| {
+        !has_inner_change || has_news(it) || branch(it).is_some() || it.operation.is_some()
+    });
+    shown.into_iter().map(move |drift| {
+        let label = match &drift.nested {
+            Some(nested) => format!("Code in {}", nested.path),
+            None if is_one => "Code".into(),
+            None => format!("Code in {}", drift.repo_id),
         };
         let parts = [
             Some(file_counts(drift)),
@@ -35,6 +52,12 @@ pub fn summaries(packet: &ResumePacket) -> impl Iterator<Item = String> {
 
 fn file_counts(drift: &RepositoryDrift) -> String {
     let Some(counts) = &drift.counts else { return "drift unknown".into() };
+    if counts.total == 0 && !drift.unreadable.is_empty() {
+        return format!(
+            "drift unknown, since {} cannot be read",
+            count(drift.unreadable.len(), "file")
+        );
+    }
     if counts.total == 0 {
         return "no file has changed since".into();
     }
@@ -157,6 +180,10 @@ pub fn commits(packet: &ResumePacket) -> Section {
 pub fn not_seen(packet: &ResumePacket) -> Section {
     Section::new(
         "Not seen",
-        packet.code_drift.repositories.iter().flat_map(|drift| drift.not_seen.clone()),
+        packet.code_drift.repositories.iter().flat_map(|drift| {
+            let place =
+                drift.nested.as_ref().map_or(String::new(), |it| format!("in {}: ", it.path));
+            drift.not_seen.iter().map(move |gap| format!("{place}{gap}"))
+        }),
     )
 }

@@ -46,7 +46,7 @@ impl<'t> Source<'t> {
     }
 
     fn key(self) -> SourceKey {
-        SourceKey::new(self.file.id, self.language)
+        SourceKey::new(self.file.raw_id(), self.language)
     }
 
     /// The key is that of what was read, which an edit since the scan may have changed.

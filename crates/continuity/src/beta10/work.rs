@@ -42,7 +42,7 @@ pub fn work_of(patch: &[u8], base: Option<ContentId>, git: &Git, user: &UserGit)
                     index = Some(keep(mode, stored()?));
                 }
             }
-            files.insert(path.clone(), Uncommitted { path, head, index, disk, conflicted: false });
+            files.insert(path.clone(), Uncommitted::new(path, head, index, disk));
         }
     }
     for untracked in patch.untracked {
@@ -50,8 +50,7 @@ pub fn work_of(patch: &[u8], base: Option<ContentId>, git: &Git, user: &UserGit)
         let disk = Some(keep(mode, untracked.content.to_vec()));
         let path = untracked.path;
         let head = files.get(&path).and_then(|file: &Uncommitted| file.head);
-        files
-            .insert(path.clone(), Uncommitted { path, head, index: None, disk, conflicted: false });
+        files.insert(path.clone(), Uncommitted::new(path, head, None, disk));
     }
     Ok(Work { files: files.into_values().collect(), ..work })
 }

@@ -51,7 +51,7 @@ impl Continuity<'_> {
                 .map(|id| find(id).map(|_| id.clone()))
                 .collect::<Result<_>>()?,
             confirmed: input.confirm.iter().map(confirm).collect::<Result<_>>()?,
-            flagged: self.flags(&task.id),
+            flagged: self.flags(&task.id)?,
             ..NoteEdits::default()
         };
 

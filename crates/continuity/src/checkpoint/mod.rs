@@ -45,7 +45,8 @@ impl Continuity<'_> {
                     .id
             }
         };
-        let present = self.present();
+        let earlier = self.store.load(&id)?.and_then(|task| task.checkpoint);
+        let present = self.present(earlier.as_ref());
         self.context.check()?;
         let mut result = self.store.write(|writer| self.save(writer, &id, &input, &present))?;
 

@@ -42,12 +42,12 @@ impl Continuity<'_> {
         artifacts.dedup_by(|a, b| a.path == b.path);
         at_most("the task", artifacts.len(), limits::LIST_ITEMS, "artifacts")?;
 
-        let repositories = present
-            .0
-            .iter()
-            .map(|observed| capture::capture(self.context, self.workspace, writer, observed));
-        let repositories: Vec<_> = repositories.collect::<Result<_>>()?;
-        diagnostics.extend(repositories.iter().flat_map(capture::remarks));
+        let mut repositories = Vec::new();
+        for scanned in &present.repositories {
+            let state = capture::capture(self.context, self.workspace, writer, scanned)?;
+            diagnostics.extend(capture::remarks(&scanned.repository, &state));
+            repositories.push(state);
+        }
 
         let own_ref = NativeRef {
             harness: self.caller.host.into(),

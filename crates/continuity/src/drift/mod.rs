@@ -1,5 +1,6 @@
 //! What has happened to the code since a checkpoint.
 
+mod baseline;
 mod changes;
 mod report;
 mod symbols;
@@ -11,7 +12,7 @@ use pappra_tree::{ChangeKind, ContentId, Git};
 
 pub use self::changes::Changes;
 pub use self::report::*;
-use crate::present::{Observed, Present};
+use crate::present::{Present, ScannedRepository};
 use crate::revision::RepositoryState;
 use crate::task::Checkpoint;
 use crate::{Continuity, capture, limits};
@@ -27,12 +28,15 @@ impl Continuity<'_> {
         changes: &Changes,
         full: bool,
     ) -> CodeDrift {
-        let repositories = checkpoint.snapshot.repositories.iter().map(|stored| {
+        let repositories = changes.baseline.iter().map(|stored| {
             let observed = present.get(&stored.repo_id);
             let mut drift = self.identity_drift(checkpoint, stored, observed);
             match observed.map(|observed| (observed, &changes.files[&observed.repository.id])) {
+                None if stored.nested.is_some() => {
+                    drift.detail = Some("it is not checked out here".into())
+                }
                 None => drift.detail = Some("it is no longer part of this workspace".into()),
-                Some((Observed { repository, .. }, Err(problem))) => {
+                Some((ScannedRepository { repository, .. }, Err(problem))) => {
                     drift.status = if repository.root.is_ok() {
                         DriftStatus::Unknown
                     } else {
@@ -59,7 +63,7 @@ impl Continuity<'_> {
         &self,
         checkpoint: &Checkpoint,
         stored: &RepositoryState,
-        observed: Option<&Observed>,
+        observed: Option<&ScannedRepository>,
     ) -> RepositoryDrift {
         let current = observed.map(|observed| capture::describe(self.workspace, observed));
         let current = current.as_ref();
@@ -74,6 +78,7 @@ impl Continuity<'_> {
         };
         let mut drift = RepositoryDrift {
             repo_id: stored.repo_id.clone(),
+            nested: stored.nested.clone(),
             status: DriftStatus::Missing,
             detail: None,
             stored_head: stored.head,
@@ -96,6 +101,7 @@ impl Continuity<'_> {
             files: Vec::new(),
             files_truncated: false,
             directories: Vec::new(),
+            unreadable: Vec::new(),
             withheld: stored.withheld.clone(),
             not_seen: current
                 .filter(|current| current.tree_digest.is_some())
@@ -125,16 +131,25 @@ impl Continuity<'_> {
         &self,
         drift: &mut RepositoryDrift,
         stored: &RepositoryState,
-        observed: &Observed,
+        observed: &ScannedRepository,
         all: &Changes,
         full: bool,
     ) {
         let repository = &observed.repository;
         let changes: Vec<_> = all.of(&repository.id).collect();
-        drift.status =
-            if changes.is_empty() { DriftStatus::Unchanged } else { DriftStatus::Changed };
+        let unreadable = all.unreadable.get(&repository.id).into_iter().flatten();
+        let unreadable = unreadable.take(limits::LISTED_FILES);
+        drift.unreadable = unreadable.map(|path| repository.shown_path(path)).collect();
+        drift.status = if !changes.is_empty() {
+            DriftStatus::Changed
+        } else if drift.unreadable.is_empty() {
+            DriftStatus::Unchanged
+        } else {
+            DriftStatus::Unknown
+        };
         // beta.10 may have stored a relative root.
         if stored.root.is_absolute()
+            && stored.nested.is_none()
             && repository.root.as_ref().is_ok_and(|root| *root != stored.root)
         {
             if drift.current_checkout_id.as_ref() == Some(&stored.checkout_id)

@@ -5,7 +5,8 @@ use pappra_tree::{ChangeKind, Commit, ContentId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::revision::{CaptureStatus, Withheld};
+use crate::LeftOut;
+use crate::revision::CaptureStatus;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CodeDrift {
@@ -28,6 +29,8 @@ pub enum DriftStatus {
 #[serde(rename_all = "camelCase")]
 pub struct RepositoryDrift {
     pub repo_id: Id,
+    /// Set for a submodule and the like.
+    pub nested: Option<pappra_workspace::Nested>,
     /// Judged by content: committing the same bytes is no change.
     pub status: DriftStatus,
     pub detail: Option<String>,
@@ -56,7 +59,9 @@ pub struct RepositoryDrift {
     pub files_truncated: bool,
     /// Where most of the changes are.
     pub directories: Vec<DirectoryDrift>,
-    pub withheld: Vec<Withheld>,
+    /// Files that cannot be read, so that it is unknown whether they have changed.
+    pub unreadable: Vec<String>,
+    pub withheld: Vec<LeftOut>,
     pub not_seen: Vec<String>,
 }
 

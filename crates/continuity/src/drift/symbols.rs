@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pappra_base::{Digest, Id, cache};
 use pappra_syntax::{Language, definitions};
-use pappra_tree::{Change, ChangeKind, ContentId, Git, WorkingTree};
+use pappra_tree::{Change, ChangeKind, ContentId, WorkingTree};
 
+use super::changes::EarlierContent;
 use super::{COMPARED_FILE_BYTES, SymbolDrift};
 use crate::Continuity;
 
@@ -20,6 +21,7 @@ impl Continuity<'_> {
         repository: &Id,
         tree: &WorkingTree,
         changes: &[Change],
+        earlier: &EarlierContent,
     ) -> BTreeMap<String, Vec<SymbolDrift>> {
         let source_files = changes.iter().filter(|change| Language::of(&change.path).is_some());
         let keys = source_files.filter_map(|change| {
@@ -35,15 +37,15 @@ impl Continuity<'_> {
             .cache_dir()
             .map(|dir| dir.join(format!("symbol-drift-v1-{repository}.bin")));
         let old: Memo = memo_file.as_deref().and_then(cache::load).unwrap_or_default();
-        let git = Git::open(self.context, &tree.root);
         let parse = |(path, before, after): &(String, ContentId, Option<ContentId>)| {
-            let then = outline(path, &self.earlier_content(git.as_ref(), *before)?)?;
-            let read_now = |id: ContentId| {
-                tree.read(tree.file(path)?, COMPARED_FILE_BYTES)
+            let then = outline(path, &earlier.read(*before)?)?;
+            let read_now = || {
+                let file = tree.file(path)?;
+                tree.read(file, COMPARED_FILE_BYTES)
                     .ok()?
-                    .filter(|bytes| id.is_of(bytes))
+                    .filter(|bytes| file.raw_id().is_of(bytes))
             };
-            let now = after.map_or(Some(Outline::new()), |id| outline(path, &read_now(id)?))?;
+            let now = if after.is_some() { outline(path, &read_now()?)? } else { Outline::new() };
             Some(compare(&then, &now))
         };
         let memo: Memo = keys

@@ -8,7 +8,7 @@ use pappra_tree::{Git, Version};
 use pappra_workspace::Repository;
 
 use super::plan::{Plan, Step};
-use crate::present::Observed;
+use crate::present::ScannedRepository;
 use crate::revision::{Event, RepositoryState, Snapshot};
 use crate::store::{Writer, blob_path};
 use crate::task::Checkpoint;
@@ -36,13 +36,14 @@ impl Continuity<'_> {
                 |it: Version| plan.disk(self.context).read(&now.path, it.mode, limit).ok()?;
             let on_disk = on_disk.map(|version| (version, read(version)));
             let staged = staged.map(|it| (it, git.as_ref().and_then(|git| git.blob(it.id, limit))));
+            let committed = || git.as_ref()?.blob(now.head?.id, limit);
             for (version, content) in on_disk.into_iter().chain(staged) {
                 let why = match content {
                     None => format!("is unreadable or larger than {}", text::size(limit)),
                     Some(bytes) if !version.id.is_of(&bytes) => "is being edited".into(),
                     Some(bytes)
                         if secrets::is_secret_path(&now.path)
-                            || !secrets::keys_in(&bytes).is_empty() =>
+                            || capture::adds_key(&bytes, committed) =>
                     {
                         "looks secret".into()
                     }
@@ -100,7 +101,7 @@ impl Continuity<'_> {
         for (version, content) in contents {
             writer.put(&blob_path(version.id), content)?;
         }
-        let observed = Observed { repository, tree: Ok(tree), is_root: false };
+        let observed = ScannedRepository { repository, tree: Ok(tree) };
         Ok(RepositoryState { patch_digest, ..capture::describe(self.workspace, &observed) })
     }
 }

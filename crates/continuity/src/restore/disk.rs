@@ -3,12 +3,13 @@
 //! Invariant: no symlink is followed, at a path or on the way to it.
 
 use std::fs::{self, Metadata};
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use pappra_base::files::{self, Access};
 use pappra_base::{Context, Error, IoContext, Result};
 use pappra_tree::{Mode, ObjectFormat, Version};
+use tempfile::TempPath;
 
 use crate::work::parents;
 
@@ -21,12 +22,21 @@ pub struct Disk<'a> {
     pub format: ObjectFormat,
 }
 
+pub struct NewFile<'a> {
+    pub mode: Mode,
+    /// Bits that it must not go beyond.
+    pub permissions: Option<u32>,
+    pub content: &'a [u8],
+}
+
 impl Disk<'_> {
     /// The file or symlink at a path, ignored by Git or not.
     pub fn version(&self, path: &str) -> Result<Option<Version>> {
         let full = self.root.join(path);
-        let found = self.file_above(path).is_none().then(|| full.symlink_metadata().ok()).flatten();
-        Ok(match found {
+        if self.file_above(path).is_some() {
+            return Ok(None);
+        }
+        Ok(match files::symlink_metadata(&full)? {
             Some(found) if found.is_file() => Some(Version {
                 mode: if is_executable(&found) { Mode::Executable } else { Mode::File },
                 id: self.format.id_of_file(self.context, &full, found.len())?,
@@ -72,16 +82,17 @@ impl Disk<'_> {
             .find(|parent| self.root.join(parent).symlink_metadata().is_ok_and(|it| !it.is_dir()))
     }
 
-    /// Like Git, also removes the directories that this leaves empty.
-    pub fn remove(&self, path: &str) -> Result<()> {
+    /// Moves a file to `kept`. Like Git, also removes the directories that this leaves empty.
+    pub fn remove(&self, path: &str, kept: &Path) -> Result<()> {
         let full = self.root.join(path);
-        fs::remove_file(&full).at("remove", &full)?;
+        move_away(&full, kept).at("remove", &full)?;
         let mut dirs = parents(path).rev().map(|parent| self.root.join(parent));
-        let kept = dirs.find(|dir| *dir == self.context.cwd || fs::remove_dir(dir).is_err());
-        files::sync_dir(kept.as_deref().unwrap_or(self.root))
+        let remaining = dirs.find(|dir| *dir == self.context.cwd || fs::remove_dir(dir).is_err());
+        files::sync_dir(remaining.as_deref().unwrap_or(self.root))
     }
 
-    pub fn write(&self, path: &str, mode: Mode, content: &[u8]) -> Result<()> {
+    /// What is at the path by then is moved to `kept`.
+    pub fn write(&self, path: &str, file: &NewFile, kept: &Path) -> Result<()> {
         // Asked again here, since on some systems a link just written can answer to another name.
         if let Some(obstacle) = self.obstacles(path)?.first() {
             return Err(in_the_way(obstacle, path));
@@ -90,19 +101,54 @@ impl Disk<'_> {
         let staged = full.with_file_name(STAGED);
         let dir = staged.parent().unwrap_or(self.root);
         files::create_dirs(dir, Access::Shared)?;
-        files::remove(&staged)?;
+        if files::symlink_metadata(&staged)?.is_some() {
+            // A killed restore may have left here what it displaced.
+            move_away(&staged, &kept.with_extension("left")).at("remove", &staged)?;
+        }
         let existing = full.symlink_metadata().ok();
         if existing.as_ref().is_some_and(Metadata::is_dir) {
             files::remove(&full)?;
         }
-        let written = match mode {
-            Mode::Symlink => create_link(&staged, content),
-            _ => create_file(&staged, content, mode, existing.filter(Metadata::is_file)),
+        let created = match file.mode {
+            Mode::Symlink => create_link(&staged, file.content),
+            _ => create_file(&staged, file, existing.filter(Metadata::is_file)),
         };
-        written.and_then(|()| fs::rename(&staged, &full)).at("write", &full).inspect_err(|_| {
-            _ = fs::remove_file(&staged);
-        })?;
+        created.at("write", &full).inspect_err(|_| _ = fs::remove_file(&staged))?;
+        replace(&staged, &full, kept).at("write", &full)?;
         files::sync_dir(dir)
+    }
+}
+
+/// Puts `new` at `path` without ever overwriting a file.
+fn replace(new: &Path, path: &Path, kept: &Path) -> io::Result<()> {
+    // In one step where the system can, so that the path is never empty.
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, new, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            return move_away(new, kept);
+        }
+    }
+    match move_away(path, kept) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
+        _ => {}
+    }
+    TempPath::try_from_path(new)?.persist_noclobber(path).map_err(|failed| failed.error)
+}
+
+fn move_away(path: &Path, kept: &Path) -> io::Result<()> {
+    match fs::rename(path, kept) {
+        Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {
+            // First out of reach of those who open it by name.
+            let aside = path.with_file_name(format!("{STAGED}-aside"));
+            fs::rename(path, &aside)?;
+            match aside.read_link() {
+                Ok(target) => create_link(kept, target.as_os_str().as_encoded_bytes())?,
+                Err(_) => _ = fs::copy(&aside, kept)?,
+            }
+            fs::remove_file(&aside)
+        }
+        other => other,
     }
 }
 
@@ -120,29 +166,31 @@ fn link_target(path: &Path) -> Result<Vec<u8>> {
     Ok(path.read_link().at("read", path)?.into_os_string().into_encoded_bytes())
 }
 
-/// A file that is replaced keeps who may read and write it.
-fn create_file(
-    path: &Path,
-    content: &[u8],
-    mode: Mode,
-    replaced: Option<Metadata>,
-) -> std::io::Result<()> {
+/// It is no more open than the saved file was, or than the one that it replaces.
+fn create_file(path: &Path, new: &NewFile, replaced: Option<Metadata>) -> io::Result<()> {
     let mut file = fs::File::create_new(path)?;
-    let permissions = replaced.map_or_else(|| file.metadata(), Ok)?.permissions();
-    let wanted = with_mode(permissions, mode);
+    let default = file.metadata()?.permissions();
+    let wanted = with_mode(replaced.map_or(default.clone(), |it| it.permissions()), new);
     // Only if need be, since a file system without modes may refuse.
-    if wanted != with_mode(file.metadata()?.permissions(), Mode::File) {
+    if wanted != with_mode(default, &NewFile::plain(b"")) {
         file.set_permissions(wanted)?;
     }
-    file.write_all(content)?;
+    file.write_all(new.content)?;
     file.sync_all()
 }
 
+impl<'a> NewFile<'a> {
+    fn plain(content: &'a [u8]) -> Self {
+        Self { mode: Mode::File, permissions: None, content }
+    }
+}
+
 #[cfg(unix)]
-fn with_mode(permissions: fs::Permissions, mode: Mode) -> fs::Permissions {
+fn with_mode(permissions: fs::Permissions, new: &NewFile) -> fs::Permissions {
     use std::os::unix::fs::PermissionsExt;
-    let plain = permissions.mode() & 0o666;
-    let executable = if mode == Mode::Executable { 0o100 | (plain & 0o444) >> 2 } else { 0 };
+    // Its owner can always read it: the bits may be a stranger's.
+    let plain = permissions.mode() & 0o666 & (new.permissions.unwrap_or(0o666) | 0o400);
+    let executable = if new.mode == Mode::Executable { 0o100 | (plain & 0o444) >> 2 } else { 0 };
     fs::Permissions::from_mode(plain | executable)
 }
 
@@ -152,13 +200,13 @@ fn is_executable(metadata: &Metadata) -> bool {
 }
 
 #[cfg(unix)]
-fn create_link(path: &Path, target: &[u8]) -> std::io::Result<()> {
+fn create_link(path: &Path, target: &[u8]) -> io::Result<()> {
     use std::os::unix::ffi::OsStrExt;
     std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(target), path)
 }
 
 #[cfg(windows)]
-fn with_mode(permissions: fs::Permissions, _: Mode) -> fs::Permissions {
+fn with_mode(permissions: fs::Permissions, _: &NewFile) -> fs::Permissions {
     permissions
 }
 
@@ -169,7 +217,27 @@ fn is_executable(_: &Metadata) -> bool {
 
 /// Where links are not allowed, Git too writes the target into a plain file.
 #[cfg(windows)]
-fn create_link(path: &Path, target: &[u8]) -> std::io::Result<()> {
+fn create_link(path: &Path, target: &[u8]) -> io::Result<()> {
     std::os::windows::fs::symlink_file(&*String::from_utf8_lossy(target), path)
-        .or_else(|_| create_file(path, target, Mode::File, None))
+        .or_else(|_| create_file(path, &NewFile::plain(target), None))
+}
+
+#[cfg(test)]
+mod tests {
+    use pappra_base::Env;
+
+    use super::*;
+
+    #[test]
+    fn a_write_to_a_file_that_was_open_while_it_was_replaced_is_kept() {
+        let dir = tempfile::tempdir().unwrap();
+        let context = Context::new(dir.path(), Env::default());
+        let disk = Disk { context: &context, root: dir.path(), format: ObjectFormat::Sha1 };
+        let kept = dir.path().join("kept");
+        let mut editor = fs::File::create(dir.path().join("a")).unwrap();
+        disk.write("a", &NewFile::plain(b"restored"), &kept).unwrap();
+        editor.write_all(b"edit").unwrap();
+        assert_eq!(fs::read(dir.path().join("a")).unwrap(), b"restored");
+        assert_eq!(fs::read(kept).unwrap(), b"edit");
+    }
 }

@@ -1,28 +1,31 @@
 //! Brings back a checkpoint's uncommitted work.
 //!
 //! Invariant: a file is replaced only after what it held is in a commit or a checkpoint. So a
-//! kill midway loses nothing, and the same command finishes the job.
+//! kill midway loses nothing, and the same command finishes the job. The file itself is moved
+//! to the store, so an edit that is made meanwhile is kept too.
 
 mod backup;
 mod base;
 mod disk;
+mod displaced;
 mod plan;
 mod request;
 
 use std::path::Path;
 
 use pappra_base::{Diagnostic, Error, Result, real_path};
-use pappra_tree::{Git, GitDirs};
-use pappra_workspace::Repository;
+use pappra_tree::{Git, GitDirs, LineEndings, WorkingTree};
 
 pub use self::base::{push_command, require_base};
+use self::displaced::Displaced;
 use self::plan::Plan;
 pub use self::request::{RestoreRequest, Restored, RestoredFile, RevisionName};
 use crate::git::UserGit;
 use crate::lineage::describe_all;
+use crate::present::{Present, ScannedRepository};
 use crate::revision::RepositoryState;
 use crate::task::{Checkpoint, Task};
-use crate::work::{self, Work};
+use crate::work::{self, LeftOutReason, Work};
 use crate::{Continuity, beta10, limits};
 
 impl Continuity<'_> {
@@ -30,39 +33,55 @@ impl Continuity<'_> {
         let task = self.task(request.task_id.as_ref())?;
         let checkpoint = self.chosen_checkpoint(&task, request.revision.as_ref())?;
         let mut restored = Restored::new(&checkpoint, task.damaged.clone());
-        let states = self.chosen_states(&checkpoint, request, &mut restored.diagnostics)?;
-        let (mut plans, mut is_new) = (Vec::new(), false);
-        for (state, repository) in &states {
-            let source = repository.root.clone()?;
+        let present = self.present(Some(&checkpoint));
+        let mut plans = Vec::new();
+        let mut is_new_worktree = false;
+        for (state, source) in self.chosen_states(&checkpoint, &present, request, &mut restored)? {
+            let source_root = source.repository.root.clone()?;
             let root = match &request.worktree {
                 Some(dir) => {
                     let dir = self.context.cwd.join(dir);
-                    is_new =
-                        self.prepare_worktree(&checkpoint, state, &source, &dir, request.apply)?;
+                    is_new_worktree = self.prepare_worktree(
+                        &checkpoint,
+                        state,
+                        &source_root,
+                        &dir,
+                        request.apply,
+                    )?;
                     restored.worktree.insert(real_path(&dir).unwrap_or(dir)).clone()
                 }
-                None => source,
+                None => source_root,
             };
-            let (plan, remark) =
-                self.plan_restore(&checkpoint, state, repository, &root, request)?;
+            let (plan, remark) = self.plan_restore(&checkpoint, state, source, &root, request)?;
             restored.diagnostics.extend(remark);
             restored.add(&plan);
             plans.push(plan);
         }
         plans.retain(|plan| plan.changed().next().is_some());
-        let endangered = plans.iter().filter(|_| !is_new).map(|plan| self.endangered(plan));
+        let to_back_up = if is_new_worktree { &[] } else { &plans[..] };
+        let endangered = to_back_up.iter().map(|plan| self.endangered(plan));
         let endangered: Vec<_> = endangered.collect::<Result<_>>()?;
-        if request.apply && !plans.is_empty() {
-            restored.backup = self
-                .store
-                .write(|writer| {
-                    let saved = (!is_new).then(|| self.back_up(writer, &checkpoint, &endangered));
-                    saved.transpose()
-                })?
-                .map(request::Backup::new);
-            plans.iter().try_for_each(|plan| plan.apply(self.context))?;
+        if !request.apply {
+            return Ok(restored);
         }
-        Ok(Restored { applied: request.apply, ..restored })
+        if !plans.is_empty() {
+            let mut displaced = self.store.write(|writer| {
+                if !endangered.is_empty() {
+                    let revision = self.back_up(writer, &checkpoint, &endangered)?;
+                    restored.backup = Some(request::Backup::new(revision));
+                }
+                self.forget_old_displaced_files(writer.dir)?;
+                Ok(Displaced::new(writer.dir))
+            })?;
+            let applied =
+                plans.iter().try_for_each(|plan| plan.apply(self.context, &mut displaced));
+            let edits = displaced.edited(self.context);
+            applied.map_err(|problem| edits.iter().cloned().fold(problem, Error::with))?;
+            restored.ok = edits.is_empty();
+            restored.diagnostics.extend(edits);
+        }
+        let ok = restored.ok && restored.left_out.is_empty();
+        Ok(Restored { applied: true, ok, ..restored })
     }
 
     fn chosen_checkpoint(&self, task: &Task, name: Option<&RevisionName>) -> Result<Checkpoint> {
@@ -93,50 +112,70 @@ impl Continuity<'_> {
     fn chosen_states<'c>(
         &self,
         checkpoint: &'c Checkpoint,
+        present: &'c Present,
         request: &RestoreRequest,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Result<Vec<(&'c RepositoryState, Repository)>> {
-        let wanted =
-            request.repository.as_ref().map(|id| self.workspace.repository(Some(id.as_str())));
-        let wanted = wanted.transpose()?.map(|repository| repository.id);
+        restored: &mut Restored,
+    ) -> Result<Vec<(&'c RepositoryState, &'c ScannedRepository)>> {
+        let wanted = match &request.repository {
+            Some(id) if present.get(id).is_some() => {
+                present.get(id).map(|it| it.repository.id.clone())
+            }
+            Some(id) => Some(self.workspace.repository(Some(id.as_str()))?.id),
+            None => None,
+        };
+        let all = &checkpoint.snapshot.repositories;
+        let is_one_of_several = all.iter().filter(|state| state.has_work()).count() > 1;
+        let for_worktree = request.worktree.is_some();
         let mut states = Vec::new();
-        for state in &checkpoint.snapshot.repositories {
-            let repository = self.repository_of(state);
-            if wanted.is_some() && repository.as_ref().ok().map(|it| &it.id) != wanted.as_ref() {
+        for state in all {
+            let scanned = present.repository_of(state);
+            if wanted.is_some()
+                && scanned.as_ref().ok().map(|it| &it.repository.id) != wanted.as_ref()
+            {
                 continue;
             }
-            if state.dirty.is_none() || state.dirty == Some(true) && state.patch_digest.is_none() {
+            let is_saved = || self.saved_work(checkpoint, state).is_none_or(|saved| saved.is_ok());
+            if state.dirty.is_none() || state.dirty == Some(true) && !state.has_work() {
                 let message = format!(
                     "the checkpoint holds no files of `{}`, at most their digests",
                     state.repo_id
                 );
-                diagnostics.push(Diagnostic::warning("work_not_saved", &state.repo_id, message));
-            } else if state.patch_digest.is_some()
-                || request.worktree.is_some() && repository.is_ok()
+                restored.diagnostics.push(Diagnostic::warning(
+                    "work_not_saved",
+                    &state.repo_id,
+                    message,
+                ));
+                restored.ok = !request.apply;
+            } else if !state.has_work() {
+                if for_worktree && state.nested.is_none() {
+                    states.extend(scanned.ok().map(|scanned| (state, scanned)));
+                }
+            } else if state.nested.is_some() && scanned.is_err() {
+                restored.leave_out(state, LeftOutReason::NotCheckedOut);
+                restored
+                    .diagnostics
+                    .extend(scanned.err().map(|it| it.into_warning(&state.repo_id)));
+            } else if for_worktree
+                && wanted.is_none()
+                && scanned.clone()?.repository.is_inside_another()
             {
-                states.push((state, repository?));
+                // A new worktree has no submodules checked out.
+                restored.leave_out(state, LeftOutReason::NotCheckedOut);
+            } else if is_one_of_several && !is_saved() {
+                restored.leave_out(state, LeftOutReason::Missing);
+            } else {
+                states.push((state, scanned?));
             }
         }
-        if request.worktree.is_some() && states.iter().any(|(it, _)| it.patch_digest.is_some()) {
-            states.retain(|(state, _)| state.patch_digest.is_some());
+        if for_worktree && states.iter().any(|(state, _)| state.has_work()) {
+            states.retain(|(state, _)| state.has_work());
         }
-        if request.worktree.is_some() && states.len() > 1 {
-            let ids: Vec<_> = states.iter().map(|(_, it)| it.id.as_str()).collect();
+        if for_worktree && states.len() > 1 {
+            let ids: Vec<_> = states.iter().map(|(_, it)| it.repository.id.as_str()).collect();
             return Err(Error::invalid("repository_required", "a worktree holds one repository")
                 .hint(format!("pass --repo with one of: {}", ids.join(", "))));
         }
         Ok(states)
-    }
-
-    /// The repository that a checkpoint's state describes, which may have been declared since.
-    pub(crate) fn repository_of(&self, state: &RepositoryState) -> Result<Repository> {
-        self.workspace.repository(Some(state.repo_id.as_str())).or_else(|unknown| {
-            let is_root =
-                |it: &Repository| it.root.as_ref().is_ok_and(|it| *it == self.workspace.root);
-            let root = self.workspace.repositories().into_iter().find(is_root);
-            root.filter(|_| state.repo_id.as_str() == pappra_workspace::config::UNDECLARED_ROOT)
-                .ok_or(unknown)
-        })
     }
 
     /// Whether the worktree is new. Only with `apply` is it made.
@@ -172,7 +211,7 @@ impl Continuity<'_> {
         &self,
         checkpoint: &Checkpoint,
         state: &RepositoryState,
-        repository: &Repository,
+        ScannedRepository { repository, tree }: &ScannedRepository,
         root: &Path,
         request: &RestoreRequest,
     ) -> Result<(Plan, Option<Diagnostic>)> {
@@ -187,11 +226,35 @@ impl Continuity<'_> {
         if !request.any_base || state.tree_digest.is_none() {
             require_base(&user, state)?;
         }
-        let work = self.load_work(checkpoint, state, &git, &user)?;
-        let plan = Plan::new(self.context, repository, root, git.format(), state, work)?;
+        let mut work = self.load_work(checkpoint, state, &git, &user)?;
+        let tree = tree.as_ref().map_err(Error::clone)?;
+        if let Some(from) = self.other_line_endings(state, tree) {
+            tree.with_conversions(&git, |conversions| {
+                work.convert(conversions, from, tree.format)
+            })?;
+        }
+        let plan = Plan::new(self.context, repository, root, tree.format, state, work)?;
         let target = Git::open(self.context, root).filter(|_| !request.any_base);
         let remark = target.map(|target| base::check_base(&target, state, &plan)).transpose()?;
         Ok((plan, remark.flatten()))
+    }
+
+    /// The settings under which the files were saved, if this checkout has others.
+    fn other_line_endings(
+        &self,
+        state: &RepositoryState,
+        tree: &WorkingTree,
+    ) -> Option<LineEndings> {
+        let here = tree.line_endings();
+        match state.line_endings {
+            Some(there) => (there != here).then_some(there),
+            // 0.2.0 did not record them. beta.10's patches are converted by Git.
+            None => {
+                let is_from_elsewhere =
+                    state.checkout_id != self.workspace.machine.checkout_id.to_string();
+                (is_from_elsewhere && state.tree_digest.is_some()).then_some(here)
+            }
+        }
     }
 
     fn load_work(
@@ -210,13 +273,13 @@ impl Continuity<'_> {
             None => beta10::work_of(&saved, state.head, git, user)?,
         };
         work::check_paths(&work.files)?;
-        let (limit, mut total) = (limits::CAPTURED_FILE_BYTES, 0);
+        let mut total = 0;
         for version in work.files.iter().flat_map(work::own_versions) {
             self.context.check()?;
             if !work.contents.contains_key(&version.id)
                 && let Some(content) = self
                     .store
-                    .content(version.id, limit)
+                    .content(version.id, limits::CAPTURED_FILE_BYTES)?
                     .or_else(|| git.blob(version.id, limits::RECORD_BYTES))
             {
                 total += content.len() as u64;

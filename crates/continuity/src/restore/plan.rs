@@ -5,14 +5,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use pappra_base::{Context, Error, Result, text};
-use pappra_tree::{ContentId, Entry, Git, GitDirs, Mode, ObjectFormat, Uncommitted, Version};
+use pappra_tree::{
+    ContentId, Git, GitDirs, Mode, ObjectFormat, Uncommitted, Version, private_permissions,
+};
 use pappra_workspace::Repository;
 
-use super::disk::{Disk, in_the_way, is_same};
+use super::disk::{Disk, NewFile, in_the_way, is_same};
+use super::displaced::Displaced;
 use crate::git::{UserGit, WITHOUT_HOOKS};
 use crate::limits;
 use crate::revision::RepositoryState;
-use crate::work::{LeftOut, LeftOutReason, Work};
+use crate::work::{LeftOut, LeftOutReason, Work, find};
 
 pub struct Plan {
     pub repository: Repository,
@@ -21,6 +24,7 @@ pub struct Plan {
     /// One for each path of the work, changed or not.
     pub steps: Vec<Step>,
     pub left_out: Vec<LeftOut>,
+    pub left_out_more: usize,
     contents: HashMap<ContentId, Vec<u8>>,
 }
 
@@ -28,6 +32,8 @@ pub struct Step {
     pub now: Uncommitted,
     pub index: Option<Version>,
     pub disk: Option<Version>,
+    /// Set if not everyone could read the saved file.
+    pub permissions: Option<u32>,
     /// Whether a commit has changed the file since the work was saved.
     pub has_new_base: bool,
 }
@@ -56,8 +62,21 @@ impl Plan {
         state: &RepositoryState,
         Work { files, contents }: Work,
     ) -> Result<Self> {
-        let (repository, steps, left_out) = (repository.clone(), Vec::new(), Vec::new());
-        let mut plan = Self { repository, root: root.into(), format, steps, left_out, contents };
+        // A pulled checkpoint only names the files that were not sent.
+        let not_sent =
+            state.withheld.iter().filter(|it| files.iter().all(|file| file.path != it.path));
+        let shown =
+            |it: &LeftOut| LeftOut { path: repository.shown_path(&it.path), reason: it.reason };
+        let left_out: Vec<_> = not_sent.map(shown).collect();
+        let mut plan = Self {
+            repository: repository.clone(),
+            root: root.into(),
+            format,
+            steps: Vec::new(),
+            left_out_more: if left_out.is_empty() { 0 } else { state.withheld_more },
+            left_out,
+            contents,
+        };
         let git = Git::open(context, root);
         let lists = git.as_ref().map(|git| {
             let committed = git.head()?.commit.map(|commit| git.files_of(commit)).transpose()?;
@@ -70,7 +89,7 @@ impl Plan {
                 Some((committed, staged)) => (
                     find(committed, &saved.path),
                     find(staged, &saved.path),
-                    plan.disk(context).version(&saved.path)?,
+                    plan.version_on_disk(context, &saved)?,
                 ),
                 None => (saved.head, saved.head, saved.head),
             };
@@ -82,14 +101,29 @@ impl Plan {
             {
                 then.mode = now.mode;
             }
-            let now =
-                Uncommitted { path: saved.path.clone(), head, index, disk, conflicted: false };
+            let now = Uncommitted {
+                permissions: private_permissions(&root.join(&saved.path)),
+                ..Uncommitted::new(saved.path.clone(), head, index, disk)
+            };
             plan.add(state, &saved, now);
         }
         let written = plan.steps.iter().filter_map(|step| plan.content(step.disk));
         check_size(written.map(|content| content.len() as u64).sum())?;
         git.map_or(Ok(()), |git| plan.check_way(context, &git.dirs))?;
         Ok(plan)
+    }
+
+    fn version_on_disk(&self, context: &Context, saved: &Uncommitted) -> Result<Option<Version>> {
+        match saved.disk {
+            Some(Version { mode: Mode::Submodule, .. }) => {
+                let submodule = Git::open(context, &self.root.join(&saved.path));
+                let commit = submodule.and_then(|git| git.head().ok()?.commit);
+                Ok(commit.map(|id| Version { mode: Mode::Submodule, id }))
+            }
+            // Nothing of it was saved, so it will not be touched.
+            Some(Version { id: ContentId::UNKNOWN, .. }) => Ok(None),
+            _ => self.disk(context).version(&saved.path),
+        }
     }
 
     fn add(&mut self, state: &RepositoryState, saved: &Uncommitted, now: Uncommitted) {
@@ -100,18 +134,18 @@ impl Plan {
             unstaged if unstaged == saved.head => now.head,
             staged => staged,
         };
-        let lacks = |version: &Version| {
-            version.mode == Mode::Submodule || !self.contents.contains_key(&version.id)
-        };
-        let no_disk = saved.disk.filter(|_| !is_same(saved.disk, now.disk)).filter(lacks);
-        let no_index = staged.filter(|_| staged != now.index && staged != now.head).filter(lacks);
+        let lacks = |version: &Version| !self.contents.contains_key(&version.id);
+        let no_disk = if is_same(saved.disk, now.disk) { None } else { saved.disk.filter(lacks) };
+        // Staging a submodule's commit needs no content.
+        let is_at_hand = staged == now.index || staged == now.head;
+        let no_index = staged.filter(|it| !is_at_hand && it.mode != Mode::Submodule && lacks(it));
         self.left_out.extend(no_disk.or(no_index).map(|version| LeftOut {
             path: self.repository.shown_path(&saved.path),
             reason: LeftOutReason::of(state, &saved.path, version),
         }));
         let index = if no_index.is_some() { now.index } else { staged };
         let disk = if no_disk.is_some() { now.disk } else { saved.disk };
-        self.steps.push(Step { now, index, disk, has_new_base });
+        self.steps.push(Step { now, index, disk, permissions: saved.permissions, has_new_base });
     }
 
     fn check_way(&self, context: &Context, dirs: &GitDirs) -> Result<()> {
@@ -126,7 +160,8 @@ impl Plan {
                 return Err(Error::invalid("path_unsafe", format!("{path} is in Git's directory"))
                     .hint("do not trust this checkpoint; none of it was used"));
             }
-            let obstacles = disk.map(|_| self.disk(context).obstacles(path)).transpose()?;
+            let written = disk.filter(|version| version.mode != Mode::Submodule);
+            let obstacles = written.map(|_| self.disk(context).obstacles(path)).transpose()?;
             if let Some(obstacle) = obstacles.iter().flatten().find(|it| !removed.contains(it)) {
                 return Err(in_the_way(obstacle, path));
             }
@@ -143,7 +178,7 @@ impl Plan {
     }
 
     /// The index goes first: if another Git holds its lock, nothing has changed yet.
-    pub fn apply(&self, context: &Context) -> Result<()> {
+    pub fn apply(&self, context: &Context, displaced: &mut Displaced) -> Result<()> {
         self.stage(context)?;
         let disk = self.disk(context);
         let look = |step: &Step| {
@@ -155,14 +190,26 @@ impl Plan {
             Ok(found)
         };
         for step in self.changed().filter(|step| step.disk.is_none()) {
-            look(step)?.map_or(Ok(()), |_| disk.remove(&step.now.path))?;
+            if let Some(found) = look(step)? {
+                disk.remove(
+                    &step.now.path,
+                    &displaced.place_for(self, &step.now.path, Some(found))?,
+                )?;
+            }
         }
         // Unchanged files too: where case is ignored, removing `Foo` has just removed `foo`.
         for step in &self.steps {
-            if let (Some(version), Some(content)) = (step.disk, self.content(step.disk))
-                && !is_same(look(step)?, step.disk)
-            {
-                disk.write(&step.now.path, version.mode, content)?;
+            let (Some(version), Some(content)) = (step.disk, self.content(step.disk)) else {
+                continue;
+            };
+            let found = look(step)?;
+            if !is_same(found, step.disk) {
+                let file = NewFile { mode: version.mode, permissions: step.permissions, content };
+                disk.write(
+                    &step.now.path,
+                    &file,
+                    &displaced.place_for(self, &step.now.path, found)?,
+                )?;
             }
         }
         Ok(())
@@ -199,11 +246,4 @@ pub fn check_size(bytes: u64) -> Result<()> {
         return Err(Error::invalid("limit_exceeded", message));
     }
     Ok(())
-}
-
-fn find(entries: &[Entry], path: &str) -> Option<Version> {
-    entries
-        .binary_search_by(|entry| entry.path.as_str().cmp(path))
-        .ok()
-        .map(|at| entries[at].version)
 }

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::backup::BACKUP_TASK;
 use super::plan::Plan;
+use crate::revision::RepositoryState;
 use crate::task::{Checkpoint, Stored};
-use crate::work::LeftOut;
+use crate::work::{LeftOut, LeftOutReason};
 
 const SHORTEST_DIGEST: usize = 8;
 
@@ -69,6 +70,8 @@ impl FromStr for RevisionName {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Restored {
+    /// False if it was applied and did not bring everything back, or displaced an edit.
+    pub ok: bool,
     pub applied: bool,
     pub task_id: Id,
     pub revision: u32,
@@ -76,8 +79,10 @@ pub struct Restored {
     pub worktree: Option<PathBuf>,
     /// Those that differ from the checkpoint. No other file is touched.
     pub files: Vec<RestoredFile>,
-    /// Those that differ too, but were recorded by digest only.
+    /// Those that differ too, but whose content was not saved or not pushed.
     pub left_out: Vec<LeftOut>,
+    /// How many more were not pushed, whose names are not known here.
+    pub left_out_more: usize,
     /// The checkpoint of what was overwritten. Restoring it undoes this restore.
     pub backup: Option<Backup>,
     pub diagnostics: Vec<Diagnostic>,
@@ -109,6 +114,7 @@ impl Backup {
 impl Restored {
     pub(super) fn new(checkpoint: &Checkpoint, diagnostics: Vec<Diagnostic>) -> Self {
         Self {
+            ok: true,
             applied: false,
             task_id: checkpoint.task_id.clone(),
             revision: checkpoint.number,
@@ -116,12 +122,23 @@ impl Restored {
             worktree: None,
             files: Vec::new(),
             left_out: Vec::new(),
+            left_out_more: 0,
             backup: None,
             diagnostics,
         }
     }
 
+    /// For a repository none of whose work can be brought back.
+    pub(super) fn leave_out(&mut self, state: &RepositoryState, reason: LeftOutReason) {
+        let path = match &state.nested {
+            Some(nested) => format!("{}/", nested.path),
+            None => format!("{}:", state.repo_id),
+        };
+        self.left_out.push(LeftOut { path, reason });
+    }
+
     pub(super) fn add(&mut self, plan: &Plan) {
+        self.left_out_more += plan.left_out_more;
         self.left_out.extend(plan.left_out.iter().cloned());
         self.files.extend(plan.changed().map(|step| RestoredFile {
             path: plan.repository.shown_path(&step.now.path),

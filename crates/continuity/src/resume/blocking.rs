@@ -5,13 +5,13 @@ use pappra_tree::Uncommitted;
 use pappra_workspace::SessionState;
 
 use super::{BlockingReason, ResumePacket};
-use crate::Continuity;
 use crate::drift::PatchStatus;
 use crate::lineage::describe_all;
 use crate::present::Present;
 use crate::revision::{CaptureStatus, Completeness, RepositoryState};
 use crate::store::blob_path;
 use crate::task::{Checkpoint, Task};
+use crate::{Continuity, work};
 
 impl Continuity<'_> {
     pub(super) fn blocking_reasons(
@@ -20,6 +20,7 @@ impl Continuity<'_> {
         checkpoint: &Checkpoint,
         packet: &ResumePacket,
         present: &Present,
+        baseline: &[RepositoryState],
     ) -> Vec<BlockingReason> {
         let id = &task.id;
         let mut reasons = Vec::new();
@@ -76,17 +77,15 @@ impl Continuity<'_> {
         for detail in packet.identity_checks.iter().filter_map(|check| check.detail.clone()) {
             block("checkpoint_identity_changed", detail, checkpoint_again());
         }
-        for (stored, drift) in
-            checkpoint.snapshot.repositories.iter().zip(&packet.code_drift.repositories)
-        {
-            let repository = &stored.repo_id;
+        for (stored, drift) in baseline.iter().zip(&packet.code_drift.repositories) {
+            let repository = stored.nested.as_ref().map_or(stored.repo_id.as_str(), |it| &it.path);
             if stored.tree_digest.is_none() && stored.capture_status != CaptureStatus::Complete {
                 block(
                     "snapshot_incomplete",
                     format!("the checkpoint could not record all of `{repository}`"),
                     checkpoint_again(),
                 );
-            } else if drift.counts.is_none() {
+            } else if drift.counts.is_none() || !drift.unreadable.is_empty() {
                 block(
                     "code_identity_changed",
                     format!("`{repository}` cannot be compared with the checkpoint"),
@@ -113,12 +112,11 @@ impl Continuity<'_> {
                         format!("`pappra task restore {id}` previews bringing it here"),
                     ),
                     LeftBehind::Unsaved(path) => (
-                        format!("the work on {path}, of which only a digest is here,"),
+                        format!("the work on {path}, whose content is not here,"),
                         "copy it from there, or go on without it by saving a checkpoint".into(),
                     ),
                 };
-                let message =
-                    format!("{what} is in {}, not in this checkout", stored.root.display());
+                let message = format!("{what} is in {}, not in this checkout", stored.place());
                 block("checkout_identity_changed", message, Some(hint));
             }
         }
@@ -163,23 +161,34 @@ impl Continuity<'_> {
         stored: &RepositoryState,
         present: &Present,
     ) -> Option<LeftBehind> {
-        let work = self.saved_work(checkpoint, stored)?.ok()?;
-        let tree = present.get(&stored.repo_id)?.tree.as_ref().ok()?;
-        // A beta.10 patch is no such list, and then we cannot tell.
-        let Ok(mut files) = serde_json::from_slice::<Vec<Uncommitted>>(&work) else {
-            return Some(LeftBehind::Saved);
+        let scanned = present.get(&stored.repo_id)?;
+        let tree = scanned.tree.as_ref().ok()?;
+        let mut files = match self.saved_work(checkpoint, stored) {
+            None => Vec::new(),
+            // A beta.10 patch is no such list, and then we cannot tell.
+            Some(saved) => match work::parse_list(&saved.ok()?) {
+                Ok(files) => files,
+                Err(_) => return Some(LeftBehind::Saved),
+            },
         };
         files.retain(|file| {
             let here = tree.file(&file.path).map(|file| file.version());
-            file.path != pappra_workspace::CONFIG_FILE && here == file.head && here != file.disk
+            file.path != pappra_workspace::CONFIG_FILE
+                && here == file.head
+                && here != file.converted_disk()
         });
         let is_saved = |file: &Uncommitted| {
             file.disk.is_none_or(|it| self.store.places(blob_path(it.id)).any(|path| path.exists()))
         };
-        match files.iter().any(is_saved) {
-            true => Some(LeftBehind::Saved),
-            false => Some(LeftBehind::Unsaved(files.into_iter().next()?.path)),
+        if files.iter().any(is_saved) {
+            return Some(LeftBehind::Saved);
         }
+        // A pulled checkpoint only names what was not sent.
+        let not_sent = if checkpoint.is_copy { &stored.withheld[..] } else { &[] };
+        let is_untouched = |path: &&String| tree.uncommitted().iter().all(|it| it.path != **path);
+        let not_sent = not_sent.iter().map(|it| &it.path).find(is_untouched);
+        let path = files.first().map(|file| &file.path).or(not_sent)?;
+        Some(LeftBehind::Unsaved(scanned.repository.shown_path(path)))
     }
 }
 

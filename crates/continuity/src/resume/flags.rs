@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Continuity;
 use crate::note::{NoteId, NoteView};
-use crate::store::task_dir;
 
 #[derive(Serialize, Deserialize)]
 struct Flags {
@@ -24,8 +23,9 @@ impl Record for Flags {
 }
 
 impl Continuity<'_> {
-    pub(crate) fn flags(&self, task: &Id) -> Vec<NoteId> {
-        self.store.copies(self.flags_path(task)).flat_map(|flags: Flags| flags.notes).collect()
+    pub(crate) fn flags(&self, task: &Id) -> Result<Vec<NoteId>> {
+        let copies: Vec<Flags> = self.store.copies(self.flags_path(task))?;
+        Ok(copies.into_iter().flat_map(|flags| flags.notes).collect())
     }
 
     /// For notes that an agent is about to read.
@@ -34,7 +34,7 @@ impl Continuity<'_> {
         if stale.is_empty() {
             return;
         }
-        let mut notes: BTreeSet<_> = self.flags(task).into_iter().collect();
+        let Ok(mut notes) = self.flags(task).map(BTreeSet::from_iter) else { return };
         if stale.iter().any(|&id| !notes.contains(id)) {
             notes.extend(stale.iter().copied().cloned());
             let bytes = Flags { notes }.to_bytes();
@@ -56,6 +56,6 @@ impl Continuity<'_> {
 
     /// One for each checkout: what is stale in another worktree may be right in this one.
     fn flags_path(&self, task: &Id) -> PathBuf {
-        task_dir(task).join(format!("flags-{}.json", self.workspace.machine.checkout_id))
+        self.store.task_dir(task).join(format!("flags-{}.json", self.workspace.machine.checkout_id))
     }
 }

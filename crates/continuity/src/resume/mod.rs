@@ -55,14 +55,14 @@ impl Continuity<'_> {
             diagnostics.extend(bound.err().map(|problem| problem.into_warning(&task.id)));
         }
 
-        let present = self.present();
+        let present = self.present(Some(checkpoint));
         let changes = self.changes(checkpoint, &present);
         let code_drift = self.drift(checkpoint, &present, &changes, options.full);
         let artifact_checks: Vec<_> = checkpoint
             .snapshot
             .artifacts
             .iter()
-            .map(|artifact| self.check_artifact(artifact))
+            .map(|artifact| self.check_artifact(artifact, &present, &changes))
             .collect();
         let limit = if options.full { usize::MAX } else { limits::LISTED_NOTES };
         let Review { notes, stale_note_count, omitted_notes } =
@@ -93,7 +93,7 @@ impl Continuity<'_> {
             stale_note_count,
             omitted_notes,
             full: options.full,
-            validations: self.validation_states(&present),
+            validations: self.validation_states(&present)?,
             declared_validations: checkpoint.snapshot.validations.clone(),
             execution_observations: checkpoint.snapshot.native_refs.iter().map(observe).collect(),
             collaboration_observation: self
@@ -108,7 +108,8 @@ impl Continuity<'_> {
             },
             notes,
         };
-        packet.blocking_reasons = self.blocking_reasons(&task, checkpoint, &packet, &present);
+        packet.blocking_reasons =
+            self.blocking_reasons(&task, checkpoint, &packet, &present, &changes.baseline);
         packet.execution_allowed = packet.blocking_reasons.is_empty();
         Ok((packet, diagnostics))
     }
@@ -151,9 +152,23 @@ impl Continuity<'_> {
         Review { notes, stale_note_count: stale_count, omitted_notes }
     }
 
-    fn check_artifact(&self, artifact: &Artifact) -> ArtifactCheck {
+    fn check_artifact(
+        &self,
+        artifact: &Artifact,
+        present: &Present,
+        changes: &Changes,
+    ) -> ArtifactCheck {
+        // In a clone with other line endings, the same file has other bytes.
+        let is_same_for_git = || {
+            present.trees().any(|(repository, tree)| {
+                let path = artifact.path.strip_prefix(&repository.shown_path(""));
+                let file = path.and_then(|path| tree.file(path)).filter(|file| file.is_readable());
+                file.is_some_and(|file| changes.is_unchanged(&repository.id, &file.path))
+            })
+        };
         let (status, detail) = match self.artifact_digest(&artifact.path) {
             Ok(Some(digest)) if digest == artifact.digest => (ArtifactStatus::Unchanged, None),
+            Ok(Some(_)) if is_same_for_git() => (ArtifactStatus::Unchanged, None),
             Ok(Some(_)) => (ArtifactStatus::Changed, None),
             Ok(None) => (ArtifactStatus::Missing, None),
             Err(problem) if problem.code == "file_too_large" => {
@@ -247,6 +262,7 @@ fn verification(drift: &CodeDrift, artifacts: &[ArtifactCheck]) -> VerificationS
         VerificationStatus::Stale
     } else if totals().next().is_none()
         || totals().any(|total| total.is_none())
+        || drift.repositories.iter().any(|repository| !repository.unreadable.is_empty())
         || any_artifact([ArtifactStatus::Unsafe, ArtifactStatus::Unknown])
     {
         VerificationStatus::Unknown

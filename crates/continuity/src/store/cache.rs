@@ -7,7 +7,7 @@ use pappra_base::{Id, Result, cache};
 use pappra_tree::Stamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, task_dir};
+use super::Store;
 use crate::task::{Stored, Task};
 
 /// Damage to an older record loses nothing while the cache lasts, and `doctor` finds it.
@@ -38,12 +38,14 @@ impl Cached {
 
 impl Store<'_> {
     pub(super) fn load_watched(&self, id: &Id) -> Result<Option<Cached>> {
-        let (clock, dirs) = (SystemTime::now(), self.watch_dirs(id));
+        let clock = SystemTime::now();
+        let dirs = self.watch_dirs(id)?;
         if dirs.is_empty() {
             return Ok(None);
         }
         let holds = |cached: &Cached| {
             cached.dirs == dirs
+                && cached.task.id == *id
                 && cached
                     .recent
                     .iter()
@@ -77,7 +79,7 @@ impl Store<'_> {
             .iter()
             .filter_map(|(_, stamp)| *stamp)
             .all(|stamp| stamp.settled(clock).is_some());
-        if settled && self.dirs[0].join(task_dir(id)).is_dir() {
+        if settled && self.dirs[0].join(self.task_dir(id)).is_dir() {
             cache::store(&self.cache_file(id), &cached);
         }
         Ok(Some(cached))
@@ -85,17 +87,25 @@ impl Store<'_> {
 
     /// Only for the holder of the lock.
     pub(super) fn remember(&self, cached: &mut Cached) {
-        cached.dirs = self.watch_dirs(&cached.task.id);
-        cache::store(&self.cache_file(&cached.task.id), cached);
+        if let Ok(dirs) = self.watch_dirs(&cached.task.id) {
+            cached.dirs = dirs;
+            cache::store(&self.cache_file(&cached.task.id), cached);
+        }
     }
 
-    fn watch_dirs(&self, id: &Id) -> Vec<Watch> {
-        // A place that does not exist is left out, so that all worktrees share one cache.
-        self.record_dirs(id).map(watch).filter(|(_, stamp)| stamp.is_some()).collect()
+    /// A place that does not exist is left out, so that all worktrees share one cache.
+    fn watch_dirs(&self, id: &Id) -> Result<Vec<Watch>> {
+        let mut watched = Vec::new();
+        for dir in self.record_dirs(id) {
+            if let Some(stamp) = Stamp::read(&dir)? {
+                watched.push((dir, Some(stamp)));
+            }
+        }
+        Ok(watched)
     }
 
     fn cache_file(&self, id: &Id) -> PathBuf {
-        self.dirs[0].join(task_dir(id)).join(format!("{FILE_PREFIX}v1.bin"))
+        self.dirs[0].join(self.task_dir(id)).join(format!("{FILE_PREFIX}v2.bin"))
     }
 }
 

@@ -15,12 +15,12 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::Record;
-use pappra_base::{Context, Diagnostic, Digest, Error, Id, Result, Status, files};
+use pappra_base::{Context, Diagnostic, Digest, Error, Id, Result, Status, files, json};
 use pappra_tree::ContentId;
 use pappra_workspace::Workspace;
 
 pub use self::writer::Writer;
-use crate::revision::Revision;
+use crate::revision::{Revision, RevisionCopy};
 use crate::task::{Stored, Task};
 use crate::{beta10, limits};
 
@@ -59,16 +59,22 @@ impl<'a> Store<'a> {
     pub fn task_ids(&self) -> Result<Vec<Id>> {
         let mut ids = Vec::new();
         for dir in self.places("tasks") {
-            ids.extend(files::names(&dir)?.iter().filter_map(|name| name.parse::<Id>().ok()));
+            ids.extend(files::names(&dir)?.iter().filter_map(|name| task_id_of(name)));
         }
         ids.sort_unstable();
         ids.dedup();
         Ok(ids)
     }
 
+    /// A task's directory, relative to each place.
+    pub fn task_dir(&self, id: &Id) -> PathBuf {
+        let distinct = distinct_task_dir(id);
+        if self.places(&distinct).any(|dir| dir.exists()) { distinct } else { plain_task_dir(id) }
+    }
+
     /// The directories whose files are a task's records.
     pub fn record_dirs(&self, id: &Id) -> impl Iterator<Item = PathBuf> {
-        self.places(task_dir(id))
+        self.places(self.task_dir(id))
             .flat_map(|dir| [dir.join(REVISIONS), dir.join(BETA10_CHECKPOINTS)])
     }
 
@@ -107,9 +113,14 @@ impl<'a> Store<'a> {
             }
         }
         history.revisions.sort_by_key(|stored| {
-            (stored.revision.number, stored.revision.created_at, stored.digest)
+            (stored.revision.number, stored.revision.created_at, stored.digest, stored.is_copy)
         });
         history.revisions.dedup_by_key(|stored| stored.digest);
+        // Where the file system ignores case, `fix` has just opened the directory of `Fix`.
+        let owner = history.revisions.first().map(|first| &first.revision.task_id);
+        if owner.is_some_and(|owner| differs_only_in_case(owner.as_str(), id)) {
+            return Ok(History::default());
+        }
         Ok(history)
     }
 
@@ -144,19 +155,46 @@ impl<'a> Store<'a> {
     }
 
     /// The content of a file that was uncommitted at some checkpoint.
-    pub fn content(&self, id: ContentId, limit: u64) -> Option<Vec<u8>> {
-        self.places(blob_path(id))
-            .find_map(|path| files::read(&path, limit).ok()?.filter(|bytes| id.is_of(bytes)))
+    pub fn content(&self, id: ContentId, limit: u64) -> Result<Option<Vec<u8>>> {
+        for path in self.places(blob_path(id)) {
+            match files::read(&path, limit) {
+                Ok(Some(bytes)) if id.is_of(&bytes) => return Ok(Some(bytes)),
+                Err(problem) if problem.status == Status::Unavailable => return Err(problem),
+                _ => {}
+            }
+        }
+        Ok(None)
     }
 
-    /// The copies of a small mutable record. A damaged one counts as none.
-    pub fn copies<T: Record>(&self, path: PathBuf) -> impl Iterator<Item = T> {
-        self.places(path).filter_map(|path| T::read(&path).ok()?)
+    /// The copies of a small mutable record. A damaged one counts as none, and an unreadable one is an error.
+    pub fn copies<T: Record>(&self, path: PathBuf) -> Result<Vec<T>> {
+        let mut copies = Vec::new();
+        for path in self.places(path) {
+            match T::read(&path) {
+                Ok(copy) => copies.extend(copy),
+                Err(problem) if problem.status == Status::Unavailable => return Err(problem),
+                Err(_) => {}
+            }
+        }
+        Ok(copies)
     }
 }
 
-pub fn task_dir(id: &Id) -> PathBuf {
+fn plain_task_dir(id: &Id) -> PathBuf {
     Path::new("tasks").join(id.as_str())
+}
+
+/// For a task whose id differs only in case from an earlier one's. No id holds a `+`.
+fn distinct_task_dir(id: &Id) -> PathBuf {
+    Path::new("tasks").join(format!("{id}+{:.8}", Digest::of(id.as_str()).hex()))
+}
+
+fn task_id_of(dir_name: &str) -> Option<Id> {
+    dir_name.split('+').next()?.parse().ok()
+}
+
+fn differs_only_in_case(name: &str, id: &Id) -> bool {
+    name != id.as_str() && name.eq_ignore_ascii_case(id.as_str())
 }
 
 pub fn revision_stem(number: u32, digest: Digest) -> String {
@@ -175,10 +213,14 @@ fn read_record(path: &Path, is_beta10: bool) -> Result<Option<Stored>> {
 
 pub fn parse_record(path: &Path, bytes: &[u8], is_beta10: bool) -> Result<Stored> {
     let (digest, source) = (Digest::of(bytes), path.display().to_string());
-    let revision = if is_beta10 {
-        beta10::Checkpoint::from_bytes(bytes, &source)?.into()
+    let value = json::parse(bytes, &source)?;
+    let (revision, copy_of) = if is_beta10 {
+        (beta10::Checkpoint::from_value(value, &source)?.into(), None)
+    } else if value["schema"] == Revision::SCHEMA {
+        (Revision::from_value(value, &source)?, None)
     } else {
-        Revision::from_bytes(bytes, &source)?
+        let copy = RevisionCopy::from_value(value, &source)?;
+        (copy.revision, Some(copy.copy_of))
     };
     if !is_beta10 && !source.ends_with(&format!("-{}.json", digest.hex())) {
         return Err(Error::failed(
@@ -186,5 +228,6 @@ pub fn parse_record(path: &Path, bytes: &[u8], is_beta10: bool) -> Result<Stored
             format!("{source} does not match the digest in its name"),
         ));
     }
-    Ok(Stored { path: path.into(), digest, revision })
+    let is_copy = copy_of.is_some();
+    Ok(Stored { path: path.into(), digest: copy_of.unwrap_or(digest), is_copy, revision })
 }

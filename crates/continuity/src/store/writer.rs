@@ -11,7 +11,8 @@ use pappra_base::{Digest, Id, Lock, Result};
 
 use super::cache::{self, Cached};
 use super::{
-    BETA10_CHECKPOINTS, BETA10_PATCHES, REVISIONS, Store, blob_path, revision_stem, task_dir,
+    BETA10_CHECKPOINTS, BETA10_PATCHES, REVISIONS, Store, blob_path, differs_only_in_case,
+    distinct_task_dir, revision_stem, task_id_of,
 };
 use crate::limits;
 use crate::revision::Revision;
@@ -43,7 +44,7 @@ impl Store<'_> {
     pub fn adopt_beta10(&self) -> Result<()> {
         let mut ids = self.task_ids()?;
         let is_in =
-            |dir: &PathBuf, id: &Id| dir.join(task_dir(id)).join(BETA10_CHECKPOINTS).exists();
+            |dir: &PathBuf, id: &Id| dir.join(self.task_dir(id)).join(BETA10_CHECKPOINTS).exists();
         ids.retain(|id| self.dirs[1..].iter().any(|dir| is_in(dir, id)));
         if ids.is_empty() {
             return Ok(());
@@ -66,19 +67,24 @@ impl Writer<'_> {
         if self.dir == self.store.dirs[0] {
             self.copy_beta10(id)?;
         }
-        Ok(Open(
-            self.store.load_watched(id)?.unwrap_or_else(|| Cached::new(Task::empty(id.clone()))),
-        ))
+        if let Some(cached) = self.store.load_watched(id)? {
+            return Ok(Open(cached));
+        }
+        // On macOS and Windows, `Fix` and `fix` would be one directory.
+        if self.store.task_ids()?.iter().any(|other| differs_only_in_case(other.as_str(), id)) {
+            files::create_dirs(&self.dir.join(distinct_task_dir(id)), Access::Private)?;
+        }
+        Ok(Open(Cached::new(Task::empty(id.clone()))))
     }
 
     /// Returns the task with the revision applied, and the revision's file.
     pub fn append(&self, Open(mut cached): Open, revision: Revision) -> Result<(Task, PathBuf)> {
-        let dir = self.dir.join(task_dir(&revision.task_id));
+        let dir = self.dir.join(self.store.task_dir(&revision.task_id));
         self.drop_caches(&revision.task_id)?;
         let bytes = revision.to_bytes();
         let digest = Digest::of(&bytes);
         let name = format!("{REVISIONS}/{}.json", revision_stem(revision.number, digest));
-        self.put(&task_dir(&revision.task_id).join(&name), &bytes)?;
+        self.put(&self.store.task_dir(&revision.task_id).join(&name), &bytes)?;
 
         if revision.snapshot.is_some() {
             // For scripts that follow `latestPath`; we never read it.
@@ -97,7 +103,7 @@ impl Writer<'_> {
             );
         }
         let path = dir.join(name);
-        cached.apply(Stored { path: path.clone(), digest, revision });
+        cached.apply(Stored { path: path.clone(), digest, is_copy: false, revision });
         if self.dir == self.store.dirs[0] {
             self.store.remember(&mut cached);
         }
@@ -106,14 +112,14 @@ impl Writer<'_> {
 
     /// Comes before a new record: a kill must not leave any version a cache that lacks it.
     pub fn drop_caches(&self, id: &Id) -> Result<()> {
-        let dir = self.dir.join(task_dir(id));
+        let dir = self.dir.join(self.store.task_dir(id));
         let names = files::names(&dir)?;
         let mut caches = names.iter().filter(|name| name.starts_with(cache::FILE_PREFIX));
         caches.try_for_each(|name| files::remove(&dir.join(name)))
     }
 
     pub fn pointer_path(&self, id: &Id) -> PathBuf {
-        self.dir.join(task_dir(id)).join("head.json")
+        self.dir.join(self.store.task_dir(id)).join("head.json")
     }
 
     /// The size of a blob in this very directory. A checkout's records must not lean on blobs that a prune cannot see are in use.
@@ -142,13 +148,11 @@ impl Writer<'_> {
         }
         let _lock = Lock::acquire(self.store.context, &local.join(LOCK_FILE))?;
         self.move_over(local, Path::new("blobs"))?;
-        for id in
-            files::names(&local.join("tasks"))?.iter().filter_map(|name| name.parse::<Id>().ok())
-        {
-            self.move_over(local, &task_dir(&id).join(REVISIONS))?;
-            files::remove(&local.join(task_dir(&id)).join("head.json"))?;
+        for id in files::names(&local.join("tasks"))?.iter().filter_map(|name| task_id_of(name)) {
+            self.move_over(local, &self.store.task_dir(&id).join(REVISIONS))?;
+            files::remove(&local.join(self.store.task_dir(&id)).join("head.json"))?;
             // These stay if beta.10's files are in them.
-            _ = std::fs::remove_dir(local.join(task_dir(&id)));
+            _ = std::fs::remove_dir(local.join(self.store.task_dir(&id)));
         }
         for dir in ["checkouts", "bindings"] {
             self.move_over(local, Path::new(dir))?;
@@ -168,7 +172,7 @@ impl Writer<'_> {
     fn copy_beta10(&self, id: &Id) -> Result<()> {
         for from in &self.store.dirs[1..] {
             for dir in [BETA10_PATCHES, BETA10_CHECKPOINTS] {
-                self.copy_over(from, &task_dir(id).join(dir), false)?;
+                self.copy_over(from, &self.store.task_dir(id).join(dir), false)?;
             }
         }
         Ok(())

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
+use pappra_base::json::Record;
 use pappra_base::limits::{SESSION_CHARS, at_most};
 use pappra_base::{Digest, Error, Id, Result, Uuid, text};
 use pappra_tree::{ContentId, chunks_of};
 
-use crate::revision::{RepositoryState, Revision};
-use crate::store::{BETA10_CHECKPOINTS, REVISIONS, parse_record};
+use crate::revision::{RepositoryState, Revision, RevisionCopy};
+use crate::store::{BETA10_CHECKPOINTS, REVISIONS, parse_record, revision_stem};
 use crate::task::Stored;
 use crate::{limits, work};
 
@@ -18,6 +19,16 @@ pub struct Parcel(pub BTreeMap<String, Vec<u8>>);
 impl Parcel {
     pub fn add_blob(&mut self, name: impl ToString, bytes: Vec<u8>) {
         self.0.insert(format!("blobs/{}", name.to_string()), bytes);
+    }
+
+    pub fn add_list(&mut self, bytes: Vec<u8>) {
+        self.add_blob(Digest::of(&bytes).hex(), bytes);
+    }
+
+    pub fn add_record(&mut self, copy: &RevisionCopy) {
+        let bytes = copy.to_bytes();
+        let stem = revision_stem(copy.revision.number, Digest::of(&bytes));
+        self.0.insert(format!("{REVISIONS}/{stem}.json"), bytes);
     }
 
     pub fn sizes(&self) -> Vec<u64> {
@@ -54,7 +65,10 @@ impl Parcel {
             Ok::<_, Error>(bytes)
         };
         let mut chunks = HashSet::new();
-        for chunk in chunks_of(list(tree)?)? {
+        // The list of all files is sent only if the remote has the commit.
+        let is_listed = self.blob(&tree.hex()).is_some();
+        let manifest = if is_listed { list(tree)? } else { &[] };
+        for chunk in chunks_of(manifest)? {
             // Repeating one would make a small parcel stand for an endless tree.
             if !chunks.insert(chunk) {
                 return Err(malformed("a list of files repeats itself"));
@@ -122,6 +136,9 @@ fn check_revision(revision: &Revision) -> Result<()> {
             limits::PULLED_REPOSITORIES,
             "repositories",
         )?;
+        for state in &snapshot.repositories {
+            at_most("a record", state.withheld.len(), limits::LIST_ITEMS, "withheld files")?;
+        }
         // A resume reads that file, and Windows would sign in to the server that the path names.
         let record = snapshot.collaboration_record_ref.as_deref().unwrap_or_default();
         if record.replace('\\', "/").starts_with("//") {

@@ -7,18 +7,20 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use pappra_base::{Diagnostic, Digest, Error, Id, Result, Status, text};
+use pappra_base::{Diagnostic, Digest, Error, Id, Result, Status, files, text};
+use pappra_workspace::Repository;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::parcel::{Parcel, malformed};
 use super::remote::{Remote, Tip};
 use crate::Continuity;
+use crate::git::UserGit;
 use crate::lineage::Lineage;
 use crate::restore::require_base;
 use crate::revision::Event;
-use crate::store::{BETA10_CHECKPOINTS, REVISIONS, blob_path, revision_stem, task_dir};
-use crate::task::Stored;
+use crate::store::{BETA10_CHECKPOINTS, REVISIONS, blob_path, revision_stem};
+use crate::task::{Checkpoint, Stored};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -49,81 +51,88 @@ pub struct PulledTask {
     pub has_uncommitted_work: bool,
 }
 
+/// One pull under way.
+struct Puller<'a, 'p> {
+    continuity: &'p Continuity<'a>,
+    request: &'p PullRequest,
+    /// The first repository's, which has the records.
+    remote: &'p Remote<'a>,
+    pulled: Pulled,
+}
+
 impl Continuity<'_> {
     pub fn pull(&self, request: &PullRequest) -> Result<Pulled> {
+        let remote = self.remote(&self.workspace.repositories()[0], request.remote.as_deref())?;
         let mut pulled = Pulled { ok: true, tasks: Vec::new(), diagnostics: Vec::new() };
-        let mut remotes = Vec::new();
-        for repository in self.workspace.repositories() {
-            match self.remote(&repository, request.remote.as_deref()) {
-                Ok(remote) => remotes.push(remote),
-                Err(problem) if remotes.is_empty() => return Err(problem),
-                Err(problem) => pulled.diagnostics.push(problem.into_warning(&repository.id)),
-            }
-        }
-        let Some(first) = remotes.first() else { return Ok(pulled) };
-        let mut ids: BTreeSet<_> = first.tips.iter().map(|tip| &tip.task).collect();
+        let mut ids: BTreeSet<_> = remote.tips.iter().map(|tip| &tip.task).collect();
         ids.retain(|id| request.task_id.as_ref().is_none_or(|wanted| wanted == *id));
         if ids.is_empty() {
-            let problem = nothing_there(first, request.task_id.as_ref());
+            let problem = nothing_there(&remote, request.task_id.as_ref());
             if request.task_id.is_some() {
                 return Err(problem);
             }
-            pulled.diagnostics.push(problem.into_warning(&first.name));
+            pulled.diagnostics.push(problem.into_warning(&remote.name));
         }
+        let mut puller = Puller { continuity: self, request, remote: &remote, pulled };
         for id in ids {
             self.context.progress(&format!("Fetching {id}"));
-            self.pull_task(&remotes, id, request.task_id.is_some(), &mut pulled)?;
+            puller.pull_task(id)?;
         }
-        Ok(pulled)
+        Ok(puller.pulled)
+    }
+}
+
+impl Puller<'_, '_> {
+    /// Naming a task fetches it again, which also brings files that are missing here.
+    fn is_named(&self) -> bool {
+        self.request.task_id.is_some()
     }
 
-    fn pull_task(
-        &self,
-        remotes: &[Remote],
-        id: &Id,
-        is_named: bool,
-        pulled: &mut Pulled,
-    ) -> Result<()> {
+    fn pull_task(&mut self, id: &Id) -> Result<()> {
+        let Continuity { context, store, .. } = self.continuity;
         let before = self.known_revisions(id)?;
-        let tips = || remotes[0].tips.iter().filter(|tip| tip.task == *id);
-        // Naming a task fetches it again, which also brings files that are missing here.
-        let wanted = tips().filter(|tip| is_named || !before.contains(&tip.digest));
-        let passed_over = self.pull_tips(remotes, wanted.collect(), is_named, &before, pulled)?;
+        let tips = || self.remote.tips.iter().filter(|tip| tip.task == *id);
+        let wanted =
+            tips().filter(|tip| self.request.task_id.is_some() || !before.contains(&tip.digest));
+        let passed_over = self.pull_tips(wanted.collect(), &before)?;
         // If one side goes on, those that were closed are part of the story.
         let known = self.known_revisions(id)?;
         if !known.is_empty() {
             let closed = tips()
                 .filter(|tip| passed_over.contains(&tip.digest) && !known.contains(&tip.digest));
-            self.pull_tips(remotes, closed.collect(), is_named, &known, pulled)?;
+            self.pull_tips(closed.collect(), &known)?;
         }
         let new_revisions = self.known_revisions(id)?.difference(&before).count();
-        let Some(task) = self.store.load(id)?.filter(|_| new_revisions > 0) else { return Ok(()) };
-        let states = task.checkpoint.iter().flat_map(|it| &it.snapshot.repositories);
-        for (state, repository) in
-            states.clone().filter_map(|it| Some((it, self.repository_of(it).ok()?)))
-        {
-            let remote = remotes.iter().find(|remote| remote.repository.id == repository.id);
-            let missing = remote.and_then(|remote| require_base(&remote.git, state).err());
-            pulled.diagnostics.extend(missing.map(|problem| problem.into_warning(id)));
+        if new_revisions == 0 && !self.is_named() {
+            return Ok(());
         }
-        pulled.tasks.push(PulledTask {
-            task_id: id.clone(),
-            new_revisions,
-            diverged: !task.sides.is_empty(),
-            has_uncommitted_work: states.clone().any(|state| state.patch_digest.is_some()),
-            objective: task.objective.clone(),
-        });
+        let Some(task) = store.load(id)? else { return Ok(()) };
+        let present = self.continuity.present(task.checkpoint.as_ref());
+        let states = task.checkpoint.iter().flat_map(|it| &it.snapshot.repositories);
+        for state in states.clone().filter(|state| state.nested.is_none() || state.has_work()) {
+            let Some(Ok(root)) = present.get(&state.repo_id).map(|it| &it.repository.root) else {
+                continue;
+            };
+            let missing = require_base(&UserGit::at(context, root)?, state).err();
+            self.pulled.diagnostics.extend(missing.map(|problem| problem.into_warning(id)));
+        }
+        if new_revisions > 0 {
+            self.pulled.tasks.push(PulledTask {
+                task_id: id.clone(),
+                new_revisions,
+                diverged: !task.sides.is_empty(),
+                has_uncommitted_work: states.clone().any(|state| state.patch_digest.is_some()),
+                objective: task.objective.clone(),
+            });
+        }
         Ok(())
     }
 
     /// Gives the revisions that were passed over.
     fn pull_tips(
-        &self,
-        remotes: &[Remote],
+        &mut self,
         mut tips: Vec<&Tip>,
-        is_named: bool,
         known: &BTreeSet<Digest>,
-        pulled: &mut Pulled,
     ) -> Result<BTreeSet<Digest>> {
         let mut passed_over = BTreeSet::new();
         tips.sort_by_key(|tip| Reverse(tip.number));
@@ -131,94 +140,143 @@ impl Continuity<'_> {
             if passed_over.contains(&tip.digest) {
                 continue;
             }
-            match self.pull_tip(remotes, tip, is_named, known, &mut passed_over) {
-                Ok(remark) => pulled.diagnostics.extend(remark),
-                Err(problem)
-                    if matches!(
-                        problem.status,
-                        Status::Invalid | Status::Failed | Status::Unsupported
-                    ) =>
+            if let Err(problem) = self.pull_tip(tip, known, &mut passed_over) {
+                if !matches!(problem.status, Status::Invalid | Status::Failed | Status::Unsupported)
                 {
-                    pulled.ok = false;
-                    pulled.diagnostics.push(refusal(&remotes[0], tip, problem));
+                    return Err(problem);
                 }
-                Err(problem) => return Err(problem),
+                self.pulled.ok = false;
+                self.pulled.diagnostics.push(refusal(self.remote, tip, problem));
             }
         }
         Ok(passed_over)
     }
 
     fn known_revisions(&self, id: &Id) -> Result<BTreeSet<Digest>> {
-        Ok(self.store.history(id)?.revisions.iter().map(|stored| stored.digest).collect())
+        Ok(self
+            .continuity
+            .store
+            .history(id)?
+            .revisions
+            .iter()
+            .map(|stored| stored.digest)
+            .collect())
     }
 
     /// A closed task that is new here is not stored, and all that led to its end is `passed_over`.
     fn pull_tip(
-        &self,
-        remotes: &[Remote],
+        &mut self,
         tip: &Tip,
-        is_named: bool,
         known: &BTreeSet<Digest>,
         passed_over: &mut BTreeSet<Digest>,
-    ) -> Result<Option<Diagnostic>> {
-        let (id, first) = (&tip.task, remotes[0].receive(tip)?);
+    ) -> Result<()> {
+        let Continuity { workspace, store, .. } = self.continuity;
+        let id = &tip.task;
+        let parcel = self.remote.receive(tip)?;
         let (history, bytes): (Vec<Stored>, Vec<_>) =
-            first.records(id, self.workspace.config.workspace_id)?.into_iter().unzip();
+            parcel.records(id, workspace.config.workspace_id)?.into_iter().unzip();
         let at = history.iter().position(|stored| stored.digest == tip.digest);
         let at = at.ok_or_else(|| malformed("the ref lacks the revision that it is named for"))?;
-        let own = Lineage::new(&history).seen_by(at);
-        if !is_named && known.is_empty() && history[at].revision.event == Event::Close {
-            passed_over.extend(history.iter().zip(own).filter(|it| it.1).map(|(it, _)| it.digest));
-            return Ok(None);
+        let lineage = Lineage::new(&history);
+        // Another side's records come with a ref of their own, which has their files too.
+        let followed = history.iter().zip(bytes).zip(lineage.seen_by(at)).filter(|(_, seen)| *seen);
+        let mut records: Vec<_> = followed.map(|(record, _)| record).collect();
+        if !self.is_named() && known.is_empty() && history[at].revision.event == Event::Close {
+            passed_over.extend(records.iter().map(|(stored, _)| stored.digest));
+            return Ok(());
         }
-        if !is_named && !known.is_empty() && history.iter().all(|it| !known.contains(&it.digest)) {
+        if !self.is_named()
+            && !known.is_empty()
+            && history.iter().all(|it| !known.contains(&it.digest))
+        {
             let message = format!(
                 "the remote's `{id}` was started apart from the one here, and was left there"
             );
             let hint = format!("if they are one task, join them with `pappra task pull {id}`");
-            return Ok(Some(Diagnostic::warning("task_unrelated", id, message).hint(hint)));
+            self.pulled
+                .diagnostics
+                .push(Diagnostic::warning("task_unrelated", id, message).hint(hint));
+            return Ok(());
         }
 
-        let others = remotes[1..].iter().filter_map(|remote| {
-            Some(remote.receive(remote.tip(id, tip.digest)?).map(|parcel| (remote, parcel)))
+        let checkpoint = lineage.checkpoint_at(at);
+        let blobs = match &checkpoint {
+            Some(checkpoint) => self.blobs_of(checkpoint, tip, &parcel)?,
+            None => BTreeMap::new(),
+        };
+        // The checkpoint may have been pushed again, with more of its files.
+        let mut outdated = store.history(id)?.revisions;
+        outdated.retain(|stored| {
+            let is_checkpoint =
+                checkpoint.as_ref().is_some_and(|it| it.is_copy && it.digest == stored.digest);
+            self.is_named() && stored.is_copy && is_checkpoint
         });
-        let others: Vec<(&Remote, Parcel)> = others.collect::<Result<_>>()?;
-        let checkpoint = Lineage::new(&history).checkpoint_at(at);
-        let mut blobs = BTreeMap::new();
-        for state in checkpoint.iter().flat_map(|it| &it.snapshot.repositories) {
-            let Ok(repository) = self.repository_of(state) else { continue };
-            let mut parcels = [(&remotes[0], &first)]
-                .into_iter()
-                .chain(others.iter().map(|(remote, it)| (*remote, it)));
-            if let Some((_, parcel)) =
-                parcels.find(|(remote, _)| remote.repository.id == repository.id)
-            {
-                blobs.append(&mut parcel.blobs_of(state)?);
-            }
-        }
-
-        // Another side's records come with a ref of their own, which has their files too.
-        let records = history
-            .iter()
-            .zip(bytes)
-            .zip(own)
-            .filter(|((it, _), own)| *own && !known.contains(&it.digest));
-        let records: Vec<_> = records.map(|(record, _)| record).collect();
-        self.store.write(|writer| {
+        records.retain(|(stored, _)| {
+            !known.contains(&stored.digest) || outdated.iter().any(|it| it.digest == stored.digest)
+        });
+        store.write(|writer| {
             for (name, bytes) in &blobs {
                 if writer.blob_size(name) != Some(bytes.len() as u64) {
                     writer.put(&blob_path(name), bytes)?;
                 }
             }
+            writer.open(id)?;
             writer.drop_caches(id)?;
+            let mut written = Vec::new();
             for (stored, bytes) in &records {
                 let is_beta10 = stored.path.starts_with(BETA10_CHECKPOINTS);
                 let dir = Path::new(if is_beta10 { BETA10_CHECKPOINTS } else { REVISIONS });
-                let name = format!("{}.json", revision_stem(stored.revision.number, stored.digest));
-                writer.put(&task_dir(id).join(dir).join(name), bytes)?;
+                let name =
+                    format!("{}.json", revision_stem(stored.revision.number, Digest::of(bytes)));
+                let path = store.task_dir(id).join(dir).join(name);
+                writer.put(&path, bytes)?;
+                written.push(writer.dir.join(path));
             }
-            Ok(None)
+            let mut replaced = outdated.iter().filter(|stored| !written.contains(&stored.path));
+            replaced.try_for_each(|stored| files::remove(&stored.path))
         })
+    }
+
+    /// Each repository's files, from its own remote.
+    fn blobs_of(
+        &mut self,
+        checkpoint: &Checkpoint,
+        tip: &Tip,
+        first: &Parcel,
+    ) -> Result<BTreeMap<String, Vec<u8>>> {
+        let present = self.continuity.present(Some(checkpoint));
+        let mut blobs = BTreeMap::new();
+        for state in &checkpoint.snapshot.repositories {
+            let repository = present.repository_of(state).map(|scanned| &scanned.repository);
+            let own_parcel;
+            let parcel = match repository {
+                Ok(repository) if repository.id == self.remote.repository.id => first,
+                _ if state.patch_digest.is_none() || state.tree_digest.is_none() => continue,
+                _ => match repository.and_then(|repository| self.further_parcel(repository, tip)) {
+                    Ok(Some(parcel)) => {
+                        own_parcel = parcel;
+                        &own_parcel
+                    }
+                    Ok(None) => continue,
+                    Err(problem)
+                        if matches!(problem.status, Status::NotFound | Status::Unavailable) =>
+                    {
+                        self.pulled.diagnostics.push(problem.into_warning(&state.repo_id));
+                        continue;
+                    }
+                    Err(problem) => return Err(problem),
+                },
+            };
+            blobs.extend(
+                parcel.blobs_of(state)?.into_iter().map(|(name, bytes)| (name, bytes.to_vec())),
+            );
+        }
+        Ok(blobs)
+    }
+
+    fn further_parcel(&self, repository: &Repository, tip: &Tip) -> Result<Option<Parcel>> {
+        let remote = self.continuity.remote(repository, self.request.remote.as_deref())?;
+        remote.tip(&tip.task, tip.digest).map(|tip| remote.receive(tip)).transpose()
     }
 }
 
@@ -233,7 +291,7 @@ fn nothing_there(remote: &Remote, task: Option<&Id>) -> Error {
 }
 
 fn refusal(remote: &Remote, tip: &Tip, problem: Error) -> Diagnostic {
-    let name = remote.ref_name(&tip.task, tip.number, tip.digest);
+    let name = remote.name_of(tip);
     let cause = text::one_line(&problem.message);
     let message = format!(
         "revision {} of `{}` was refused: {}",

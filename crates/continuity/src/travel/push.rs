@@ -1,26 +1,28 @@
-//! Sends a task: every record, and the files of its latest checkpoint.
+//! Sends a task: a copy of every record, and the files of its latest checkpoint.
 //!
-//! Invariant: only what the records name is read, so a trail cannot leave; and each file is
-//! searched for secrets again, since the rules may have grown since it was saved.
+//! Invariant: nothing stored is sent as it is. [`super::privacy`] decides on each file, and
+//! [`super::outgoing_records`] makes the records anew.
 
-use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
-use pappra_base::{Diagnostic, Digest, Error, Id, Result, Status, files, secrets};
-use pappra_tree::chunks_of;
+use pappra_base::{Diagnostic, Error, Id, RelPath, Result, Status, real_path};
+use pappra_tree::GitState;
 use pappra_workspace::Repository;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::outgoing_files::{OutgoingFiles, Sending};
+use super::outgoing_records::{Copier, Redactions};
 use super::parcel::{self, Parcel};
-use super::remote::{Remote, Tip};
+use super::remote::{self, Remote, Tip};
+use crate::Continuity;
+use crate::git::UserGit;
 use crate::lineage::Lineage;
+use crate::present::{Present, ScannedRepository};
 use crate::restore::push_command;
-use crate::revision::RepositoryState;
-use crate::store::{BETA10_CHECKPOINTS, REVISIONS, revision_stem};
-use crate::task::Stored;
-use crate::work::{self, LeftOut, LeftOutReason};
-use crate::{Continuity, limits};
+use crate::task::{Checkpoint, Stored};
+use crate::work::{LeftOut, LeftOutReason};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -29,6 +31,8 @@ pub struct PushRequest {
     pub task_id: Option<Id>,
     /// The name of a Git remote; `origin` unless given.
     pub remote: Option<String>,
+    /// Untracked files, directories of them, or nested repositories to send although they are not known to be work.
+    pub include: Vec<PathBuf>,
     /// Without this, only says what would leave the machine.
     pub apply: bool,
 }
@@ -49,217 +53,336 @@ pub struct Delivery {
     pub repo_id: Id,
     pub url: String,
     pub refs: Vec<String>,
-    /// Revisions hold the notes, session ids and the checkout's path. Only the first repository's remote gets them.
+    /// Revisions hold the notes that were not retracted, and session ids. Only the first repository's remote gets them.
     pub revisions: usize,
     pub notes: usize,
     /// The uncommitted files whose content, or removal, is sent.
     pub files: BTreeSet<String>,
-    /// Those of which only the name and digest are sent.
+    /// Those that stay here.
     pub left_out: Vec<LeftOut>,
     pub bytes: u64,
 }
 
+/// What goes to one remote.
 struct Shipment<'a> {
     remote: Remote<'a>,
-    parcels: Vec<(String, Parcel)>,
-    /// Earlier tips that the history now continues.
-    superseded: Vec<Tip>,
+    /// By the name of their ref.
+    parcels: BTreeMap<String, Parcel>,
+    delivery: Delivery,
+}
+
+/// One push while it is being packed.
+struct Packer<'a, 'p> {
+    continuity: &'p Continuity<'a>,
+    request: &'p PushRequest,
+    present: &'p Present,
+    history: &'p [Stored],
+    redactions: Redactions,
+    /// As paths are shown.
+    included: Vec<String>,
+    /// The first is the first repository's, which gets the records.
+    shipments: Vec<Shipment<'a>>,
+    /// Every uncommitted path that was looked at.
+    seen_paths: Vec<String>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 impl<'a> Continuity<'a> {
     pub fn push(&self, request: &PushRequest) -> Result<Pushed> {
         let task = self.task(request.task_id.as_ref())?;
         let history = self.store.history(&task.id)?.revisions;
-        let mut pushed = Pushed {
-            applied: request.apply,
-            task_id: task.id,
-            deliveries: Vec::new(),
-            diagnostics: task.damaged,
+        let present = self.present(task.checkpoint.as_ref());
+        let first = self.remote(&present.repositories[0].repository, request.remote.as_deref())?;
+        let included = request.include.iter().map(|path| self.shown_path_of(path, &present));
+        let mut packer = Packer {
+            continuity: self,
+            request,
+            present: &present,
+            history: &history,
+            redactions: Redactions::new(&task, &history, &self.workspace.root, self.context.home()),
+            included: included.collect::<Result<_>>()?,
+            shipments: vec![Shipment::new(first)],
+            seen_paths: Vec::new(),
+            diagnostics: task.damaged.clone(),
         };
-        let mut shipments = Vec::new();
-        for (at, repository) in self.workspace.repositories().iter().enumerate() {
-            let is_first = at == 0;
-            let checkpoints = task.checkpoint.iter().chain(&task.sides);
-            let mut states = checkpoints.flat_map(|checkpoint| &checkpoint.snapshot.repositories);
-            // A clean repository is described by its commit.
-            if !is_first
-                && !states.any(|it| it.repo_id == repository.id && it.patch_digest.is_some())
-            {
+        let lineage = Lineage::new(&history);
+        for tip in lineage.tips() {
+            packer.pack_tip(&task.id, &lineage, tip)?;
+        }
+        packer.check_included()?;
+
+        let Packer { mut shipments, mut diagnostics, .. } = packer;
+        shipments.retain(|shipment| !shipment.parcels.is_empty());
+        if request.apply {
+            send_all(&mut shipments, &present.repositories[0].repository.id, &mut diagnostics)?;
+            for Shipment { remote, .. } in &shipments {
+                if let Err(problem) =
+                    remote.retire(&superseded(remote, &task.id, &history, &lineage))
+                {
+                    let message = format!("earlier refs of the task stay on the remote: {problem}");
+                    diagnostics.push(Diagnostic::info("refs_kept", &remote.repository.id, message));
+                }
+            }
+        }
+        let deliveries = shipments.into_iter().map(|shipment| shipment.delivery).collect();
+        Ok(Pushed { applied: request.apply, task_id: task.id, deliveries, diagnostics })
+    }
+
+    /// The path may be relative to the directory of the call, or as a preview shows it.
+    fn shown_path_of(&self, given: &std::path::Path, present: &Present) -> Result<String> {
+        let path = real_path(&self.context.cwd)?.join(given);
+        let shown = present.trees().find_map(|(repository, tree)| {
+            let inner = RelPath::between(&tree.root, &path)?;
+            Some(repository.shown_path(if inner.is_root() { "" } else { inner.as_str() }))
+        });
+        let as_shown = || given.to_string_lossy().replace('\\', "/");
+        let shown = if path.symlink_metadata().is_ok() { shown } else { None };
+        Ok(shown.unwrap_or_else(as_shown).trim_start_matches("./").trim_end_matches('/').into())
+    }
+}
+
+impl<'a, 'p> Packer<'a, 'p> {
+    fn pack_tip(&mut self, task: &Id, lineage: &Lineage, at: usize) -> Result<()> {
+        let tip = &self.history[at];
+        let checkpoint = lineage.checkpoint_at(at);
+        let files = match &checkpoint {
+            Some(checkpoint) => self.files_of(checkpoint)?,
+            None => Vec::new(),
+        };
+        for files in &files {
+            self.seen_paths.extend(files.sent.iter().cloned());
+            self.seen_paths.extend(files.left_out.iter().map(|it| it.path.clone()));
+        }
+        let copier = Copier {
+            present: self.present,
+            checkpoint: checkpoint.as_ref().map(|checkpoint| checkpoint.digest),
+            files: &files,
+            redactions: &self.redactions,
+        };
+        let followed = self.history.iter().zip(lineage.seen_by(at)).filter(|(_, seen)| *seen);
+        let copies: Vec<_> = followed.map(|(stored, _)| copier.copy(stored)).collect();
+
+        let is_outdated = self.is_outdated(task, tip, &files)?;
+        if is_outdated {
+            let first = &mut self.shipments[0];
+            let parcel = first.parcel_of(task, tip);
+            copies.iter().for_each(|copy| parcel.add_record(copy));
+            let notes = copies.iter().map(|copy| copy.revision.edits.notes.len()).sum();
+            first.delivery.revisions = first.delivery.revisions.max(copies.len());
+            first.delivery.notes = first.delivery.notes.max(notes);
+        }
+        for files in files {
+            self.ship(task, tip, files, is_outdated);
+        }
+        for Shipment { parcels, delivery, .. } in &mut self.shipments {
+            parcels.values().try_for_each(|parcel| parcel::check_sizes(&parcel.sizes()))?;
+            delivery.refs = parcels.keys().cloned().collect();
+            delivery.bytes = parcels.values().flat_map(Parcel::sizes).sum();
+        }
+        Ok(())
+    }
+
+    fn files_of(&mut self, checkpoint: &Checkpoint) -> Result<Vec<OutgoingFiles<'p>>> {
+        let mut all = Vec::new();
+        for state in &checkpoint.snapshot.repositories {
+            if state.tree_digest.is_none() && state.patch_digest.is_some() {
+                self.diagnostics.push(beta10_remark(&checkpoint.task_id, &state.repo_id));
+            }
+            let Some(ScannedRepository { repository, tree }) = self.present.get(&state.repo_id)
+            else {
+                let problem = self.present.repository_of(state).err().filter(|_| state.has_work());
+                self.diagnostics
+                    .extend(problem.map(|problem| problem.into_warning(&state.repo_id)));
+                continue;
+            };
+            if state.tree_digest.is_none() || state.dirty.is_none() {
                 continue;
             }
-            match self.remote(repository, request.remote.as_deref()) {
-                Ok(remote) => shipments.push(self.pack(remote, &history, is_first, &mut pushed)?),
-                Err(problem) if is_first => return Err(problem),
-                Err(problem) => pushed.diagnostics.push(problem.into_warning(&repository.id)),
-            }
-        }
-        if request.apply {
-            let mut sent = Vec::new();
-            // The records go last, so that whoever sees them finds every repository's files.
-            while let Some(Shipment { remote, parcels, superseded }) = shipments.pop() {
-                let id = &remote.repository.id;
-                if let Err(problem) = remote.send(&parcels) {
-                    if shipments.is_empty() || problem.status != Status::Unavailable {
-                        return Err(problem);
-                    }
-                    pushed.deliveries.retain(|delivery| delivery.repo_id != *id);
-                    pushed.diagnostics.push(problem.into_warning(id));
-                } else {
-                    sent.push((remote, superseded));
+            let files = tree.as_ref().map_err(Error::clone).and_then(|tree| {
+                if let GitState::Unknown(why) = &tree.git {
+                    return Err(Error::unavailable("git_failed", why));
                 }
-            }
-            for (remote, superseded) in &sent {
-                let kept = remote.retire(superseded).err();
-                pushed.diagnostics.extend(kept.map(|problem| {
-                    let message = format!("earlier refs of the task stay on the remote: {problem}");
-                    Diagnostic::info("refs_kept", &remote.repository.id, message)
-                }));
-            }
-        }
-        Ok(pushed)
-    }
-
-    fn pack(
-        &self,
-        remote: Remote<'a>,
-        history: &[Stored],
-        with_records: bool,
-        pushed: &mut Pushed,
-    ) -> Result<Shipment<'a>> {
-        let (id, lineage) = (&pushed.task_id, Lineage::new(history));
-        let records = if with_records { history } else { &[] };
-        let mut delivery = Delivery {
-            repo_id: remote.repository.id.clone(),
-            url: remote.url.clone(),
-            refs: Vec::new(),
-            revisions: records.len(),
-            notes: records.iter().map(|stored| stored.revision.edits.notes.len()).sum(),
-            files: BTreeSet::new(),
-            left_out: Vec::new(),
-            bytes: 0,
-        };
-        let (tips, mut parcels) = (lineage.tips(), Vec::new());
-        for &at in tips.iter().filter(|&&at| remote.tip(id, history[at].digest).is_none()) {
-            let mut parcel = Parcel(records.iter().map(pack_record).collect::<Result<_>>()?);
-            let checkpoint = lineage.checkpoint_at(at);
-            let state = checkpoint.iter().flat_map(|it| &it.snapshot.repositories).find(|state| {
-                self.repository_of(state).is_ok_and(|it| it.id == remote.repository.id)
+                let sending = Sending {
+                    remote: remote::remote_name(repository, self.request.remote.as_deref()),
+                    is_included: &|path| self.is_included(path),
+                    refusal: if state.has_work() { self.refusal_of(repository)? } else { None },
+                };
+                self.continuity.outgoing_files(repository, tree, state, sending)
             });
-            if let Some(state) = state {
-                self.pack_files(&remote.repository, state, &mut parcel, &mut delivery)?;
-                pushed.diagnostics.extend(remarks(&remote, id, state)?);
-            }
-            parcel::check_sizes(&parcel.sizes())?;
-            if !parcel.0.is_empty() {
-                let name = remote.ref_name(id, history[at].revision.number, history[at].digest);
-                delivery.bytes += parcel.sizes().iter().sum::<u64>();
-                delivery.refs.push(name.clone());
-                parcels.push((name, parcel));
+            match files {
+                Ok(files) => all.push(files),
+                Err(problem) if self.is_first(repository) => return Err(problem),
+                Err(problem) => self.diagnostics.push(problem.into_warning(&repository.id)),
             }
         }
-        // The end of a side stays, so that anyone can still restore what the join passed over.
-        let superseded = history.iter().enumerate().filter_map(|(at, stored)| {
-            remote.tip(id, stored.digest).filter(|_| !tips.contains(&at) && !lineage.was_joined(at))
-        });
-        let superseded = superseded.filter(|_| !parcels.is_empty()).cloned().collect();
-        pushed.deliveries.extend((!parcels.is_empty()).then_some(delivery));
-        Ok(Shipment { remote, parcels, superseded })
+        Ok(all)
     }
 
-    fn pack_files(
-        &self,
-        repository: &Repository,
-        state: &RepositoryState,
-        parcel: &mut Parcel,
-        delivery: &mut Delivery,
-    ) -> Result<()> {
-        let Some(tree) = state.tree_digest else { return Ok(()) };
-        let mut list = |digest: Digest| {
-            let bytes = self.store.blob(digest)?;
-            parcel.add_blob(digest.hex(), bytes.clone());
-            Ok::<_, Error>(bytes)
-        };
-        for chunk in chunks_of(&list(tree)?)? {
-            list(chunk)?;
+    /// A submodule is often someone else's project, and its remote a public one.
+    fn refusal_of(&self, repository: &Repository) -> Result<Option<LeftOutReason>> {
+        if !repository.is_inside_another() || self.included.iter().any(|it| it == repository.name())
+        {
+            return Ok(None);
         }
-        let files =
-            state.patch_digest.map(|digest| work::parse_list(&list(digest)?)).transpose()?;
-        let files = files.unwrap_or_default();
-        // A copy of a secret file is as secret under any other name.
-        let secret = files.iter().filter(|file| secrets::is_secret_path(&file.path));
-        let secret: BTreeSet<_> = secret.flat_map(work::own_versions).map(|it| it.id).collect();
-        for file in &files {
-            self.context.check()?;
-            let (path, mut reason) = (repository.shown_path(&file.path), None);
-            for version in work::own_versions(file) {
-                match self.store.content(version.id, limits::CAPTURED_FILE_BYTES) {
-                    None => reason = Some(LeftOutReason::of(state, &file.path, version)),
-                    Some(bytes)
-                        if !secrets::credentials_in(&file.path, &bytes).is_empty()
-                            || !bytes.is_empty() && secret.contains(&version.id) =>
-                    {
-                        reason = Some(LeftOutReason::Secret)
-                    }
-                    Some(bytes) => {
-                        parcel.add_blob(version.id, bytes);
-                        delivery.files.insert(path.clone());
-                    }
+        let first = &self.shipments[0].remote;
+        let git = UserGit::at(self.continuity.context, &repository.root.clone()?)?;
+        let urls = remote::push_url(&git, remote::DEFAULT_REMOTE)?
+            .zip(remote::push_url(&first.git, &first.name)?);
+        let is_ours = urls.is_some_and(|(inner, outer)| remote::have_same_owner(&inner, &outer));
+        Ok((!is_ours).then_some(LeftOutReason::ForeignRemote))
+    }
+
+    fn is_first(&self, repository: &Repository) -> bool {
+        repository.id == self.shipments[0].remote.repository.id
+    }
+
+    fn is_included(&self, path: &str) -> bool {
+        self.included.iter().any(|included| is_within(path, included))
+    }
+
+    /// Whether the first remote lacks the tip, has it as 0.2.0 sent it, or lacks what is now included.
+    fn is_outdated(&self, task: &Id, tip: &Stored, files: &[OutgoingFiles]) -> Result<bool> {
+        let remote = &self.shipments[0].remote;
+        let Some(there) = remote.tip(task, tip.digest) else { return Ok(true) };
+        // This machine must not replace files that it does not have.
+        if files.iter().flat_map(|it| &it.left_out).any(|it| it.reason == LeftOutReason::Missing) {
+            return Ok(false);
+        }
+        let parcel = remote.receive(there)?;
+        let records = parcel.records(task, tip.revision.workspace_id)?;
+        if records.iter().any(|(stored, _)| !stored.is_copy) {
+            return Ok(true);
+        }
+        let states = records.iter().flat_map(|(stored, _)| &stored.revision.snapshot);
+        let lists: Vec<_> =
+            states.flat_map(|it| &it.repositories).map(|it| it.patch_digest).collect();
+        let adds_files = |it: &OutgoingFiles| {
+            it.sent.iter().any(|path| self.is_included(path))
+                && !lists.contains(&it.state.patch_digest)
+        };
+        Ok(files.iter().any(adds_files))
+    }
+
+    fn ship(&mut self, task: &Id, tip: &Stored, files: OutgoingFiles, is_outdated: bool) {
+        // A further repository with no work to send is described by its commit.
+        let at = if self.is_first(files.repository) || files.sent.is_empty() {
+            0
+        } else {
+            match self.shipment_for(files.repository) {
+                Ok(at) => at,
+                Err(problem) => {
+                    return self.diagnostics.push(problem.into_warning(&files.repository.id));
                 }
             }
-            match reason {
-                Some(reason) => delivery.left_out.push(LeftOut { path, reason }),
-                None => _ = delivery.files.insert(path),
+        };
+        let has_blobs = self.is_first(files.repository) || !files.sent.is_empty();
+        let shipment = &mut self.shipments[at];
+        if !is_outdated && shipment.remote.tip(task, tip.digest).is_some() {
+            return;
+        }
+        if has_blobs {
+            if let Some(base) = files.state.head.filter(|_| !files.is_base_published) {
+                let remote = &shipment.remote.name;
+                let message = format!(
+                    "the work rests on commit {}, which is on no branch of {remote} that Git knows of",
+                    base.short()
+                );
+                let hint =
+                    format!("send it too, with `{}`", push_command(remote, &files.state, base));
+                let remark =
+                    Diagnostic::warning("base_commit_unpushed", &files.repository.id, message);
+                self.diagnostics.push(remark.hint(hint));
+            }
+            shipment.parcel_of(task, tip).0.extend(files.blobs.0);
+        }
+        shipment.delivery.files.extend(files.sent);
+        shipment.delivery.left_out.extend(files.left_out);
+    }
+
+    /// Repositories that share a remote, as worktrees do, share a ref there.
+    fn shipment_for(&mut self, repository: &Repository) -> Result<usize> {
+        let remote = self.continuity.remote(repository, self.request.remote.as_deref())?;
+        let known = self.shipments.iter().position(|it| it.remote.url == remote.url);
+        Ok(known.unwrap_or_else(|| {
+            self.shipments.push(Shipment::new(remote));
+            self.shipments.len() - 1
+        }))
+    }
+
+    fn check_included(&mut self) -> Result<()> {
+        for included in &self.included {
+            if !self.seen_paths.iter().any(|path| is_within(path, included)) {
+                let message = format!("the checkpoint has no uncommitted file at `{included}`");
+                return Err(Error::invalid("include_unknown", message)
+                    .hint("name a path that the preview lists, or checkpoint first"));
+            }
+            let left_out = self.shipments.iter().flat_map(|it| &it.delivery.left_out);
+            for LeftOut { path, reason } in left_out.filter(|it| it.path == *included) {
+                let message = format!("{path} is not sent although it was named ({reason})");
+                let hint = "carry it another way";
+                self.diagnostics
+                    .push(Diagnostic::warning("include_refused", path, message).hint(hint));
             }
         }
         Ok(())
     }
 }
 
-fn pack_record(stored: &Stored) -> Result<(String, Vec<u8>)> {
-    let Stored { path, digest, revision } = stored;
-    let bytes = files::read(path, limits::RECORD_BYTES)?.filter(|it| Digest::of(it) == *digest);
-    let bytes = bytes.ok_or_else(|| {
-        Error::conflict("file_changed", format!("{} was moved meanwhile", path.display()))
-            .hint("try again")
-    })?;
-    // beta.10 masked nothing, and a record cannot be edited: its digest is its name.
-    let mut texts = revision.edits.notes.iter().map(|note| &note.text).chain([&revision.objective]);
-    if !secrets::keys_in(&bytes).is_empty()
-        || texts.any(|it| matches!(secrets::mask(it), Cow::Owned(_)))
-    {
-        let message = format!("revision {} holds something that looks secret", revision.number);
-        return Err(Error::conflict("secret_in_record", message)
-            .hint("checkpoint the work as a new task, and push that"));
+impl<'a> Shipment<'a> {
+    fn new(remote: Remote<'a>) -> Self {
+        let delivery = Delivery {
+            repo_id: remote.repository.id.clone(),
+            url: remote.url.clone(),
+            refs: Vec::new(),
+            revisions: 0,
+            notes: 0,
+            files: BTreeSet::new(),
+            left_out: Vec::new(),
+            bytes: 0,
+        };
+        Self { remote, parcels: BTreeMap::new(), delivery }
     }
-    let is_beta10 = path.parent().is_some_and(|dir| dir.ends_with(BETA10_CHECKPOINTS));
-    let dir = if is_beta10 { BETA10_CHECKPOINTS } else { REVISIONS };
-    Ok((format!("{dir}/{}.json", revision_stem(revision.number, *digest)), bytes))
+
+    fn parcel_of(&mut self, task: &Id, tip: &Stored) -> &mut Parcel {
+        self.parcels.entry(self.remote.ref_name(task, tip.revision.number, tip.digest)).or_default()
+    }
 }
 
-/// What would keep the other side from restoring the work.
-fn remarks(remote: &Remote, task: &Id, state: &RepositoryState) -> Result<Vec<Diagnostic>> {
-    let mut remarks = Vec::new();
-    if state.tree_digest.is_none() && state.patch_digest.is_some() {
-        let message =
-            "the uncommitted work was saved by beta.10, secret files and all, so it stays here";
-        remarks.push(
-            Diagnostic::warning("work_not_sent", &state.repo_id, message).hint(format!(
-                "save it anew with `pappra checkpoint --task {task}`, then push again"
-            )),
-        );
+/// Keeps the shipments that arrived. The records go last, so that whoever sees them finds every repository's files.
+fn send_all(
+    shipments: &mut Vec<Shipment>,
+    first: &Id,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<()> {
+    for at in (0..shipments.len()).rev() {
+        let Shipment { remote, parcels, .. } = &shipments[at];
+        if let Err(problem) = remote.send(parcels) {
+            if remote.repository.id == *first || problem.status != Status::Unavailable {
+                return Err(problem);
+            }
+            diagnostics.push(problem.into_warning(&remote.repository.id));
+            shipments.remove(at);
+        }
     }
-    let Some(base) = state.head else { return Ok(remarks) };
-    let known = format!("--remotes={}", remote.name);
-    let unpushed = remote.git.ask(&["rev-list", "-1", &base.to_string(), "--not", &known, "--"])?;
-    if unpushed.is_some_and(|commit| !commit.is_empty()) {
-        let message = format!(
-            "the work rests on commit {}, which is on no branch of {} that Git knows of",
-            base.short(),
-            remote.name
-        );
-        let hint = format!("send it too, with `{}`", push_command(&remote.name, state, base));
-        remarks
-            .push(Diagnostic::warning("base_commit_unpushed", &state.repo_id, message).hint(hint));
-    }
-    Ok(remarks)
+    Ok(())
+}
+
+/// Earlier tips that the history now continues. The end of a side stays, so that anyone can
+/// still restore what the join passed over.
+fn superseded(remote: &Remote, task: &Id, history: &[Stored], lineage: &Lineage) -> Vec<Tip> {
+    let tips = lineage.tips();
+    let continued = (0..history.len()).filter(|at| !tips.contains(at) && !lineage.was_joined(*at));
+    continued.filter_map(|at| remote.tip(task, history[at].digest)).cloned().collect()
+}
+
+fn is_within(path: &str, dir: &str) -> bool {
+    dir.is_empty()
+        || path.strip_prefix(dir).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn beta10_remark(task: &Id, repository: &Id) -> Diagnostic {
+    let message =
+        "the uncommitted work was saved by beta.10, secret files and all, so it stays here";
+    Diagnostic::warning("work_not_sent", repository, message)
+        .hint(format!("save it anew with `pappra checkpoint --task {task}`, then push again"))
 }

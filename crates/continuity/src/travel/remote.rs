@@ -1,7 +1,7 @@
 //! One repository's remote, and the refs that we keep there.
 
+use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::PathBuf;
 
 use pappra_base::limits::{MIB, at_most};
 use pappra_base::text::{one_line, shell_word};
@@ -14,7 +14,7 @@ use crate::git::{Scratch, UserGit, WITHOUT_HOOKS, append_data};
 use crate::store::revision_stem;
 use crate::{Continuity, limits};
 
-const DEFAULT_REMOTE: &str = "origin";
+pub const DEFAULT_REMOTE: &str = "origin";
 const LISTING_BYTES: u64 = 8 * MIB;
 /// Keeps a command line short enough for Windows.
 const REFS_PER_COMMAND: usize = 100;
@@ -44,16 +44,17 @@ pub struct Tip {
 impl<'a> Continuity<'a> {
     /// Asks the remote which tasks it holds.
     pub(super) fn remote(&self, repository: &Repository, name: Option<&str>) -> Result<Remote<'a>> {
-        let (root, name): (PathBuf, _) = (repository.root.clone()?, name.unwrap_or(DEFAULT_REMOTE));
-        let (dirs, git) = (self.checkout_at(&root)?.dirs, UserGit::at(self.context, &root)?);
-        let url =
-            git.ask(&["remote", "get-url", "--push", "--all", "--", name])?.ok_or_else(|| {
-                let message = format!("repository `{}` has no remote `{name}`", repository.id);
-                Error::not_found("remote_unknown", message).hint(format!(
-                    "name another with --remote, or add it with `git remote add {} <url>`",
-                    shell_word(name)
-                ))
-            })?;
+        let root = repository.root.clone()?;
+        let name = remote_name(repository, name);
+        let dirs = self.checkout_at(&root)?.dirs;
+        let git = UserGit::at(self.context, &root)?;
+        let url = push_url(&git, name)?.ok_or_else(|| {
+            let message = format!("repository `{}` has no remote `{name}`", repository.name());
+            Error::not_found("remote_unknown", message).hint(format!(
+                "name another with --remote, or add it with `git remote add {} <url>`",
+                shell_word(name)
+            ))
+        })?;
         let prefix = format!("refs/pappra/{}/", self.workspace.config.workspace_id);
         let listing = UserGit(git.0.clone().with_output_limit(LISTING_BYTES))
             .run(&["ls-remote", "--refs", "--", name, "refs/pappra/*"], b"")?;
@@ -73,6 +74,29 @@ impl<'a> Continuity<'a> {
     }
 }
 
+/// A repository inside another does not share the names of its remotes.
+pub fn remote_name<'n>(repository: &Repository, requested: Option<&'n str>) -> &'n str {
+    if repository.is_inside_another() {
+        DEFAULT_REMOTE
+    } else {
+        requested.unwrap_or(DEFAULT_REMOTE)
+    }
+}
+
+pub fn push_url(git: &UserGit, remote: &str) -> Result<Option<String>> {
+    git.ask(&["remote", "get-url", "--push", "--all", "--", remote])
+}
+
+/// Whether two URLs differ only in their last part, as two repositories of one account do.
+pub fn have_same_owner(a: &str, b: &str) -> bool {
+    let owner = |url: &str| {
+        let url = url.split_once("://").map_or(url, |(_, rest)| rest);
+        let url = url.split_once('@').map_or(url, |(_, rest)| rest).replace([':', '\\'], "/");
+        url.trim_end_matches('/').rsplit_once('/').map(|(owner, _)| owner.to_owned())
+    };
+    owner(a).is_some() && owner(a) == owner(b)
+}
+
 impl Remote<'_> {
     pub fn tip(&self, task: &Id, digest: Digest) -> Option<&Tip> {
         self.tips.iter().find(|tip| tip.task == *task && tip.digest == digest)
@@ -85,7 +109,8 @@ impl Remote<'_> {
     }
 
     /// The user's own `pre-push` hook runs, and may refuse.
-    pub fn send(&self, parcels: &[(String, Parcel)]) -> Result<()> {
+    /// A ref that is there already is replaced, if it still is what was listed.
+    pub fn send(&self, parcels: &BTreeMap<String, Parcel>) -> Result<()> {
         let committer = self.git.ask(&["var", "GIT_COMMITTER_IDENT"])?;
         let committer = committer.as_deref().unwrap_or("Pappra <pappra@pappra.invalid> 0 +0000");
         let mut refspecs = Vec::new();
@@ -102,17 +127,25 @@ impl Remote<'_> {
             let commit = self.git.import(&stream)?;
             refspecs.push(format!("{}:{name}", String::from_utf8_lossy(&commit).trim()));
         }
-        self.push(&[], &refspecs)
+        let replaced = self.tips.iter().filter(|tip| parcels.contains_key(&self.name_of(tip)));
+        self.push(&replaced.map(|tip| self.lease(tip)).collect::<Vec<_>>(), &refspecs)
     }
 
     /// Each goes only if it still is what was listed.
     pub fn retire(&self, tips: &[Tip]) -> Result<()> {
         tips.chunks(REFS_PER_COMMAND / 2).try_for_each(|tips| {
-            let name = |tip: &Tip| self.ref_name(&tip.task, tip.number, tip.digest);
-            let lease = |tip: &Tip| format!("--force-with-lease={}:{}", name(tip), tip.commit);
-            let refspecs: Vec<_> = tips.iter().map(|tip| format!(":{}", name(tip))).collect();
-            self.push(&tips.iter().map(lease).collect::<Vec<_>>(), &refspecs)
+            let refspecs: Vec<_> =
+                tips.iter().map(|tip| format!(":{}", self.name_of(tip))).collect();
+            self.push(&tips.iter().map(|tip| self.lease(tip)).collect::<Vec<_>>(), &refspecs)
         })
+    }
+
+    pub fn name_of(&self, tip: &Tip) -> String {
+        self.ref_name(&tip.task, tip.number, tip.digest)
+    }
+
+    fn lease(&self, tip: &Tip) -> String {
+        format!("--force-with-lease={}:{}", self.name_of(tip), tip.commit)
     }
 
     fn push(&self, options: &[String], refspecs: &[String]) -> Result<()> {
@@ -128,7 +161,7 @@ impl Remote<'_> {
     /// Nothing that is fetched enters the repository, and the transfer stops at the size limit.
     pub fn receive(&self, tip: &Tip) -> Result<Parcel> {
         let scratch = Scratch::new(&self.git, &self.dirs)?;
-        let name = self.ref_name(&tip.task, tip.number, tip.digest);
+        let name = self.name_of(tip);
         let settings = "-c fetch.unpackLimit=1 -c fetch.writeCommitGraph=false -c fetch.bundleURI= -c gc.auto=0 -c maintenance.auto=false";
         let fetch = "fetch --quiet --no-tags --no-prune --no-filter --no-write-fetch-head --no-recurse-submodules --refmap= --";
         let mut args: Vec<_> =
@@ -175,4 +208,18 @@ fn parse_file(line: &str) -> Option<(&str, ContentId, u64)> {
     let (fields, path) = line.strip_prefix("100644 blob ")?.split_once('\t')?;
     let (id, size) = fields.split_once(' ')?;
     Some((path, id.parse().ok()?, size.trim().parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_owner_is_the_same_over_any_protocol() {
+        let app = "git@example.test:team/app.git";
+        assert!(have_same_owner(app, "https://example.test/team/lib"));
+        assert!(have_same_owner(app, "ssh://git@example.test/team/lib.git/"));
+        assert!(!have_same_owner(app, "https://example.test/upstream/lib"));
+        assert!(!have_same_owner("app", "lib"));
+    }
 }

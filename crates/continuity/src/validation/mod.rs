@@ -1,6 +1,7 @@
 //! Runs the configured checks on request, and ties each result to the tree that it ran on.
 
 mod run;
+mod tested_code;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -8,11 +9,11 @@ use std::time::{Duration, Instant};
 use pappra_base::files::Access;
 use pappra_base::json::Record;
 use pappra_base::{Diagnostic, Digest, Error, Lock, Result, Timestamp};
-use pappra_tree::{ChangeKind, Entry, WorkingTree};
 use pappra_workspace::config::ValidationCommand;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::tested_code::{Disturbance, TestedCode};
 use crate::present::Present;
 use crate::{Continuity, ValidationResult};
 
@@ -77,10 +78,20 @@ struct Runs {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Run {
+    /// The code that it ran on. `None` if that changed meanwhile.
     tree: Option<Digest>,
     result: ValidationResult,
     at: Timestamp,
+    /// Orders the runs, since a clock can be wrong.
+    #[serde(default)]
+    sequence: u64,
+    #[serde(default)]
+    started_on: Option<Digest>,
+    /// Of the paths that were written during the run and ended as they began.
+    #[serde(default)]
+    rewritten: Option<Digest>,
 }
 
 impl Record for Runs {
@@ -130,16 +141,27 @@ impl Continuity<'_> {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<ValidationRun> {
         let repository = self.workspace.repository(Some(command.repository_id.as_str()))?;
-        let before = self.workspace.scan(self.context, &repository)?;
+        let root = repository.root.clone()?;
+        let before = self.present(None);
+        let tested = TestedCode::observe(&before, &repository.id)?;
         self.context.progress(&format!("$ {}", command.line()));
         let started = Instant::now();
-        let finished = run::run(&self.context.in_dir(&before.root), command, timeout)?;
+        let finished = run::run(&self.context.in_dir(&root), command, timeout)?;
         let duration_ms = started.elapsed().as_millis() as u64;
         diagnostics.extend(finished.problem.map(|problem| problem.into_warning(&command.id)));
 
-        let tree_digest = stood_still(&before, &self.workspace.scan(self.context, &repository)?)
-            .then(|| before.digest());
-        if tree_digest.is_none() {
+        let disturbance = tested.disturbance(&self.present(None));
+        let rewritten = match disturbance {
+            Disturbance::Rewritten(paths) => Some(paths),
+            Disturbance::None | Disturbance::Changed => None,
+        };
+        // A command that writes the same files anew in every run, as a generator does, disturbs nothing.
+        let earlier_runs = self.runs(command)?;
+        let is_habit =
+            rewritten.is_some() && earlier_runs.iter().any(|run| run.rewritten == rewritten);
+        let stood_still = disturbance == Disturbance::None || is_habit;
+        let tree_digest = stood_still.then_some(tested.digest);
+        if !stood_still {
             let message = format!(
                 "files changed while `{}` ran, so its result is tied to no state of the code",
                 command.id
@@ -151,8 +173,15 @@ impl Continuity<'_> {
         if finished.result != ValidationResult::NotRun {
             self.workspace.write_private(|dir| {
                 let _lock = Lock::acquire(self.context, &dir.join("validations.lock"))?;
-                let mut runs = self.runs(command);
-                runs.push(Run { tree: tree_digest, result: finished.result, at: Timestamp::now() });
+                let mut runs = self.runs(command)?;
+                runs.push(Run {
+                    tree: tree_digest,
+                    result: finished.result,
+                    at: Timestamp::now(),
+                    sequence: runs.last().map_or(0, |last| last.sequence) + 1,
+                    started_on: Some(tested.digest),
+                    rewritten,
+                });
                 runs.drain(..runs.len().saturating_sub(REMEMBERED_RUNS));
                 Runs { runs }.write(&dir.join(runs_path(command)), Access::Private)
             })?;
@@ -169,38 +198,50 @@ impl Continuity<'_> {
         })
     }
 
-    pub(crate) fn validation_states(&self, present: &Present) -> Vec<ValidationState> {
+    pub(crate) fn validation_states(&self, present: &Present) -> Result<Vec<ValidationState>> {
         let state = |command: &ValidationCommand| {
-            let tree = present
-                .get(&command.repository_id)
-                .and_then(|observed| observed.tree.as_ref().ok())
-                .map(WorkingTree::digest);
-            let runs = self.runs(command);
-            let (run, freshness) = match (
-                runs.iter().rev().find(|run| tree.is_some() && run.tree == tree),
-                runs.last(),
-            ) {
-                (Some(run), _) => (Some(run), Freshness::Current),
-                (None, Some(run)) if tree.is_some() => (Some(run), Freshness::Stale),
-                (None, run) => (run, Freshness::Unknown),
+            let repository = self.workspace.repository(Some(command.repository_id.as_str()));
+            let code = repository.and_then(|it| tested_code::digest(present, &it.id));
+            let runs = self.runs(command)?;
+            let (run, freshness) = match code {
+                Ok(code) => telling_run(&runs, code),
+                Err(_) => (runs.last(), Freshness::Unknown),
             };
-            let result = run.map_or(ValidationResult::NotRun, |run| run.result);
-            ValidationState {
+            Ok(ValidationState {
                 id: command.id.clone(),
-                result,
+                result: run.map_or(ValidationResult::NotRun, |run| run.result),
                 freshness,
                 observed_at: run.map(|run| run.at),
-            }
+            })
         };
         self.workspace.config.validation.iter().map(state).collect()
     }
 
-    fn runs(&self, command: &ValidationCommand) -> Vec<Run> {
-        let mut runs: Vec<_> =
-            self.store.copies(runs_path(command)).flat_map(|stored: Runs| stored.runs).collect();
-        runs.sort_by_key(|run| run.at);
-        runs.dedup_by_key(|run| (run.at, run.tree));
-        runs
+    /// Oldest first.
+    fn runs(&self, command: &ValidationCommand) -> Result<Vec<Run>> {
+        let copies: Vec<Runs> = self.store.copies(runs_path(command))?;
+        let mut runs: Vec<Run> = Vec::new();
+        for run in copies.into_iter().flat_map(|copy| copy.runs) {
+            if runs.iter().all(|it| (it.sequence, it.at) != (run.sequence, run.at)) {
+                runs.push(run);
+            }
+        }
+        runs.sort_by_key(|run| run.sequence);
+        Ok(runs)
+    }
+}
+
+/// The latest run on this code, or else the latest of all.
+fn telling_run(runs: &[Run], code: Digest) -> (Option<&Run>, Freshness) {
+    // A failure that began on this code casts doubt on an earlier pass, even if files changed during it.
+    let concerns_code = |run: &&Run| {
+        run.tree == Some(code)
+            || run.started_on == Some(code) && run.result != ValidationResult::Passed
+    };
+    match runs.iter().rev().find(concerns_code).or(runs.last()) {
+        Some(run) if run.tree == Some(code) => (Some(run), Freshness::Current),
+        Some(run) => (Some(run), Freshness::Stale),
+        None => (None, Freshness::Unknown),
     }
 }
 
@@ -208,17 +249,4 @@ impl Continuity<'_> {
 fn runs_path(command: &ValidationCommand) -> PathBuf {
     Path::new("validations")
         .join(format!("{:.32}.json", Digest::of(pappra_base::json::pretty(command)).hex()))
-}
-
-/// Reports and caches that a run adds do not change the code that it ran on.
-fn stood_still(before: &WorkingTree, after: &WorkingTree) -> bool {
-    let entries = || {
-        before
-            .files()
-            .iter()
-            .map(|file| Entry { path: file.path.clone(), version: file.version() })
-            .collect()
-    };
-    before.digest() == after.digest()
-        || after.changes_from(entries()).iter().all(|change| change.kind() == ChangeKind::Added)
 }

@@ -115,7 +115,7 @@ impl<'a> Checker<'a> {
         CitedFile { path, content, digest, symbols }: &CitedFile,
     ) -> Vec<StaleReason> {
         let file = self.shelf.file(path);
-        if content.is_some() && file.map(|file| file.id) == *content {
+        if file.zip(*content).is_some_and(|(file, content)| file.has_id(content)) {
             return Vec::new();
         }
         let unreachable = self

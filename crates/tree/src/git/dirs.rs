@@ -17,22 +17,64 @@ pub struct GitDirs {
 impl GitDirs {
     /// `None` unless `root` is the top of a checkout.
     pub fn of(root: &Path) -> Option<Self> {
+        Self::named_by_dot_git(root).filter(|dirs| !dirs.is_bare(root))
+    }
+
+    /// `None` unless `.git` in this folder is, or points at, a bare repository. People keep its
+    /// worktrees in such a folder, beside `.bare`.
+    pub fn of_worktree_folder(folder: &Path) -> Option<Self> {
+        Self::named_by_dot_git(folder).filter(|dirs| dirs.is_bare(folder))
+    }
+
+    fn is_bare(&self, root: &Path) -> bool {
+        // Spares the usual checkout from reading its configuration.
+        let is_usual = self.own == root.join(".git") && self.own.join("index").exists();
+        self.own == self.common && !is_usual && super::settings::is_bare(&self.common)
+    }
+
+    /// The roots of the linked worktrees that still exist, sorted.
+    pub fn linked_worktrees(&self) -> Vec<PathBuf> {
+        let list = self.common.join("worktrees");
+        let root_of = |name: String| {
+            let dir = list.join(name);
+            let dot_git = real_path(&dir.join(first_line(&dir.join("gitdir"))?)).ok()?;
+            Some(dot_git.parent()?.to_owned())
+        };
+        let names = files::names(&list).unwrap_or_default();
+        let mut roots: Vec<_> = names.into_iter().filter_map(root_of).collect();
+        roots.sort();
+        roots
+    }
+
+    fn named_by_dot_git(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let own = if dot_git.is_dir() {
             dot_git
         } else {
             real_path(&root.join(first_line(&dot_git)?.strip_prefix("gitdir: ")?)).ok()?
         };
+        let Ok(head) = files::metadata(&own.join("HEAD")) else {
+            // A repository that we may not read is still one.
+            return Some(Self { common: own.clone(), own });
+        };
         let common = match first_line(&own.join("commondir")) {
             Some(common) => real_path(&own.join(common)).ok()?,
             None => own.clone(),
         };
-        own.join("HEAD").is_file().then_some(Self { own, common })
+        head?.is_file().then_some(Self { own, common })
     }
 
-    /// For a linked worktree, the checkout that it was added from.
+    /// For a linked worktree, the checkout that it was added from, or the folder of its bare repository.
     pub fn main_worktree(&self) -> Option<&Path> {
-        (self.own != self.common && self.common.ends_with(".git")).then(|| self.common.parent())?
+        let parent = self.common.parent()?;
+        let is_main = self.own != self.common
+            && Self::named_by_dot_git(parent).is_some_and(|main| main.own == self.common);
+        is_main.then_some(parent)
+    }
+
+    /// The full name of the branch that is checked out, unless refs are kept in a reftable.
+    pub(super) fn head_ref(&self) -> Option<String> {
+        Some(first_line(&self.own.join("HEAD"))?.strip_prefix("ref: ")?.into())
     }
 
     /// The merge, rebase or the like that is under way.

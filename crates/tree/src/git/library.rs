@@ -32,6 +32,7 @@ pub fn index(repo: &Repository) -> Result<Vec<IndexEntry>> {
             changed: stamp::join(entry.ctime.seconds().into(), entry.ctime.nanoseconds().into()),
             conflicted: entry.flags & 0x3000 != 0,
             skipped: flags.is_skip_worktree(),
+            assumed_unchanged: entry.flags & 0x8000 != 0,
             intended: flags.is_intent_to_add(),
             path: String::from_utf8(entry.path).ok()?,
         })

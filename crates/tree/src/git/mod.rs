@@ -26,7 +26,7 @@ use crate::{ContentId, Entry, ObjectFormat, Version};
 
 pub struct Git<'a> {
     context: &'a Context,
-    root: PathBuf,
+    pub root: PathBuf,
     pub dirs: GitDirs,
     library: OnceCell<Result<git2::Repository, git2::Error>>,
 }
@@ -54,10 +54,19 @@ pub(crate) struct IndexEntry {
     pub modified: i64,
     pub changed: i64,
     pub conflicted: bool,
-    /// Left out of a sparse checkout.
+    /// Marked `--skip-worktree`, by hand or by a sparse checkout.
     pub skipped: bool,
+    /// Marked `--assume-unchanged`.
+    pub assumed_unchanged: bool,
     /// Announced by `git add -N`, with no content yet.
     pub intended: bool,
+}
+
+impl IndexEntry {
+    /// `index` is sorted by path.
+    pub fn find<'i>(index: &'i [Self], path: &str) -> Option<&'i Self> {
+        index.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|at| &index[at])
+    }
 }
 
 impl<'a> Git<'a> {
@@ -135,7 +144,11 @@ impl<'a> Git<'a> {
 
     /// How this repository names content.
     pub fn format(&self) -> ObjectFormat {
-        Settings::read(self.context, &self.dirs).format
+        self.settings().format
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        Settings::read(self.context, &self.root, &self.dirs)
     }
 
     /// Sorted by path, with one entry for a conflicted path.

@@ -25,6 +25,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn index(&self) -> Result<Vec<IndexEntry>> {
+        const ASSUME_UNCHANGED: u32 = 1 << 15;
         const SKIP_WORKTREE: u32 = 1 << 30;
         const INTENT_TO_ADD: u32 = 1 << 29;
         // Each entry is `<mode> <id> <stage>\t<path>\0` and five lines of `key: value` pairs.
@@ -50,6 +51,7 @@ impl<'a> Program<'a> {
                     changed: time("ctime:")?,
                     conflicted: stage != "0",
                     skipped: flags & SKIP_WORKTREE != 0,
+                    assumed_unchanged: flags & ASSUME_UNCHANGED != 0,
                     intended: flags & INTENT_TO_ADD != 0,
                 })
             };

@@ -54,8 +54,12 @@ pub struct HostCandidate {
 
 /// `root` must be a real path. Manifests that cannot be read are reported in `diagnostics`.
 pub fn discover(context: &Context, root: &Path, diagnostics: &mut Vec<Diagnostic>) -> Candidates {
+    // A bare repository's configuration serves each of its worktrees, so it is made from one of them.
+    let worktrees = GitDirs::of_worktree_folder(root).map(|git| git.linked_worktrees());
+    let worktree = worktrees.as_ref().and_then(|worktrees| worktrees.first());
+    let searched = worktree.map_or(root, PathBuf::as_path);
     let mut paths = Vec::new();
-    if GitDirs::of(root).is_some() {
+    if worktrees.is_some() || GitDirs::of(root).is_some() {
         paths.push(RelPath::root());
     } else {
         find_checkouts(root, root, 1, &mut paths);
@@ -72,14 +76,14 @@ pub fn discover(context: &Context, root: &Path, diagnostics: &mut Vec<Diagnostic
         repositories.push(RepositoryCandidate { id, path });
     }
     let validation = repositories.iter().flat_map(|repository| {
-        validation_candidates(&repository.id, &root.join(repository.path.as_str()), diagnostics)
+        validation_candidates(&repository.id, &searched.join(repository.path.as_str()), diagnostics)
     });
     let hosts = context.hosts.iter().filter_map(|host| {
         Some(HostCandidate { host: host.id(), executable: context.find_program(host.name)? })
     });
     Candidates {
         validation: validation.collect(),
-        knowledge: knowledge(root, &repositories),
+        knowledge: knowledge(searched, &repositories),
         hosts: hosts.collect(),
         repositories,
     }

@@ -177,7 +177,9 @@ impl Planned {
                 |repository| {
                     let excludes = self.workspace.excludes_in(&repository);
                     let root = repository.root.ok();
-                    let is_git = root.as_deref().map(|root| GitDirs::of(root).is_some());
+                    let is_git = root.as_deref().map(|root| {
+                        GitDirs::of(root).or(GitDirs::of_worktree_folder(root)).is_some()
+                    });
                     // A preview must write nothing and must not keep the user waiting on a huge tree.
                     let quick = context.within(std::time::Duration::from_secs(1));
                     let scan = |root| {

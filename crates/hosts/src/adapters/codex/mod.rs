@@ -16,6 +16,15 @@ use crate::events::{EventKind, Intent};
 use crate::headless::Driver;
 use crate::wiring::{Content, Hook, Part, Server, Target, our_handlers, read_settings};
 
+/// Codex strips the server's environment. These say where our data and Git's settings are.
+const FORWARDED_VARIABLES: [&str; 5] = [
+    "PAPPRA_DATA_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+];
+
 pub struct Codex;
 
 static FACTS: HostFacts = HostFacts {
@@ -68,8 +77,7 @@ impl Adapter for Codex {
         // Never `required`: Codex would refuse to start when the runtime is damaged.
         let mut extra = Table::new();
         if target.is_shared() {
-            extra["env_vars"] =
-                toml_edit::value(Array::from_iter(["PAPPRA_DATA_HOME", "XDG_DATA_HOME"]));
+            extra["env_vars"] = toml_edit::value(Array::from_iter(FORWARDED_VARIABLES));
         }
         Ok(vec![
             target.part("hooks.json", Content::Hooks(Hook::all(&FACTS, &target.hook_command()))),
