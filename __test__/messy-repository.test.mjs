@@ -41,8 +41,6 @@ test("an edit in a submodule or a nested clone is drift, and can be restored", (
   discardWork(app.at("lib"));
   app.pappra("task", "restore", "--apply");
   assert.equal(app.read("lib/lib.js"), "2\n");
-  app.at("lib").commit();
-  assert.deepEqual(driftOf(app), []);
   app.repo("late", { "new.js": "1\n" });
   assert.deepEqual(driftOf(app), ["added late/new.js"]);
 });

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits;
 use crate::lineage::Lineage;
 use crate::note::{LiveNote, NoteId, NoteKind};
-use crate::revision::{Completeness, Event, NoteEdits, RepositoryState, Revision, Snapshot};
+use crate::revision::{Completeness, Event, NoteEdits, Revision, Snapshot};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -75,10 +75,6 @@ impl Stored {
 }
 
 impl Checkpoint {
-    pub fn state_of(&self, repository: &Id) -> Option<&RepositoryState> {
-        self.snapshot.repositories.iter().find(|state| state.repo_id == *repository)
-    }
-
     /// What `--revision` takes where two machines used one number.
     pub fn short_digest(&self) -> String {
         format!("{:.12}", self.digest.hex())

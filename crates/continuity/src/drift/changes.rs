@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use pappra_base::{Error, Id, Result};
 use pappra_tree::{
-    Change, ChangeKind, ContentId, Entry, Git, GitState, Mode, Uncommitted, WorkingTree,
+    Change, ChangeKind, ContentId, Entry, Git, GitState, Uncommitted, WorkingTree,
     pair_edited_renames,
 };
 
@@ -89,17 +89,6 @@ impl Continuity<'_> {
             let compared = tree.as_ref().map_err(Clone::clone).and_then(|tree| {
                 let mut changes = self.changes_in(checkpoint, stored, tree)?;
                 all.unreadable.insert(id.clone(), take_unreadable(&mut changes, stored, tree));
-                // The files of a submodule say more than its commit, and are compared in their turn.
-                changes.retain(|change| {
-                    let is_compared = |state: &RepositoryState| {
-                        let shown = repository.shown_path(&change.path);
-                        state.nested.as_ref().is_some_and(|nested| nested.path == shown)
-                            && checkpoint.state_of(&state.repo_id).is_some()
-                            && present.get(&state.repo_id).is_some()
-                    };
-                    let is_submodule = change.after.is_some_and(|it| it.mode == Mode::Submodule);
-                    !(is_submodule && baseline.iter().any(is_compared))
-                });
                 let earlier = self.earlier_content(checkpoint, stored, tree);
                 pair_edited_renames(&mut changes, |change| match change.before {
                     Some(before) => earlier.read(before.id),
