@@ -1,11 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import {
-  CodeGraphProvider,
-  CodeIntelligenceService,
-  codeIdentityDigest,
-} from "@phyzess/pappra/code";
+import { CodeGraphProvider, CodeIntelligenceService } from "@phyzess/pappra/code";
 
 import { withCodeGraph } from "./bench/code-rivals.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
@@ -93,7 +89,6 @@ test("the Node API plans, prepares and answers", async (t) => {
       ["call", 5, "buy"],
     ],
   );
-  assert.equal(codeIdentityDigest(result.observedIdentity), result.identityDigest);
   assert.equal((await code.query({ kind: "callers" })).code, "query_required");
 });
 

@@ -234,7 +234,16 @@ test("a careless controller or command gets a failure, not an exception", async 
 
   const printed = (...args) => JSON.parse(sandbox(t).run("collab", ...args).stdout);
   assert.equal(printed("prepare").code, "invalid_arguments");
-  assert.equal(printed("query", "--prepared", "none").schema, "pappra/collaboration-result/1");
+  const failure = printed("query", "--prepared", "none");
+  assert.deepEqual(Object.keys(failure), [
+    "ok",
+    "status",
+    "code",
+    "message",
+    "nextAction",
+    "diagnostics",
+  ]);
+  assert.deepEqual(failure.diagnostics, []);
 });
 
 test("a directory that is swapped midway fails closed, and nothing lands elsewhere", async (t) => {

@@ -114,6 +114,44 @@ test("a payload is read, mapped and run once", async (t) => {
   assert.equal((await hosts.readHookInput(new PassThrough(), { timeoutMs: 10 })).status, "timeout");
 });
 
+test("a custom hook states its event in Pappra's terms, for any host", async (t) => {
+  const repo = workspace(t);
+  repo.pappra("checkpoint", "--task", "latest", "--objective", "The latest task");
+  for (const host of Object.keys(hosts.HOST_SUPPORT)) {
+    const run = (event, fields) =>
+      hosts.runHostHook(
+        { host, event, cwd: repo.dir, nativeEvent: "Mine", ...fields },
+        { env: repo.env },
+      );
+    for (const event of ["startup", "resume", "compact"])
+      assert.match((await run(event)).context, /The latest task/);
+    assert.match(
+      (await run("checkpoint-request", { taskId: "a" })).context,
+      /^Save a Pappra checkpoint.*`a`\.$/,
+    );
+    assert.equal((await run("startup", { cwd: "relative" })).code, "hook_input_invalid");
+  }
+});
+
+test("a flag is offered only where it does something", (t) => {
+  const repo = workspace(t);
+  const host = (command, ...flags) => repo.json("host", command, "--host", "pi", ...flags);
+  const refused = [
+    host("plan", "--apply"),
+    host("verify", "--mode", "plugin"),
+    host("uninstall", "--host-version", "1.0.0"),
+    host("bundle", "--scope", "user"),
+  ];
+  assert.deepEqual(
+    refused.map(({ exit }) => exit),
+    [2, 2, 2, 2],
+  );
+  assert.match(
+    host("install", "--host-version", "9.0.0").diagnostics[0].message,
+    /^9\.0\.0 is untested/,
+  );
+});
+
 test("every host has all four intents", async (t) => {
   const repo = workspace(t);
   for (const host of Object.keys(hosts.HOST_SUPPORT)) {

@@ -197,25 +197,51 @@ test("a trail is quoted only for its own task, and only until a checkpoint cover
   assert.equal(quotes(), null);
 });
 
-test("work well past the checkpoint earns one reminder, and changes that the brief listed earn none", (t) => {
+test("a prompt reminds of the session's own unsaved work, once", (t) => {
   const repo = withTask(t);
   const edit = (name) =>
     repo.write(Object.fromEntries([1, 2, 3, 4, 5].map((n) => [`${name}${n}.js`, name])));
-  const reminders = () =>
-    Array.from({ length: 6 }, () => hook(repo, "UserPromptSubmit", { prompt: "More" })).filter(
-      Boolean,
-    );
+  const prompt = () => hook(repo, "UserPromptSubmit", { prompt: "More" });
   edit("earlier");
   hook(repo, "SessionStart");
-  assert.deepEqual(reminders(), []);
+  assert.equal(prompt(), undefined);
 
   edit("own");
-  assert.deepEqual(reminders(), [
+  assert.deepEqual(Array.from({ length: 6 }, prompt).filter(Boolean), [
     "Pappra: 10 files changed since the last checkpoint of fix-login (just now); save one when you reach a good point.",
   ]);
-  repo.as("s1").pappra("checkpoint", "--decision", "Saved");
-  edit("later");
-  assert.equal(reminders().length, 1);
+});
+
+test("with PAPPRA_LOG, the file that doctor names says why a hook said nothing", (t) => {
+  const quiet = withTask(t);
+  const repo = quiet.with({ PAPPRA_LOG: "debug" });
+  const file = quiet.json("doctor").checks.find(({ id }) => id === "log").source;
+  hook(quiet, "SessionStart");
+  assert.ok(!quiet.exists(file));
+
+  const token = `ghp_${"a1B2".repeat(9)}`;
+  const cases = [
+    ["Notification", {}, /does not use this event/],
+    ["SessionStart", { cwd: repo.path("..") }, /not in a workspace/],
+    ["SessionStart", { cwd: "relative" }, /no absolute `cwd`/],
+    ["PreToolUse", { tool_use_id: "1" }, /only noted/],
+    ["UserPromptSubmit", { prompt: "A private request" }, /TooFewChanges/],
+    ["UserPromptSubmit", { prompt: "Go on" }, /ScannedRecently/],
+    ["UserPromptSubmit", { prompt: "/pappra-checkpoint", event_id: "e" }, /itself asks/],
+    ["UserPromptSubmit", { prompt: "/pappra-checkpoint", event_id: "e" }, /already delivered/],
+    ["Stop", { session_id: token }, /only recorded/],
+  ];
+  for (const [event, fields, reason] of cases) {
+    const input = payloadOf(repo, event, fields);
+    const { stdout, stderr } = repo.spawn(process.execPath, [ENTRY, "claude", "user"], { input });
+    assert.equal(stdout + stderr, "");
+    assert.match(repo.read(file).trimEnd().split("\n").at(-1), reason);
+  }
+  assert.doesNotMatch(repo.read(file), /ghp_|private request/);
+
+  const { stdout, stderr } = repo.run("resume", "missing", "--json");
+  assert.equal(JSON.parse(stdout).code, "task_not_found");
+  assert.match(stderr, /DEBUG .*there is no task/);
 });
 
 test("old observations are pruned, and Git sees none", (t) => {

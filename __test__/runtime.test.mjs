@@ -24,13 +24,10 @@ function pack(place, name, fields, parts) {
   return dir.path("package.tgz");
 }
 
-test("install, status, verify and remove keep beta.10's keys and exit codes", (t) => {
+test("install, status, verify and remove give their results and exit codes", (t) => {
   const repo = workspace(t);
   const plan = repo.json("runtime", "install", "--bind");
-  assert.deepEqual(
-    [plan.command, plan.action, plan.mode, plan.source, plan.workspaceRoot],
-    ["runtime", "install", "plan", "self", repo.dir],
-  );
+  assert.deepEqual([plan.source, plan.workspaceRoot], ["self", repo.dir]);
   assert.deepEqual(
     [repo.json("runtime", "status").runtime.status, repo.json("runtime", "verify").exit],
     ["missing", 1],
@@ -57,7 +54,7 @@ test("install, status, verify and remove keep beta.10's keys and exit codes", (t
     [repo.json("runtime", "remove").exit, repo.json("runtime", "remove", "--apply").exit],
     [2, 1],
   );
-  assert.equal(repo.json("runtime", "remove").action, "remove");
+
   const removed = repo.json("runtime", "remove", "--apply", "--force");
   assert.deepEqual([removed.removed, removed.machineBindingRetained], [true, true]);
   assert.equal(repo.json("runtime", "status", "--runtime-version", "../x").exit, 2);

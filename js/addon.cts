@@ -6,18 +6,18 @@ export interface Cancellation {
   cancel(): void;
 }
 
-/** Requests, surroundings and results are JSON text. */
+/** Requests, contexts and results are JSON text. */
 export interface Addon {
   runCli(args: string[], root: string, addon: string, node: string): number;
   runHook(args: string[], root: string, addon: string, node: string): void;
   call(
     name: string,
     request: string,
-    surroundings: string,
+    context: string,
     cancellation: Cancellation,
     onProgress?: (line: string) => void,
   ): Promise<string>;
-  callSync(name: string, request: string, surroundings: string): string;
+  callSync(name: string, request: string, context: string): string;
   schemas(): string;
   Cancellation: new () => Cancellation;
 }

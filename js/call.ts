@@ -28,6 +28,13 @@ export type Success<Response> = Response & {
 
 export type Outcome<Name extends keyof Requests> = Success<Responses[Name]> | Failure;
 
+/** Gives each member of a union the others' keys as absent, so that `const { ok, result } = …` compiles. */
+export type Destructurable<Union, All = Union> = Union extends unknown
+  ? Union & { [Key in Exclude<KeysOf<All>, keyof Union>]?: undefined }
+  : never;
+
+type KeysOf<Union> = Union extends unknown ? keyof Union : never;
+
 export async function call<Name extends keyof Requests>(
   name: Name,
   cwd: string,
@@ -45,7 +52,7 @@ export async function call<Name extends keyof Requests>(
       await addon.call(
         name,
         encode(request ?? null),
-        surroundings(cwd, options),
+        encodeContext(cwd, options),
         cancellation,
         options.onProgress,
       ),
@@ -66,14 +73,14 @@ export function callSync<Name extends keyof Requests>(
 ): Outcome<Name> {
   try {
     return JSON.parse(
-      load().addon.callSync(name, encode(request ?? null), surroundings(cwd, options)),
+      load().addon.callSync(name, encode(request ?? null), encodeContext(cwd, options)),
     );
   } catch (error) {
     return failureOf(error);
   }
 }
 
-export function surroundings(
+function encodeContext(
   cwd: string,
   { env = process.env, session, host, timeoutMs }: CallOptions,
 ): string {

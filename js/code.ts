@@ -1,12 +1,9 @@
-import { createHash } from "node:crypto";
-
-import { call, type CallOptions } from "./call.js";
+import { call, type CallOptions, type Destructurable, type Outcome } from "./call.js";
 import type {
   CodePrepareRequest,
   CodeQueryRequest,
   CodeStatusRequest,
 } from "./generated/requests.js";
-import type { CodeIdentity } from "./generated/responses.js";
 
 export type { CallOptions } from "./call.js";
 export type { CodeQueryKind, CodeQueryRequest } from "./generated/requests.js";
@@ -41,7 +38,10 @@ export class CodeIntelligenceService {
     return call("code.prepare", this.#root, applied, { ...this.#options, ...options });
   }
 
-  query(request: CodeQueryRequest, options?: CallOptions) {
+  query(
+    request: CodeQueryRequest,
+    options?: CallOptions,
+  ): Promise<Destructurable<Outcome<"code.query">>> {
     return call("code.query", this.#root, request, { ...this.#options, ...options });
   }
 }
@@ -59,11 +59,6 @@ export class CodeGraphProvider extends CodeIntelligenceService {
   override query(request: CodeQueryRequest, options?: CallOptions) {
     return super.query({ ...request, graph: "codegraph" }, options);
   }
-}
-
-/** The `identityDigest` of the answers that were given for an identity. */
-export function codeIdentityDigest(identity: CodeIdentity): string {
-  return `sha256:${createHash("sha256").update(JSON.stringify(identity)).digest("hex")}`;
 }
 
 function named<Request extends object>(

@@ -105,17 +105,7 @@ export function runHostHook(
   input: Partial<HostHookInput> & Pick<HostHookInput, "host" | "event" | "cwd">,
   options: CallOptions = {},
 ) {
-  const isRequest = input.event === "checkpoint-request";
-  const payload = {
-    hook_event_name: input.nativeEvent ?? nativeEventFor(input.host, input.event),
-    source: input.event,
-    prompt: isRequest ? "/pappra-checkpoint" : undefined,
-    cwd: input.cwd,
-    session_id: input.sessionId,
-    event_id: input.eventId,
-    pappra_task_id: input.taskId,
-  };
-  return call("hook.run", ".", { host: input.host, payload }, options);
+  return call("hook.runExplicit", ".", input, options);
 }
 
 /** Reads one JSON payload, of at most 1 MiB and within a second unless told otherwise. */

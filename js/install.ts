@@ -11,8 +11,8 @@ export interface RuntimeOptions extends CallOptions {
 
 /** Throws if neither a home nor `PAPPRA_DATA_HOME` is known. */
 export function resolveUserDataDir(options: RuntimeOptions = {}): string {
-  const [root, surroundings] = split(options);
-  const found = callSync("runtime.dataDir", root, {}, surroundings);
+  const [root, callOptions] = split(options);
+  const found = callSync("runtime.dataDir", root, {}, callOptions);
   if (!found.ok) throw Object.assign(new Error(found.message), { code: found.code });
   return found.dataDir;
 }
@@ -26,24 +26,24 @@ export function installRuntime({
   link,
   ...options
 }: Requests["runtime.install"] & RuntimeOptions = {}) {
-  const [root, surroundings] = split(options);
-  return call("runtime.install", root, { from, tarball, version, bind, link }, surroundings);
+  const [root, callOptions] = split(options);
+  return call("runtime.install", root, { from, tarball, version, bind, link }, callOptions);
 }
 
 export function runtimeStatus({
   version,
   ...options
 }: Requests["runtime.status"] & RuntimeOptions = {}) {
-  const [root, surroundings] = split(options);
-  return call("runtime.status", root, { version }, surroundings);
+  const [root, callOptions] = split(options);
+  return call("runtime.status", root, { version }, callOptions);
 }
 
 export function verifyRuntime({
   version,
   ...options
 }: Requests["runtime.verify"] & RuntimeOptions = {}) {
-  const [root, surroundings] = split(options);
-  return call("runtime.verify", root, { version }, surroundings);
+  const [root, callOptions] = split(options);
+  return call("runtime.verify", root, { version }, callOptions);
 }
 
 export function removeRuntime({
@@ -51,8 +51,8 @@ export function removeRuntime({
   force,
   ...options
 }: Requests["runtime.remove"] & RuntimeOptions = {}) {
-  const [root, surroundings] = split(options);
-  return call("runtime.remove", root, { version, force }, surroundings);
+  const [root, callOptions] = split(options);
+  return call("runtime.remove", root, { version, force }, callOptions);
 }
 
 function split({

@@ -1,4 +1,4 @@
-import type { CallOptions } from "./call.js";
+import type { CallOptions, Destructurable, Outcome } from "./call.js";
 import type { QuestionDraft, Requests } from "./generated/requests.js";
 import { Service } from "./service.js";
 
@@ -19,7 +19,10 @@ export class PostboxService extends Service {
   }
 
   /** Stores a question and gives its handle. It never waits for the person. */
-  ask(draft: QuestionDraft, options?: CallOptions) {
+  ask(
+    draft: QuestionDraft,
+    options?: CallOptions,
+  ): Promise<Destructurable<Outcome<"postbox.write">>> {
     return this.writeQuestion({ ...draft, action: "create" }, options);
   }
 
@@ -28,7 +31,10 @@ export class PostboxService extends Service {
     return this.call("postbox.write", request, options);
   }
 
-  getAnswer(request: Requests["postbox.getAnswer"] | string, options?: CallOptions) {
+  getAnswer(
+    request: Requests["postbox.getAnswer"] | string,
+    options?: CallOptions,
+  ): Promise<Destructurable<Outcome<"postbox.getAnswer">>> {
     return this.call("postbox.getAnswer", named(request), options);
   }
 

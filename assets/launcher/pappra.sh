@@ -15,7 +15,10 @@ case $self in
 esac
 
 fail() {
-  [ -n "$hook" ] && exit 0
+  if [ -n "$hook" ]; then
+    [ -n "$PAPPRA_LOG" ] && { printf 'nothing to say: %s\n' "$1" >"$data/launcher.log"; } 2>/dev/null
+    exit 0
+  fi
   printf 'error: %s\n\nhint: %s\n' "$1" "$2" >&2
   exit 3
 }
@@ -72,5 +75,10 @@ node=
   fail 'cannot find Node 20 or later' 'install Node, or put it on PATH'
 
 [ -z "$hook" ] && exec "$node" "$main" "$@"
+if [ -n "$PAPPRA_LOG" ] && [ -w "$data" ]; then
+  # Holds only the last hook's complaint, such as an addon that does not load.
+  { "$node" "$main" "$@"; } 2>"$data/launcher.log"
+  exit 0
+fi
 { "$node" "$main" "$@"; } 2>/dev/null
 exit 0

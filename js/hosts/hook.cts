@@ -6,6 +6,9 @@ import { load } from "../addon.cjs";
 try {
   const { addon, location } = load(dirname(dirname(__dirname)));
   addon.runHook(process.argv.slice(2), location.root, location.addon, location.node);
+} catch (error) {
+  // The launcher keeps this in `launcher.log`.
+  if (process.env["PAPPRA_LOG"]) console.error(`nothing to say: ${String(error)}`);
 } finally {
   // Whatever went wrong, the host carries on. `pappra doctor` tells why.
   // Nothing listens for the exit, so Node's quicker, undocumented way is taken where it exists.

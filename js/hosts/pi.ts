@@ -27,9 +27,9 @@ interface PiEvent {
   messages?: PiMessage[];
 }
 
-/** The part of Pi's `ExtensionAPI` that we use. Pi's own type fits it. */
+/** The part of Pi's `ExtensionAPI` that we use. `never` stands for Pi's own types, which we do not depend on. */
 export interface PiApi {
-  on(event: string, handler: (event: never, context: never) => unknown): unknown;
+  on(event: string, handler: never): unknown;
   registerTool(tool: never): unknown;
   registerCommand(name: string, command: never): unknown;
   sendMessage(
@@ -43,7 +43,7 @@ export interface PiApi {
 export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void {
   const bridge = new Bridge("pi", options);
   const on = (name: string, handler: (event: PiEvent, context: PiContext) => unknown) =>
-    pi.on(name, handler);
+    pi.on(name, handler as never);
   const message = (content: string) => ({ customType: "pappra", content, display: false });
   let release: (() => void) | undefined;
   let brief: string | undefined;

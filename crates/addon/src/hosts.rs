@@ -1,7 +1,7 @@
 //! The process that a host starts for a command hook: it reads the event, and prints what the agent
 //! should be told. A host that loads the addon itself calls the `hook.run` operation instead.
 //!
-//! Invariant: it is over within a second and complains to nobody, whatever its input does.
+//! Invariant: whatever its input does, it ends within a second and prints no error.
 #![expect(clippy::disallowed_methods, reason = "a hook's process is ours")]
 #![cfg_attr(test, allow(dead_code, reason = "only Node calls it"))]
 
@@ -12,9 +12,10 @@ use std::time::Duration;
 use napi_derive::napi;
 use pappra_app::hook::{self, HookRequest};
 use pappra_base::limits::MIB;
-use pappra_base::{Context, Error, Package, Result, Status, json};
+use pappra_base::{Context, Error, IoContext, Package, Result, Status, json, log};
 use pappra_hosts::Host;
 use serde_json::{Value, json};
+use tracing::warn;
 
 /// A pasted prompt comes whole.
 const PAYLOAD_BYTES: u64 = 8 * MIB;
@@ -26,18 +27,25 @@ const GIVE_UP_AFTER: Duration = Duration::from_millis(800);
 #[napi(catch_unwind)]
 pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
     crate::silence_panics();
-    let Some(Ok(host)) = args.first().map(|id| id.parse::<Host>()) else { return };
+
     let env = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let cwd = std::env::current_dir().unwrap_or_default();
     let package = Package { root: root.into(), addon: addon.into(), node: node.into() };
     let context = pappra_app::new_context(cwd, env.collect(), package).within(WORK_TIME);
 
+    let _logging = log::to_file(&context);
+    let host = match args.first().map_or("", String::as_str).parse::<Host>() {
+        Ok(host) => host,
+        Err(problem) => return warn!("nothing to say: {problem}"),
+    };
+
     let (done, wait) = mpsc::channel::<()>();
     let shared = context.clone();
     let work = move || {
-        if let Ok(Some(output)) = answer(&shared, host, args.get(1)) {
-            _ = std::io::stdout().write_all(format!("{output}\n").as_bytes());
+        let _logging = log::to_file(&shared);
+        if let Err(problem) = pappra_app::guarded(|| answer(&shared, host, args.get(1))) {
+            warn!("nothing to say: {problem}");
         }
         drop(done);
     };
@@ -48,16 +56,19 @@ pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
             "hook_timeout",
             "it gave up waiting for its input or the disk",
         );
+        warn!("nothing to say: {problem}");
         hook::note_failure(&context, host, &problem);
     }
 }
 
-fn answer(context: &Context, host: Host, scope: Option<&String>) -> Result<Option<Value>> {
+fn answer(context: &Context, host: Host, scope: Option<&String>) -> Result<()> {
     let payload =
         read_payload(host).inspect_err(|problem| hook::note_failure(context, host, problem))?;
     let origin = json::convert(json!(scope), "the scope")?;
     let result = hook::run(context, HookRequest { host, origin, payload: payload.clone() })?;
-    Ok(result.context.map(|text| host.hook_output(&payload, &text)))
+    let Some(text) = result.context else { return Ok(()) };
+    let line = format!("{}\n", host.hook_output(&payload, &text));
+    std::io::stdout().write_all(line.as_bytes()).at("write to", "standard output".as_ref())
 }
 
 /// Stops at the object's end, so a host that leaves the pipe open costs no time.
@@ -65,7 +76,8 @@ fn read_payload(host: Host) -> Result<Value> {
     let source = format!("{}'s hook input", host.title());
     let invalid =
         |problem: &str| Error::invalid("hook_input_invalid", format!("{source} {problem}"));
-    let (mut bytes, mut chunk) = (Vec::new(), vec![0; 64 * 1024]);
+    let mut bytes = Vec::new();
+    let mut chunk = vec![0; 64 * 1024];
     while bytes.len() as u64 <= PAYLOAD_BYTES {
         match std::io::stdin().read(&mut chunk) {
             Ok(0) => return json::parse(&bytes, &source).map_err(|_| invalid("is not JSON")),

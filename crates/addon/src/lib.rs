@@ -13,7 +13,7 @@ use napi::Env;
 use napi::bindgen_prelude::{Function, Object};
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi_derive::napi;
-use pappra_base::{Caller, Context, Package, json};
+use pappra_base::{Caller, Context, Package, json, log};
 use pappra_hosts::Host;
 use serde::Deserialize;
 use serde_json::Value;
@@ -33,11 +33,11 @@ pub fn call<'env>(
     env: &'env Env,
     name: String,
     request: String,
-    surroundings: String,
+    call_context: String,
     cancellation: &Cancellation,
     on_progress: Option<Function<String, ()>>,
 ) -> napi::Result<Object<'env>> {
-    let mut context = context(&surroundings)?.with_cancellation(cancellation.0.clone());
+    let mut context = context(&call_context)?.with_cancellation(cancellation.0.clone());
     if let Some(report) = on_progress {
         let report = report.build_threadsafe_function::<String>().weak::<true>().build()?;
         context.on_progress = Some(Arc::new(move |line| {
@@ -49,8 +49,8 @@ pub fn call<'env>(
 
 /// Runs an operation on this thread. Only for quick ones.
 #[napi(catch_unwind)]
-pub fn call_sync(name: String, request: String, surroundings: String) -> napi::Result<String> {
-    Ok(answer(&context(&surroundings)?, &name, &request))
+pub fn call_sync(name: String, request: String, call_context: String) -> napi::Result<String> {
+    Ok(answer(&context(&call_context)?, &name, &request))
 }
 
 /// The JSON Schemas from which the build generates the TypeScript types.
@@ -79,6 +79,8 @@ impl Cancellation {
 }
 
 fn answer(context: &Context, name: &str, request: &str) -> String {
+    // The streams may be a host's.
+    let _logging = log::to_file(context);
     let result = match json::parse(request.as_bytes(), "the input") {
         Ok(request) => pappra_app::call(context, name, request),
         Err(error) => pappra_app::failure(context, error),
@@ -99,10 +101,10 @@ fn off_thread(
     Ok(promise)
 }
 
-/// What JavaScript knows of a call's circumstances.
+/// The parts of a [`Context`] that JavaScript supplies.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Surroundings {
+struct CallContext {
     cwd: PathBuf,
     env: HashMap<String, String>,
     host: Option<Host>,
@@ -111,10 +113,10 @@ struct Surroundings {
     timeout_ms: Option<f64>,
 }
 
-fn context(surroundings: &str) -> napi::Result<Context> {
+fn context(call_context: &str) -> napi::Result<Context> {
     silence_panics();
-    let Surroundings { cwd, env, host, session, package, timeout_ms } =
-        serde_json::from_str(surroundings)
+    let CallContext { cwd, env, host, session, package, timeout_ms } =
+        serde_json::from_str(call_context)
             .map_err(|cause| napi::Error::from_reason(format!("invalid options: {cause}")))?;
     let timeout = timeout_ms.and_then(|ms| Duration::try_from_secs_f64(ms.max(0.0) / 1000.0).ok());
     let mut context = pappra_app::new_context(cwd, env.into_iter().collect(), package);
@@ -122,7 +124,8 @@ fn context(surroundings: &str) -> napi::Result<Context> {
     Ok(context.within(timeout.unwrap_or(Duration::MAX)))
 }
 
-/// A panic is returned as an error; printed too, it would corrupt a host's screen. The hook is this library's alone.
+/// A panic is returned as an error. Printing it too would corrupt a host's screen.
+/// This panic hook affects only this library, which has its own copy of Rust's runtime.
 fn silence_panics() {
     static SILENCED: std::sync::Once = std::sync::Once::new();
     SILENCED.call_once(|| std::panic::set_hook(Box::new(|_| {})));

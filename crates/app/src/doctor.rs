@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Check, CheckStatus, Context, Error, Result, Severity, Timestamp};
+use pappra_base::{Check, CheckStatus, Context, Error, Result, Severity, Timestamp, log};
 use pappra_continuity::Continuity;
 use pappra_hosts::{runtime, wiring};
 use pappra_knowledge::Knowledge;
@@ -33,7 +33,7 @@ pub struct DoctorReport {
     pub requested_root: PathBuf,
     pub workspace: WorkspaceRoot,
     pub runtime: DoctorRuntime,
-    pub scope: DoctorScope,
+
     pub checks: Vec<Check>,
     pub summary: DoctorSummary,
 }
@@ -48,17 +48,17 @@ pub struct DoctorRuntime {
 }
 
 #[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct DoctorScope {
-    checked: Vec<String>,
-    not_checked: Vec<&'static str>,
+#[serde(rename_all = "snake_case")]
+pub enum DoctorStatus {
+    Ok,
+    NeedsAttention,
+    Blocked,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DoctorSummary {
-    /// `ok`, `needs_attention` or `blocked`.
-    pub status: &'static str,
+    pub status: DoctorStatus,
     pub exit_code: u8,
     pub counts: CheckCounts,
     pub next_actions: Vec<String>,
@@ -89,12 +89,9 @@ pub fn doctor(context: &Context, request: DoctorRequest) -> Result<DoctorReport>
     };
     match (&workspace, &found.config_path) {
         (Ok(workspace), _) => {
+            contribute("workspace.root", &|| Ok(vec![root(&workspace.root)]));
             contribute("workspace.root", &|| {
-                Ok([
-                    vec![root(&workspace.root)],
-                    pappra_workspace::checks::checks(context, workspace),
-                ]
-                .concat())
+                Ok(pappra_workspace::checks::checks(context, workspace))
             });
             contribute("tasks.store", &|| Ok(Continuity::new(context, workspace)?.checks()));
             contribute("knowledge.catalog", &|| Ok(Knowledge::new(context, workspace).checks()));
@@ -105,14 +102,10 @@ pub fn doctor(context: &Context, request: DoctorRequest) -> Result<DoctorReport>
             });
         }
         (Err(problem), Some(path)) => contribute("workspace.config", &|| {
-            Ok(found
-                .root
-                .iter()
-                .map(root)
-                .chain(
-                    [Check::error("workspace.config", "Configuration", problem.clone()).of(path)],
-                )
-                .collect())
+            let mut checks: Vec<_> = found.root.iter().map(root).collect();
+            checks
+                .push(Check::error("workspace.config", "Configuration", problem.clone()).of(path));
+            Ok(checks)
         }),
         (Err(problem), None) => contribute("workspace.root", &|| {
             Ok(vec![Check::error("workspace.root", "Workspace", problem.clone())])
@@ -123,16 +116,17 @@ pub fn doctor(context: &Context, request: DoctorRequest) -> Result<DoctorReport>
     contribute("postbox.store", &|| crate::postbox::checks(context));
     contribute("host", &|| Ok(wiring::checks(context, found.root.as_deref())));
 
+    contribute("log", &|| Ok(log_file(context).into_iter().collect()));
+
     let pasteable = Pasteable::new(context);
     checks.iter_mut().for_each(|check| pasteable.all(&mut check.next_actions));
     let summary = summarise(&checks);
     let workspace = workspace.ok();
-    let mut checked: Vec<_> = checks.iter().map(|check| check.id.clone()).collect();
-    checked.dedup();
+
     Ok(DoctorReport {
         ok: summary.exit_code == 0,
         schema: "pappra/doctor-report/1",
-        generated_at: request.now.unwrap_or_else(Timestamp::now),
+        generated_at: request.now.unwrap_or(context.now()),
         requested_root: context.cwd.clone(),
         workspace: found,
         runtime: DoctorRuntime {
@@ -143,17 +137,20 @@ pub fn doctor(context: &Context, request: DoctorRequest) -> Result<DoctorReport>
             data_dir: context.data_dir().ok(),
             passive_status,
         },
-        scope: DoctorScope {
-            checked,
-            not_checked: vec!["whether validation commands pass", "whether a host is running"],
-        },
         checks,
         summary,
     })
 }
 
+fn log_file(context: &Context) -> Option<Check> {
+    let file = log::file(context).ok()?;
+    let summary = format!("with PAPPRA_LOG=debug, hooks and hosts log to {}", file.display());
+    Some(Check::ok("log", "Log", summary).of(&file))
+}
+
 fn bound_runtime(bound: &BoundRuntime) -> Check {
-    let (id, title) = ("runtime.references", "Bound runtime");
+    let id = "runtime.references";
+    let title = "Bound runtime";
     if bound.executable.exists() {
         return Check::ok(id, title, &bound.version);
     }
@@ -175,9 +172,9 @@ fn summarise(checks: &[Check]) -> DoctorSummary {
     }
     DoctorSummary {
         status: match (count(CheckStatus::Error), findings.len()) {
-            (0, 0) => "ok",
-            (0, _) => "needs_attention",
-            _ => "blocked",
+            (0, 0) => DoctorStatus::Ok,
+            (0, _) => DoctorStatus::NeedsAttention,
+            _ => DoctorStatus::Blocked,
         },
         exit_code: u8::from(!findings.is_empty()),
         counts: CheckCounts {

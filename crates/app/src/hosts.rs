@@ -15,8 +15,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Empty, Operation, Pasteable};
 
-const INTEGRATION: &str = "pappra/host-integration/1";
-
 pub(crate) fn operations() -> Vec<Operation> {
     let own = [
         Operation::new("host.support", support),
@@ -38,8 +36,9 @@ pub struct HostRequest {
     pub scope: Option<Scope>,
     /// Where the host's project settings lie, if not in their usual place.
     pub host_root: Option<PathBuf>,
-    /// Taken instead of the version that is detected.
+    /// Taken instead of the version that is detected, in `describe`, `install` and `verify`.
     pub host_version: Option<String>,
+    /// Only for `install`.
     pub mode: Option<HostMode>,
     /// Without it, nothing is written.
     #[serde(default)]
@@ -67,9 +66,6 @@ impl HostRequest {
     }
 
     fn target_to_install(&self, context: &Context) -> Result<Target> {
-        if self.mode == Some(HostMode::Plugin) {
-            return Err(wiring::plugin_refusal(context, self.host));
-        }
         self.target_in(context, self.scope.unwrap_or(Scope::Project))
     }
 
@@ -84,23 +80,22 @@ impl HostRequest {
         if is_installed(&user) && !is_installed(&project) { user } else { project.or(user) }
     }
 
-    fn detection(&self, context: &Context) -> Detection {
+    fn detection(&self, context: &Context, probe: Probe) -> Detection {
         match &self.host_version {
             Some(stated) => Detection {
                 executable: wiring::find(context, self.host),
                 version: Some(stated.clone()),
             },
-            None => wiring::detect(context, self.host, Probe::Run),
+            None => wiring::detect(context, self.host, probe),
         }
     }
 }
 
-/// A result under the schema name that beta.10 gave it.
+/// A result that says for itself whether it is good news.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "{T}Result")]
-pub struct Named<T> {
+pub struct WithOk<T> {
     pub ok: bool,
-    schema: &'static str,
     #[serde(flatten)]
     pub body: T,
 }
@@ -116,47 +111,56 @@ fn support(_: &Context, _: Empty) -> Result<SupportTable> {
     })
 }
 
-pub fn describe(context: &Context, request: HostRequest) -> Result<Named<Capabilities>> {
-    let body =
-        wiring::describe(context, &request.installed_target(context)?, request.detection(context));
-    Ok(Named { ok: true, schema: "pappra/host-capabilities/1", body })
+pub fn describe(context: &Context, request: HostRequest) -> Result<WithOk<Capabilities>> {
+    let body = wiring::describe(
+        context,
+        &request.installed_target(context)?,
+        request.detection(context, Probe::Run),
+    );
+    Ok(WithOk { ok: true, body })
 }
 
-pub fn plan(context: &Context, request: HostRequest) -> Result<Named<Plan>> {
+pub fn plan(context: &Context, request: HostRequest) -> Result<WithOk<Plan>> {
     let body = wiring::plan(context, &request.target_to_install(context)?, request.force)?;
-    Ok(Named { ok: true, schema: INTEGRATION, body })
+    Ok(WithOk { ok: true, body })
 }
 
-pub fn install(context: &Context, request: HostRequest) -> Result<Named<Applied>> {
+pub fn install(context: &Context, request: HostRequest) -> Result<WithOk<Applied>> {
+    if request.mode == Some(HostMode::Plugin) {
+        return Err(wiring::plugin_refusal(context, request.host));
+    }
     let target = request.target_to_install(context)?;
     let mut body = match request.apply {
         true => wiring::install(context, &target, request.force)?,
         false => Applied::planned(wiring::plan(context, &target, request.force)?),
     };
+    body.diagnostics.extend(wiring::untested_version_note(
+        request.host,
+        &request.detection(context, Probe::Passive),
+    ));
     Pasteable::new(context).all(&mut body.steps);
-    Ok(Named { ok: body.is_ok(), schema: INTEGRATION, body })
+    Ok(WithOk { ok: body.is_ok(), body })
 }
 
-pub fn uninstall(context: &Context, request: HostRequest) -> Result<Named<Applied>> {
+pub fn uninstall(context: &Context, request: HostRequest) -> Result<WithOk<Applied>> {
     let target = request.installed_target(context)?;
     let body = match request.apply {
         true => wiring::uninstall(context, &target, request.force)?,
         false => Applied::planned(wiring::plan_removal(context, &target, request.force)?),
     };
-    Ok(Named { ok: body.is_ok(), schema: INTEGRATION, body })
+    Ok(WithOk { ok: body.is_ok(), body })
 }
 
-pub fn verify(context: &Context, request: HostRequest) -> Result<Named<Verification>> {
-    let mut body =
-        wiring::verify(context, &request.installed_target(context)?, request.detection(context))?;
+pub fn verify(context: &Context, request: HostRequest) -> Result<WithOk<Verification>> {
+    let mut body = wiring::verify(
+        context,
+        &request.installed_target(context)?,
+        request.detection(context, Probe::Run),
+    )?;
     let pasteable = Pasteable::new(context);
     pasteable.all(&mut body.next_actions);
     body.checks.iter_mut().for_each(|check| check.detail = pasteable.advice(&check.detail));
-    Ok(Named {
-        ok: body.status == VerificationStatus::Verified,
-        schema: "pappra/host-verification/1",
-        body,
-    })
+    Ok(WithOk { ok: body.status == VerificationStatus::Verified, body })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -170,16 +174,6 @@ pub struct HostBundleRequest {
     pub marketplace: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct HostBundled {
-    command: &'static str,
-    action: &'static str,
-    #[serde(flatten)]
-    pub bundle: Bundle,
-}
-
-pub fn bundle(context: &Context, request: HostBundleRequest) -> Result<HostBundled> {
-    let bundle =
-        wiring::bundle(context, request.host, request.out.as_deref(), request.marketplace)?;
-    Ok(HostBundled { command: "host", action: "bundle", bundle })
+pub fn bundle(context: &Context, request: HostBundleRequest) -> Result<Bundle> {
+    wiring::bundle(context, request.host, request.out.as_deref(), request.marketplace)
 }

@@ -19,7 +19,7 @@ use pappra_workspace::{BoundRuntime, Workspace};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::workspace::Named;
+use crate::workspace::StoredRecord;
 use crate::{Empty, Operation, Pasteable};
 
 const FIRST_SCAN: Duration = Duration::from_secs(5);
@@ -69,9 +69,9 @@ fn optional_choices<'de, D: serde::Deserializer<'de>>(
     input: D,
 ) -> Result<Option<Choices>, D::Error> {
     let convert = |mut value: serde_json::Value| {
-        value
-            .as_object_mut()
-            .map(|fields| fields.entry("schema").or_insert(Choices::SCHEMA.into()));
+        if let Some(fields) = value.as_object_mut() {
+            fields.entry("schema").or_insert(Choices::SCHEMA.into());
+        }
         Choices::from_value(value, "choices").map_err(serde::de::Error::custom)
     };
     Option::deserialize(input)?.map(convert).transpose()
@@ -82,8 +82,7 @@ fn optional_choices<'de, D: serde::Deserializer<'de>>(
 pub struct InitResult {
     pub ok: bool,
     pub command: &'static str,
-    /// `plan` or `apply`.
-    pub mode: &'static str,
+    pub mode: InitMode,
     pub plan: Plan,
     pub scope: Scope,
     pub apply: Option<Applied>,
@@ -93,6 +92,14 @@ pub struct InitResult {
     pub init_complete: bool,
     pub next_actions: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum InitMode {
+    Choices,
+    Plan,
+    Apply,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -119,11 +126,11 @@ pub struct InitHost {
 #[serde(rename_all = "camelCase")]
 pub struct SuggestedChoices {
     pub command: &'static str,
-    pub mode: &'static str,
+    pub mode: InitMode,
     pub workspace_root: PathBuf,
     /// Whether a valid configuration exists already.
     pub configured: bool,
-    pub choices: Named<Choices>,
+    pub choices: StoredRecord<Choices>,
     pub rules: Vec<ChoiceRule>,
     pub candidates: Candidates,
     pub diagnostics: Vec<Diagnostic>,
@@ -134,7 +141,7 @@ pub fn choices(context: &Context, _: Empty) -> Result<SuggestedChoices> {
     let choices = inspection.suggest(context);
     Ok(SuggestedChoices {
         command: "init",
-        mode: "choices",
+        mode: InitMode::Choices,
         workspace_root: inspection.root,
         configured: inspection.existing.is_some(),
         rules: choices.rules(),
@@ -153,7 +160,7 @@ pub fn init(context: &Context, request: InitRequest) -> Result<InitResult> {
     let mut result = InitResult {
         ok: true,
         command: "init",
-        mode: if request.apply { "apply" } else { "plan" },
+        mode: if request.apply { InitMode::Apply } else { InitMode::Plan },
         scope: planned.scope(context),
         plan: planned.plan,
         apply: None,
@@ -182,7 +189,9 @@ fn plan(
     request: &InitRequest,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Planned> {
-    if let Some(existing) = inspection.existing.as_ref().filter(|_| !request.reconfigure) {
+    if !request.reconfigure
+        && let Some(existing) = &inspection.existing
+    {
         if request.choices.is_some() {
             let kept = Diagnostic::info(
                 "config_kept",
@@ -255,10 +264,9 @@ fn apply(
     if result.scope.config_source == "planned" {
         // The first scan reads every file, which is better done now than in a hook.
         let bounded = context.within(FIRST_SCAN);
-        workspace
-            .repositories()
-            .iter()
-            .for_each(|repository| _ = workspace.scan(&bounded, repository));
+        for repository in workspace.repositories() {
+            _ = workspace.scan(&bounded, &repository);
+        }
     }
     let adoptions = [
         Continuity::new(context, &workspace).and_then(|tasks| tasks.adopt_all()),
@@ -319,12 +327,13 @@ fn wire(context: &Context, request: &InitRequest, host: Host, result: &mut InitR
         let target = Target::new(context, host, scope, Some(&result.plan.workspace_root), None)?;
         if !request.apply {
             let plan = wiring::plan(context, &target, false)?;
-            (outcome.ok, outcome.files) =
-                (true, plan.changes().map(|file| file.path.clone()).collect());
+            outcome.ok = true;
+            outcome.files = plan.changes().map(|file| file.path.clone()).collect();
             return Ok(plan.diagnostics);
         }
         let applied = wiring::install(context, &target, false)?;
-        (outcome.ok, outcome.files) = (applied.is_ok(), applied.applied_files);
+        outcome.ok = applied.is_ok();
+        outcome.files = applied.applied_files;
         result.next_actions.extend(applied.steps);
         Ok::<_, Error>(applied.diagnostics)
     };

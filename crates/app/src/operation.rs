@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pappra_base::{Context, Diagnostic, Error, Result, json};
+use pappra_base::{Context, Error, Result, json};
 use pappra_hosts::Host;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -28,25 +28,6 @@ type Run = dyn Fn(&Context, Value) -> Result<Value>;
 pub struct Empty {}
 
 impl Operation {
-    /// A failure, with the further keys that beta.10 gave this operation's.
-    pub fn failure(name: &str, context: &Context, error: Error) -> Value {
-        let kept = match name {
-            "init" => json!({ "command": "init" }),
-            "checkpoint" => {
-                json!({ "schema": "pappra/checkpoint-result/1", "checkpoint": null, "checkpointPath": null, "latestPath": null, "residualPaths": [] })
-            }
-            "resume" => json!({ "schema": "pappra/resume-result/1", "packet": null }),
-            "collab" => json!({ "schema": "pappra/collaboration-result/1" }),
-            "docs.archive" => json!({ "schema": "pappra/docs-archive/1", "document": null }),
-            _ => name
-                .strip_prefix("runtime.")
-                .map_or(Value::Null, |action| json!({ "command": "runtime", "action": action })),
-        };
-        let mut result = failure(context, error);
-        kept.as_object().into_iter().flatten().for_each(|(key, value)| result[key] = value.clone());
-        result
-    }
-
     pub(crate) fn new<Request, Response>(
         name: &'static str,
         run: fn(&Context, Request) -> Result<Response>,
@@ -73,10 +54,11 @@ pub fn call(context: &Context, name: &str, request: Value) -> Value {
         let operation = operation.ok_or_else(|| {
             Error::invalid("operation_unknown", format!("there is no operation `{name}`"))
         })?;
+        tracing::debug!(cwd = ?context.cwd, "operation {name}");
         context.check()?;
         (operation.run)(context, request)
     };
-    guarded(run).unwrap_or_else(|error| Operation::failure(name, context, error))
+    guarded(run).unwrap_or_else(|error| failure(context, error))
 }
 
 /// Turns a panic into an error, so that a bug of ours cannot take down the host.
@@ -105,15 +87,8 @@ pub fn success(context: &Context, response: &impl Serialize) -> Value {
     }
 }
 
-pub fn failure(context: &Context, mut error: Error) -> Value {
-    // Programs written for beta.10 look for the code among the diagnostics.
-    if error.diagnostics.iter().all(|diagnostic| diagnostic.code != error.code) {
-        let own = Diagnostic {
-            hint: error.next_action.clone(),
-            ..Diagnostic::error(error.code, "pappra", &error.message)
-        };
-        error.diagnostics.insert(0, own);
-    }
+pub fn failure(context: &Context, error: Error) -> Value {
+    tracing::debug!(code = error.code, "failed: {error}");
     envelope(context, false, serde_json::to_value(error).unwrap_or_default())
 }
 

@@ -31,19 +31,6 @@ struct DataDir {
     data_dir: PathBuf,
 }
 
-/// The keys with which every result begins.
-#[derive(Serialize, JsonSchema)]
-pub struct RuntimeHead {
-    pub ok: bool,
-    command: &'static str,
-    action: &'static str,
-    pub version: Version,
-}
-
-fn head(action: &'static str, version: Version) -> RuntimeHead {
-    RuntimeHead { ok: true, command: "runtime", action, version }
-}
-
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct RuntimeInstallRequest {
@@ -97,21 +84,19 @@ impl RuntimeInstallRequest {
 
     /// Opened first, so that `bind` outside a workspace fails before anything is written.
     fn workspace(&self, context: &Context) -> Result<Option<Workspace>> {
-        if self.bind { Workspace::open(context).map(Some) } else { Ok(around(context)) }
+        if self.bind { Workspace::open(context).map(Some) } else { Ok(find_workspace(context)) }
     }
 }
 
 /// A broken workspace must not keep the runtime from being mended.
-fn around(context: &Context) -> Option<Workspace> {
+fn find_workspace(context: &Context) -> Option<Workspace> {
     Workspace::find(context).ok().flatten()
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RuntimePlan {
-    #[serde(flatten)]
-    pub head: RuntimeHead,
-    mode: &'static str,
+    pub version: Version,
     source: SourceKind,
     data_dir: PathBuf,
     pub runtime_root: PathBuf,
@@ -121,23 +106,23 @@ pub struct RuntimePlan {
 }
 
 pub fn plan(context: &Context, request: RuntimeInstallRequest) -> Result<RuntimePlan> {
-    let ((source, version), layout) = (request.source(context)?, Layout::of(context)?);
+    let (source, version) = request.source(context)?;
+    let layout = Layout::of(context)?;
     Ok(RuntimePlan {
-        mode: "plan",
         source: source.kind(),
         runtime_root: layout.root(&version),
         data_dir: layout.data,
         bind: request.bind,
         workspace_root: request.workspace(context)?.map(|workspace| workspace.root),
         next_actions: vec!["run it again with `--apply`".into()],
-        head: head("install", version),
+        version,
     })
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct RuntimeInstalled {
-    #[serde(flatten)]
-    pub head: RuntimeHead,
+    pub ok: bool,
+    pub version: Version,
     source: SourceKind,
     pub runtime: InstalledRuntime,
     /// What the workspace is now bound to, if that was asked for.
@@ -149,26 +134,25 @@ pub struct RuntimeInstalled {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InstalledRuntime {
-    ok: bool,
     pub status: InstallStatus,
-    version: Version,
     pub runtime_root: PathBuf,
     pub launcher: PathBuf,
     manifest: Manifest,
-    /// This and the next two are always empty: an install is one rename.
-    journal: Option<PathBuf>,
-    diagnostics: Vec<Diagnostic>,
-    residual_paths: Vec<PathBuf>,
 }
 
 pub fn install(context: &Context, request: RuntimeInstallRequest) -> Result<RuntimeInstalled> {
     let (source, version) = request.source(context)?;
-    let workspace = request.workspace(context)?.filter(|_| request.bind);
+    let workspace = request.workspace(context)?;
     let installed = runtime::install(context, &source)?;
     let mut bind = None;
-    if let Some(mut workspace) = workspace {
-        let (executable, verified_at) = (installed.executable, installed.manifest.verified_at);
-        bind = Some(BoundRuntime { version: version.to_string(), executable, verified_at });
+    if request.bind
+        && let Some(mut workspace) = workspace
+    {
+        bind = Some(BoundRuntime {
+            version: version.to_string(),
+            executable: installed.executable,
+            verified_at: installed.manifest.verified_at,
+        });
         workspace.machine.runtime.clone_from(&bind);
         workspace.save_machine()?;
     }
@@ -190,18 +174,12 @@ pub fn install(context: &Context, request: RuntimeInstallRequest) -> Result<Runt
         None
     });
     let runtime = InstalledRuntime {
-        ok: true,
         status: installed.status,
-        version: version.clone(),
         runtime_root: installed.root,
         launcher: installed.launcher,
         manifest: installed.manifest,
-        journal: None,
-        diagnostics: Vec::new(),
-        residual_paths: Vec::new(),
     };
-    let head = RuntimeHead { ok, ..head("install", version) };
-    Ok(RuntimeInstalled { head, source: source.kind(), runtime, bind, link, diagnostics })
+    Ok(RuntimeInstalled { ok, version, source: source.kind(), runtime, bind, link, diagnostics })
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -214,8 +192,7 @@ pub struct RuntimeRequest {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RuntimeStatus {
-    #[serde(flatten)]
-    pub head: RuntimeHead,
+    pub version: Version,
     pub data_dir: PathBuf,
     workspace_root: Option<PathBuf>,
     machine_runtime: Option<BoundRuntime>,
@@ -232,16 +209,17 @@ pub struct RuntimeStatus {
 pub struct RuntimeCondition {
     pub status: State,
     runtime_root: PathBuf,
-    package_digest_match: bool,
+
     executable_exists: bool,
     verified_at: Option<pappra_base::Timestamp>,
     source: Option<SourceKind>,
 }
 
 pub fn status(context: &Context, request: RuntimeRequest) -> Result<RuntimeStatus> {
-    let (version, layout) =
-        (request.version.unwrap_or_else(Version::running), Layout::of(context)?);
-    let (found, workspace) = (runtime::inspect(context, &layout, &version), around(context));
+    let version = request.version.unwrap_or_else(Version::running);
+    let layout = Layout::of(context)?;
+    let found = runtime::inspect(context, &layout, &version);
+    let workspace = find_workspace(context);
     Ok(RuntimeStatus {
         workspace_root: workspace.as_ref().map(|workspace| workspace.root.clone()),
         machine_runtime: workspace.and_then(|workspace| workspace.machine.runtime),
@@ -253,7 +231,7 @@ pub fn status(context: &Context, request: RuntimeRequest) -> Result<RuntimeStatu
         runtime: RuntimeCondition {
             status: found.state,
             runtime_root: found.root,
-            package_digest_match: found.state == State::ContentMatch,
+
             executable_exists: layout.executable(&version).is_file(),
             verified_at: found.manifest.as_ref().map(|manifest| manifest.verified_at),
             source: found.manifest.map(|manifest| manifest.source),
@@ -261,32 +239,43 @@ pub fn status(context: &Context, request: RuntimeRequest) -> Result<RuntimeStatu
         installed_versions: layout.versions(),
         launcher: layout.current().map(|_| layout.launcher()),
         data_dir: layout.data,
-        head: head("status", version),
+        version,
     })
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RuntimeVerified {
-    #[serde(flatten)]
-    pub head: RuntimeHead,
-    /// `complete`, `missing`, `partial` or `corrupt`.
-    pub status: &'static str,
+    pub ok: bool,
+    pub version: Version,
+    pub status: RuntimeIntegrity,
     runtime_root: PathBuf,
     manifest: Option<Manifest>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RuntimeIntegrity {
+    Complete,
+    Missing,
+    Partial,
+    Corrupt,
 }
 
 pub fn verify(context: &Context, request: RuntimeRequest) -> Result<RuntimeVerified> {
     let version = request.version.unwrap_or_else(Version::running);
     let found = runtime::inspect(context, &Layout::of(context)?, &version);
     Ok(RuntimeVerified {
-        head: RuntimeHead { ok: found.problem.is_none(), ..head("verify", version) },
+        ok: found.problem.is_none(),
+        version,
         status: match found.state {
-            State::ContentMatch => "complete",
-            State::Missing => "missing",
-            State::Partial => "partial",
-            State::VersionMismatch | State::Corrupt | State::Unreadable => "corrupt",
+            State::ContentMatch => RuntimeIntegrity::Complete,
+            State::Missing => RuntimeIntegrity::Missing,
+            State::Partial => RuntimeIntegrity::Partial,
+            State::VersionMismatch | State::Corrupt | State::Unreadable => {
+                RuntimeIntegrity::Corrupt
+            }
         },
         diagnostics: found
             .problem
@@ -310,15 +299,14 @@ pub struct RuntimeRemoveRequest {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RuntimeRemoved {
-    #[serde(flatten)]
-    pub head: RuntimeHead,
+    pub version: Version,
     pub removed: bool,
     machine_binding_retained: bool,
 }
 
 pub fn remove(context: &Context, request: RuntimeRemoveRequest) -> Result<RuntimeRemoved> {
     let version = request.version.unwrap_or_else(Version::running);
-    let bound = around(context).and_then(|workspace| workspace.machine.runtime);
+    let bound = find_workspace(context).and_then(|workspace| workspace.machine.runtime);
     let is_bound = bound.is_some_and(|bound| bound.version == version.to_string());
     if is_bound && !request.force && Layout::of(context)?.root(&version).exists() {
         let force =
@@ -330,9 +318,5 @@ pub fn remove(context: &Context, request: RuntimeRemoveRequest) -> Result<Runtim
         .hint(force));
     }
     let removed = runtime::remove(context, &version)?;
-    Ok(RuntimeRemoved {
-        head: head("remove", version),
-        removed,
-        machine_binding_retained: is_bound,
-    })
+    Ok(RuntimeRemoved { version, removed, machine_binding_retained: is_bound })
 }

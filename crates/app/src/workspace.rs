@@ -62,7 +62,7 @@ fn discovery(context: &Context, _: Empty) -> Result<Discovery> {
 #[derive(Serialize, JsonSchema)]
 struct LoadedWorkspaceConfig {
     path: PathBuf,
-    config: Named<Config>,
+    config: StoredRecord<Config>,
 }
 
 fn config(context: &Context, _: Empty) -> Result<LoadedWorkspaceConfig> {
@@ -76,7 +76,7 @@ fn config(context: &Context, _: Empty) -> Result<LoadedWorkspaceConfig> {
 #[derive(Serialize, JsonSchema)]
 struct LoadedMachineConfig {
     path: PathBuf,
-    config: Named<Machine>,
+    config: StoredRecord<Machine>,
 }
 
 fn machine(context: &Context, _: Empty) -> Result<LoadedMachineConfig> {
@@ -91,13 +91,13 @@ fn machine(context: &Context, _: Empty) -> Result<LoadedMachineConfig> {
 /// A record with its `schema` key, as it is stored.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Stored{T}")]
-pub struct Named<T> {
+pub struct StoredRecord<T> {
     schema: &'static str,
     #[serde(flatten)]
     pub record: T,
 }
 
-impl<T: Record> From<T> for Named<T> {
+impl<T: Record> From<T> for StoredRecord<T> {
     fn from(record: T) -> Self {
         Self { schema: T::SCHEMA, record }
     }
@@ -126,6 +126,6 @@ pub(crate) fn exported_schemas() -> Value {
         "initChoicesSchema": file::<Choices>(),
         "checkpointInputSchema": schemars::schema_for!(CheckpointInput),
         "resumePacketSchema": output::<ResumePacket>(),
-        "diagnosticSchema": output::<Diagnostic>(),
+
     })
 }

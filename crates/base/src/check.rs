@@ -16,7 +16,7 @@ pub struct Check {
     pub summary: String,
     pub source: String,
     pub observed_at: Timestamp,
-    pub coverage: Option<String>,
+
     pub evidence: Vec<Evidence>,
     pub next_actions: Vec<String>,
 }
@@ -35,20 +35,24 @@ pub enum CheckStatus {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Evidence {
-    /// `file`, `native-event`, `git` or `runtime-probe`.
-    pub kind: &'static str,
+    pub kind: EvidenceKind,
     #[serde(rename = "ref")]
     pub reference: String,
     pub digest: Option<Digest>,
     pub observed_at: Timestamp,
-    /// `persisted`, `live-owned` or `declared`.
-    pub scope: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum EvidenceKind {
+    File,
+    NativeEvent,
 }
 
 impl Evidence {
     pub fn file(path: &std::path::Path, digest: Option<Digest>) -> Self {
         let reference = path.display().to_string();
-        Self { kind: "file", reference, digest, observed_at: Timestamp::now(), scope: "persisted" }
+        Self { kind: EvidenceKind::File, reference, digest, observed_at: Timestamp::now() }
     }
 }
 
@@ -63,7 +67,7 @@ impl Check {
             summary: summary.into(),
             source: id.into(),
             observed_at: Timestamp::now(),
-            coverage: None,
+
             evidence: Vec::new(),
             next_actions: Vec::new(),
         }

@@ -23,11 +23,7 @@ pub fn parse(bytes: &[u8], source: &str) -> Result<Value> {
     }
     let refuse = |line: usize, problem: &str, hint: &str| {
         let message = format!("{source}:{line}: {problem}");
-        Error::invalid("config_invalid_json", &message).hint(hint).with(Diagnostic::error(
-            "config_invalid_json",
-            source,
-            message,
-        ))
+        Error::invalid("config_invalid_json", message).hint(hint)
     };
     if let Some(index) = text.lines().position(|line| line.starts_with("<<<<<<< ")) {
         return Err(refuse(

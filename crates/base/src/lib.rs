@@ -14,6 +14,7 @@ mod id;
 pub mod json;
 pub mod limits;
 mod lock;
+pub mod log;
 pub mod names;
 mod path;
 pub mod process;
@@ -22,7 +23,7 @@ pub mod text;
 mod time;
 
 pub use caller::{Caller, HostId, HostInfo, KnownHosts};
-pub use check::{Check, CheckStatus, Evidence};
+pub use check::{Check, CheckStatus, Evidence, EvidenceKind};
 pub use context::{Cancellation, Context, Env, Package};
 pub use diagnostic::{Diagnostic, Severity};
 pub use digest::Digest;

@@ -66,6 +66,7 @@ impl Process {
     /// `command` comes from [`Context::command`]. Its standard output and error are replaced.
     pub fn start(mut command: Command, options: Options) -> Result<Self> {
         let program = PathBuf::from(command.get_program());
+        tracing::debug!("running {}", command_line(&command));
         let marker = format!("PAPPRA_PROCESS_{}", Uuid::random()).replace('-', "_").to_uppercase();
         let (stdout, stdout_writer) = std::io::pipe().at("run", &program)?;
         let mut stderr = None;
@@ -187,6 +188,9 @@ impl Process {
             if self.status.is_some() && !self.options.shares_terminal {
                 _ = self.child.start_kill();
             }
+            if let Some(status) = self.status {
+                tracing::debug!("{} ended with {status}", self.program.display());
+            }
         }
         Ok(self.status)
     }
@@ -237,6 +241,11 @@ impl Drop for Process {
             self.stop(Duration::ZERO);
         }
     }
+}
+
+fn command_line(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }
 
 /// Empty if nothing came for a while, and `None` once the pipe is closed.

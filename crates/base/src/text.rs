@@ -73,11 +73,8 @@ pub fn size(bytes: u64) -> String {
 
 /// One word for a POSIX shell, quoted only where it must be.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@=+,".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        return word.into();
-    }
-    format!("'{}'", word.replace('\'', r"'\''")).into()
+    // No shell can be given a NUL, so there is no right way to quote one.
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or(word.into())
 }
 
 /// Deserialises a string by parsing it in place.

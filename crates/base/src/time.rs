@@ -34,7 +34,11 @@ impl Timestamp {
 
     /// Such as "3 hours ago".
     pub fn ago(self) -> String {
-        let (count, unit) = match self.age().as_secs() {
+        self.ago_at(Self::now())
+    }
+
+    pub fn ago_at(self, now: Self) -> String {
+        let (count, unit) = match now.since(self).as_secs() {
             0..60 => return "just now".into(),
             seconds @ 60..3600 => (seconds / 60, "minute"),
             seconds @ 3600..86_400 => (seconds / 3600, "hour"),

@@ -72,7 +72,6 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
-    ui.running("checkpoint");
     let from_file = args
         .input
         .as_ref()

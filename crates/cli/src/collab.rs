@@ -93,7 +93,6 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
         return Ok(if context.cancellation.is_cancelled() { 130 } else { u8::from(!result.ok) });
     }
     let ui = Ui::new(ui.context.clone(), true);
-    ui.running("collab");
     Ok(protocol(&ui, command).unwrap_or_else(|error| ui.fail(error)))
 }
 

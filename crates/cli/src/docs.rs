@@ -192,7 +192,6 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
         }
         Command::Share { document } => changed(docs::share(context, DocumentRequest { document })?),
         Command::Archive { document } => {
-            ui.running("docs.archive");
             changed(docs::archive(context, DocumentRequest { document })?)
         }
         Command::Supersede { document, by } => {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use pappra_app::hosts::{self, HostBundleRequest, HostRequest, Named};
+use pappra_app::hosts::{self, HostBundleRequest, HostRequest, WithOk};
 use pappra_base::text::{count, one_line};
 use pappra_base::{CheckStatus, Result, json};
 use pappra_hosts::Host;
@@ -22,30 +22,43 @@ pub enum Command {
         host: Option<Host>,
         #[command(flatten)]
         place: Place,
+        #[command(flatten)]
+        version: StatedVersion,
     },
     /// Show how a host's events are used, and its limits
-    Describe(Args),
+    Describe(Inspect),
     /// Show which files an install would change
-    Plan(Change),
+    Plan {
+        #[command(flatten)]
+        args: Args,
+        /// Plan to back up and replace what was edited
+        #[arg(long)]
+        force: bool,
+    },
     /// Add Pappra's hooks, tools and skill to a host
-    Install(Change),
+    Install {
+        #[command(flatten)]
+        change: Change,
+        #[command(flatten)]
+        version: StatedVersion,
+        /// `plugin` only prints the commands that register one
+        #[arg(long, value_parser = ["project-settings", "plugin"])]
+        mode: Option<String>,
+    },
     /// Take them out again
     Uninstall(Change),
     /// Tell whether the wiring is intact, trusted and seen running
-    Verify(Args),
+    Verify(Inspect),
     /// Export a self-contained plugin, and register nothing
     Bundle {
-        #[command(flatten)]
-        args: Args,
+        #[arg(long, value_parser = host_parser())]
+        host: Host,
         /// An empty directory or an earlier export [default: in the data directory]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
         /// Nest the plugin in a marketplace of its own, if the host has marketplaces
         #[arg(long)]
         marketplace: bool,
-        /// A bundle is always written; beta.10 took this flag too
-        #[arg(long, hide = true)]
-        apply: bool,
     },
 }
 
@@ -65,12 +78,21 @@ pub struct Place {
     /// Where the host's project settings lie, if not in their usual place
     #[arg(long, value_name = "DIR")]
     host_root: Option<PathBuf>,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct StatedVersion {
     /// Take this as the host's version, rather than detect it
     #[arg(long, value_name = "VERSION")]
     host_version: Option<String>,
-    /// `plugin` only prints the commands that register one
-    #[arg(long, value_parser = ["project-settings", "plugin"])]
-    mode: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    args: Args,
+    #[command(flatten)]
+    version: StatedVersion,
 }
 
 #[derive(clap::Args)]
@@ -91,18 +113,22 @@ pub fn host_parser() -> impl TypedValueParser<Value = Host> {
 
 impl Args {
     fn request(self) -> Result<HostRequest> {
-        let Place { scope, host_root, host_version, mode } = self.place;
-        let (scope, mode) =
-            (json::convert(scope.into(), "--scope")?, json::convert(mode.into(), "--mode")?);
+        let Place { scope, host_root } = self.place;
         Ok(HostRequest {
             host: self.host,
-            scope,
+            scope: json::convert(scope.into(), "--scope")?,
             host_root,
-            host_version,
-            mode,
+            host_version: None,
+            mode: None,
             apply: false,
             force: false,
         })
+    }
+}
+
+impl Inspect {
+    fn request(self) -> Result<HostRequest> {
+        Ok(HostRequest { host_version: self.version.host_version, ..self.args.request()? })
     }
 }
 
@@ -115,9 +141,11 @@ impl Change {
 pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
     let context = &ui.context;
     match command {
-        Command::Detect { host, place } => {
-            let look =
-                |host| hosts::describe(context, Args { host, place: place.clone() }.request()?);
+        Command::Detect { host, place, version } => {
+            let look = |host| {
+                let args = Args { host, place: place.clone() };
+                hosts::describe(context, Inspect { args, version: version.clone() }.request()?)
+            };
             let wanted = Host::all().filter(|it| host.is_none_or(|only| only == *it));
             let found = wanted.map(look).collect::<Result<Vec<_>>>()?;
             let result = if host.is_some() { json!(found[0]) } else { json!({ "hosts": found }) };
@@ -127,14 +155,17 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
             let found = hosts::describe(context, args.request()?)?;
             ui.show(&found, &[], || describe(&found.body));
         }
-        Command::Plan(change) => {
-            let plan = hosts::plan(context, change.request()?)?;
+        Command::Plan { args, force } => {
+            let plan = hosts::plan(context, HostRequest { force, ..args.request()? })?;
             ui.show(&plan, &plan.body.diagnostics, || {
                 format!("{}\n{}", heading(&plan.body), files(ui, &plan.body))
             });
         }
-        Command::Install(change) => {
-            return Ok(report(ui, &hosts::install(context, change.request()?)?, "installed"));
+        Command::Install { change, version, mode } => {
+            let mode = json::convert(mode.into(), "--mode")?;
+            let request =
+                HostRequest { host_version: version.host_version, mode, ..change.request()? };
+            return Ok(report(ui, &hosts::install(context, request)?, "installed"));
         }
         Command::Uninstall(change) => {
             return Ok(report(ui, &hosts::uninstall(context, change.request()?)?, "uninstalled"));
@@ -144,11 +175,9 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
             ui.show(&found, &[], || verification(ui, &found.body));
             return Ok(u8::from(!found.ok));
         }
-        Command::Bundle { args, out, marketplace, apply: _ } => {
-            let result =
-                hosts::bundle(context, HostBundleRequest { host: args.host, out, marketplace })?;
-            ui.show(&result, &[], || {
-                let bundle = &result.bundle;
+        Command::Bundle { host, out, marketplace } => {
+            let bundle = hosts::bundle(context, HostBundleRequest { host, out, marketplace })?;
+            ui.show(&bundle, &[], || {
                 let steps: Vec<_> =
                     bundle.registration.iter().map(|it| format!("run `{it}`")).collect();
                 let exported = count(bundle.files.len(), "file");
@@ -163,7 +192,7 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
     Ok(0)
 }
 
-fn report(ui: &Ui, result: &Named<Applied>, done: &str) -> Exit {
+fn report(ui: &Ui, result: &WithOk<Applied>, done: &str) -> Exit {
     let applied = &result.body;
     ui.show(result, &applied.diagnostics, || {
         let has_changes = applied.plan.changes().count() > 0;
@@ -202,7 +231,7 @@ fn files(ui: &Ui, plan: &Plan) -> String {
             Operation::Remove => "remove".into(),
             Operation::Conflict => paint(BAD, "conflict"),
         };
-        Some(vec![format!("  {verb}"), short(ui, &file.path), paint(DIM, file.kind)])
+        Some(vec![format!("  {verb}"), short(ui, &file.path), paint(DIM, json_word(file.kind))])
     }))
 }
 
@@ -225,16 +254,17 @@ fn detected_row(found: &Capabilities) -> Vec<String> {
 }
 
 fn describe(found: &Capabilities) -> String {
-    let events = found.capabilities.iter().map(|it| {
+    let events = found.capabilities.iter().map(|capability| {
         vec![
-            format!("  {}", word(it.event)),
-            it.native_event.into(),
-            it.reason.into(),
-            paint(DIM, it.state),
+            format!("  {}", json_word(capability.event)),
+            capability.native_event.into(),
+            capability.reason.into(),
+            paint(DIM, json_word(capability.state)),
         ]
     });
     let limits: String = found.limits.iter().map(|limit| format!("  {limit}\n")).collect();
-    let (host, tested) = (table([detected_row(found)]), found.tested_versions.join(" and "));
+    let host = table([detected_row(found)]);
+    let tested = found.tested_versions.join(" and ");
     format!("{host}Tested with {tested}\n\nEvents:\n{}\nLimits:\n{limits}", table(events))
 }
 
@@ -248,7 +278,8 @@ fn verification(ui: &Ui, found: &Verification) -> String {
         };
         vec![format!("  {mark}"), one_line(&check.detail)]
     });
-    let (host, state) = (paint(BOLD, found.host.title()), word(found.state).replace('-', " "));
+    let host = paint(BOLD, found.host.title());
+    let state = json_word(found.state).replace('-', " ");
     format!(
         "{host} ({} scope): {state}\n{}{}",
         found.scope.id(),
@@ -258,6 +289,6 @@ fn verification(ui: &Ui, found: &Verification) -> String {
 }
 
 /// The name that a value has in JSON.
-fn word(value: impl Serialize) -> String {
+pub fn json_word(value: impl Serialize) -> String {
     json!(value).as_str().unwrap_or_default().into()
 }

@@ -21,7 +21,7 @@ use crate::wizard;
 #[command(group = clap::ArgGroup::new("runtime_source").requires("install_runtime"))]
 pub struct Args {
     /// Take the suggested choices without asking
-    #[arg(short, long, alias = "no-interactive")]
+    #[arg(short, long)]
     yes: bool,
     /// Take the choices from a JSON file, or from standard input with `-`
     #[arg(long, value_name = "FILE", conflicts_with = "yes")]
@@ -78,7 +78,6 @@ fn hosts_help() -> String {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
-    ui.running("init");
     if args.print_choices {
         let suggested = init::choices(&ui.context, Empty {})?;
         ui.show(&suggested, &suggested.diagnostics, || {
@@ -92,8 +91,8 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
             return wizard::run(ui, request);
         }
         Err(error) if error.code == "init_no_tty" && ui.json => {
-            let (exit, suggested) =
-                (error.status.exit_code(), init::choices(&ui.context, Empty {})?);
+            let exit = error.status.exit_code();
+            let suggested = init::choices(&ui.context, Empty {})?;
             let mut failure = ui.failure(error);
             failure["candidates"] = json!(suggested.candidates);
             failure["suggestedChoices"] = json!(suggested.choices);

@@ -25,8 +25,10 @@ mod ui;
 mod validate;
 mod wizard;
 
+use std::io::Write;
+
 use clap::Parser;
-use pappra_base::{Env, Package};
+use pappra_base::{Env, Package, log};
 
 use crate::args::{Cli, Command};
 use crate::ui::{Exit, Ui};
@@ -38,6 +40,12 @@ pub fn main(args: Vec<String>, package: Package) -> Exit {
         .collect();
     let cwd = std::env::current_dir().unwrap_or_else(|_| ".".into());
     let context = pappra_app::new_context(cwd, env, package);
+    // The MCP server runs inside a host, where nobody sees standard error.
+    let _logging = match args.first().map(String::as_str) {
+        Some("mcp") => log::to_file(&context),
+        _ => log::to_sink(&context, |line| _ = std::io::stderr().write_all(line.as_bytes())),
+    };
+    tracing::debug!(cwd = ?context.cwd, "pappra {} {}", pappra_base::VERSION, args.first().map_or("", String::as_str));
     let wants_json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json")
         || collab::is_protocol(&args);
     let (ui, outcome) =

@@ -38,7 +38,6 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         packet: &'a ResumePacket,
         diagnostics: &'a [Diagnostic],
     }
-    ui.running("resume");
     let request =
         ResumeRequest { task_id: args.task, current_session: args.session, full: args.full };
     let tasks::Resumed { packet, diagnostics, .. } = &tasks::resume(&ui.context, request)?;

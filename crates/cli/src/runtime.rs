@@ -9,6 +9,7 @@ use pappra_app::runtime::{
 use pappra_base::{Error, Result, json};
 use pappra_hosts::runtime::{InstallStatus, State, Version};
 
+use crate::host::json_word;
 use crate::ui::{Exit, GOOD, Ui, WARN, paint, table};
 
 #[derive(clap::Subcommand)]
@@ -61,12 +62,6 @@ pub struct Install {
 }
 
 pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
-    ui.running(match command {
-        Command::Install(_) => "runtime.install",
-        Command::Status(_) => "runtime.status",
-        Command::Verify(_) => "runtime.verify",
-        Command::Remove { .. } => "runtime.remove",
-    });
     match command {
         Command::Install(args) => install(ui, args),
         Command::Status(which) => {
@@ -77,9 +72,9 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
         Command::Verify(which) => {
             let found = runtime::verify(&ui.context, RuntimeRequest { version: which.runtime })?;
             ui.show(&found, &found.diagnostics, || {
-                format!("Runtime {} is {}\n", found.head.version, found.status)
+                format!("Runtime {} is {}\n", found.version, json_word(found.status))
             });
-            Ok(u8::from(!found.head.ok))
+            Ok(u8::from(!found.ok))
         }
         Command::Remove { apply: false, .. } => {
             Err(Error::invalid("invalid_arguments", "removing a runtime has no preview")
@@ -91,8 +86,8 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
                 RuntimeRemoveRequest { version: which.runtime, force },
             )?;
             ui.show(&result, &[], || match result.removed {
-                true => format!("Removed runtime {}\n", result.head.version),
-                false => format!("Runtime {} is not installed\n", result.head.version),
+                true => format!("Removed runtime {}\n", result.version),
+                false => format!("Runtime {} is not installed\n", result.version),
             });
             Ok(0)
         }
@@ -105,7 +100,8 @@ fn install(ui: &Ui, Install { from, tarball, which, bind, link, apply }: Install
     if !apply {
         let plan = runtime::plan(&ui.context, request)?;
         ui.show(&plan, &[], || {
-            let (version, root) = (&plan.head.version, plan.runtime_root.display());
+            let version = &plan.version;
+            let root = plan.runtime_root.display();
             format!(
                 "Would install runtime {version} in {root}\n{}",
                 ui.next_steps(&plan.next_actions)
@@ -115,11 +111,11 @@ fn install(ui: &Ui, Install { from, tarball, which, bind, link, apply }: Install
     }
     let installed = runtime::install(&ui.attended(), request)?;
     ui.show(&installed, &installed.diagnostics, || describe_install(ui, &installed));
-    Ok(u8::from(!installed.head.ok))
+    Ok(u8::from(!installed.ok))
 }
 
 fn describe_install(ui: &Ui, installed: &RuntimeInstalled) -> String {
-    let (runtime, version) = (&installed.runtime, &installed.head.version);
+    let RuntimeInstalled { runtime, version, .. } = installed;
     let done = match runtime.status {
         InstallStatus::Installed => format!("Installed runtime {version}"),
         InstallStatus::Reused => format!("Runtime {version} is already installed"),
@@ -141,7 +137,7 @@ fn describe_status(status: &RuntimeStatus) -> String {
     let versions: Vec<_> = status.installed_versions.iter().map(ToString::to_string).collect();
     let launcher = status.launcher.as_ref().map(|path| path.display().to_string());
     table([
-        vec!["Runtime".into(), format!("{} is {state}", status.head.version)],
+        vec!["Runtime".into(), format!("{} is {state}", status.version)],
         vec![
             "Installed".into(),
             if versions.is_empty() { "none".into() } else { versions.join(", ") },

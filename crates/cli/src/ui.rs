@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -29,17 +29,11 @@ pub fn paint(style: Style, text: impl Display) -> String {
 pub struct Ui {
     pub context: Context,
     pub json: bool,
-    operation: OnceLock<&'static str>,
 }
 
 impl Ui {
     pub fn new(context: Context, json: bool) -> Self {
-        Self { context, json, operation: OnceLock::new() }
-    }
-
-    /// Names the operation, for those whose failures have keys of their own.
-    pub fn running(&self, operation: &'static str) {
-        _ = self.operation.set(operation);
+        Self { context, json }
     }
 
     /// Prints the response as JSON, or else `text` and then the diagnostics.
@@ -66,7 +60,7 @@ impl Ui {
     }
 
     pub fn failure(&self, error: Error) -> Value {
-        pappra_app::Operation::failure(self.operation.get().unwrap_or(&""), &self.context, error)
+        pappra_app::failure(&self.context, error)
     }
 
     pub fn fail(&self, error: Error) -> Exit {

@@ -58,7 +58,8 @@ fn answered<T>(answer: io::Result<T>) -> Result<T> {
 }
 
 fn ask(ui: &Ui, suggested: SuggestedChoices, request: &mut InitRequest) -> io::Result<()> {
-    let (mut choices, candidates) = (suggested.choices.record, suggested.candidates);
+    let mut choices = suggested.choices.record;
+    let candidates = suggested.candidates;
     intro("pappra init")?;
     log::remark(format!("Setting up {}", suggested.workspace_root.display()))?;
     choices.name = Some(
@@ -71,7 +72,9 @@ fn ask(ui: &Ui, suggested: SuggestedChoices, request: &mut InitRequest) -> io::R
     if !request.no_runtime {
         ask_hosts(&choices.hosts, request)?;
         choices.hosts = request.hosts.iter().map(|host| host.id()).collect();
-        if let Some(place) = runtime::link_offer(&ui.context).filter(|_| !request.link) {
+        if !request.link
+            && let Some(place) = runtime::link_offer(&ui.context)
+        {
             request.link = confirm(format!("Link the `pappra` command at {}?", place.display()))
                 .initial_value(true)
                 .interact()?;

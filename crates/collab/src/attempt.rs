@@ -150,10 +150,8 @@ pub(crate) struct AttemptDirs {
 pub(crate) fn open_dirs(file: &Path) -> Result<AttemptDirs> {
     let names: Vec<_> =
         file.ancestors().take(4).filter_map(|it| it.file_name()?.to_str()).collect();
-    let (&[PREPARED, dir, task, "tasks"], Some(root)) = (&names[..], file.ancestors().nth(4))
-    else {
-        return Err(misplaced(file));
-    };
+    let [PREPARED, dir, task, "tasks"] = names[..] else { return Err(misplaced(file)) };
+    let root = file.ancestors().nth(4).ok_or_else(|| misplaced(file))?;
     let domain = PinnedDir::open(root)?;
     let task = domain.child("tasks")?.child(task)?;
     let dir = task.child(dir)?;

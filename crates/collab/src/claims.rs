@@ -36,7 +36,8 @@ impl Claim {
             true => PathBuf::from(path.to_string_lossy().to_lowercase()),
             false => path.to_owned(),
         };
-        let (ours, theirs) = (fold(&self.path), fold(path));
+        let ours = fold(&self.path);
+        let theirs = fold(path);
         ours.starts_with(&theirs) || theirs.starts_with(&ours)
     }
 

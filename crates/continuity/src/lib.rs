@@ -17,6 +17,7 @@ mod lineage;
 mod note;
 mod present;
 mod prune;
+pub mod reminder;
 mod restore;
 mod resume;
 mod revision;

@@ -136,6 +136,24 @@ fn a_bad_tarball_changes_nothing() {
 }
 
 #[test]
+fn with_logging_on_the_hook_launcher_keeps_why_it_could_not_start() {
+    let mut machine = Machine::new();
+    machine.install(&Source::Running);
+    machine.context.env = machine.context.env.with("PAPPRA_LOG", "debug");
+    let layout = machine.layout();
+    let reason = || {
+        let output = machine.context.command(layout.hook_launcher()).output().unwrap();
+        assert_eq!((output.status.code(), output.stdout, output.stderr), (Some(0), vec![], vec![]));
+        fs::read_to_string(layout.data.join("launcher.log")).unwrap()
+    };
+    let hook = layout.root(&Version::running()).join(PACKAGE).join("dist/hosts/hook.cjs");
+    write(&hook, "(");
+    assert!(reason().contains("SyntaxError"));
+    fs::remove_file(&hook).unwrap();
+    assert!(reason().starts_with("nothing to say: no Pappra runtime"));
+}
+
+#[test]
 fn the_hook_launcher_is_silent_whatever_is_wrong() {
     let machine = Machine::new();
     machine.install(&Source::Running);

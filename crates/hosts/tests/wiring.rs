@@ -252,6 +252,22 @@ fn hook_commands_reach_the_runtime_and_are_silent_without_one() {
 }
 
 #[test]
+fn a_hook_command_that_is_only_quoted_differently_is_left_as_it_is() {
+    let machine = Machine::new();
+    let target = machine.target(host("codex"), Scope::User);
+    machine.install(&target);
+    let path = target.host_root.join("hooks.json");
+    let ours = read_json(&path)["hooks"]["Stop"][0]["hooks"][0]["command"].to_string();
+    let launcher =
+        format!("{}/data/bin/pappra-hook", machine.home.display()).replace('\'', r"'\''");
+    let earlier =
+        json!(format!("'{launcher}' codex user 2>/dev/null || true # pappra-managed")).to_string();
+    assert_ne!(ours, earlier);
+    edit(&path, &ours, &earlier);
+    assert_eq!(machine.install(&target), AppliedStatus::Unchanged);
+}
+
+#[test]
 fn a_teammate_without_pappra_gets_a_server_without_tools() {
     let machine = Machine::new();
     machine.install(&machine.target(host("claude"), Scope::Project));

@@ -7,7 +7,7 @@ mod stdio;
 
 use pappra_app::postbox::Connection;
 use pappra_app::tools;
-use pappra_base::{Cancellation, Context, Error, Result, VERSION};
+use pappra_base::{Cancellation, Context, Error, Result, VERSION, log};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -16,7 +16,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-/// Codex shows nothing else of the server until the model searches for its tools.
+/// Some hosts show nothing else of the server until the model searches for its tools.
 const INSTRUCTIONS: &str = "Pappra keeps this workspace's tasks across sessions and hosts. Call `checkpoint` \
     when you begin a task, after a decision or a failed attempt, and before you stop. `resume` tells where a \
     task stands and what has changed since.";
@@ -32,11 +32,11 @@ pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
             "this command is for an agent host to start; run `pappra host install` to set one up",
         )
     };
-    // Before any reply, after which the parent may already be gone.
-    let abandoned = stdio::abandoned(context);
-    let is_inert = workspace_only && !tools::are_offered(context);
+    // The parent is noted before the first reply, since it may be gone right after.
+    let should_stop = stdio::cancelled_or_orphaned(context);
+    let offers_nothing = workspace_only && !tools::are_offered(context);
     let (connection, own) = Connection::open(&context.detached());
-    let server = Server { context: own, connection: connection.clone(), is_inert };
+    let server = Server { context: own, connection: connection.clone(), offers_nothing };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|cause| failed(&cause))?;
     let (transport, output) = stdio::connect(runtime.handle());
@@ -50,7 +50,7 @@ pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
     let outcome = runtime.block_on(async {
         tokio::select! {
             outcome = session => outcome,
-            () = abandoned => Ok(()),
+            () = should_stop => Ok(()),
         }
     });
     runtime.shutdown_timeout(stdio::GRACE);
@@ -62,7 +62,8 @@ pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
 struct Server {
     context: Context,
     connection: Connection,
-    is_inert: bool,
+    /// Started outside any workspace with `--workspace-only`.
+    offers_nothing: bool,
 }
 
 impl ServerHandler for Server {
@@ -71,7 +72,7 @@ impl ServerHandler for Server {
             .with_server_info(Implementation::new("pappra", VERSION));
         let can_ask = tools::has_postbox(&self.context);
         let instructions = [INSTRUCTIONS, if can_ask { ASKING } else { "" }].concat();
-        if self.is_inert || tools::is_chat(&self.context) {
+        if self.offers_nothing || tools::is_chat(&self.context) {
             info
         } else {
             info.with_instructions(instructions)
@@ -84,15 +85,17 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let describe = |tool: tools::Definition| {
-            // No tool deletes anything or reaches beyond the user's own postbox, which Codex takes as leave to run it.
+            // No tool deletes anything or reaches beyond the user's own postbox. Given these hints, some hosts
+            // run a tool without asking.
             let hints = ToolAnnotations::new()
                 .read_only(tool.read_only)
                 .destructive(false)
                 .open_world(false);
             Tool::new(tool.name, tool.description, tool.input_schema).with_annotations(hints)
         };
-        let offered = tools::definitions(&self.context).into_iter().filter(|_| !self.is_inert);
-        Ok(ListToolsResult::with_all_items(offered.map(describe).collect()))
+        let offered =
+            if self.offers_nothing { Vec::new() } else { tools::definitions(&self.context) };
+        Ok(ListToolsResult::with_all_items(offered.into_iter().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -102,9 +105,11 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let cancellation = Cancellation::default();
         let context = self.context.with_cancellation(cancellation.clone());
-        let (meta, input) = (request.meta.0.0.into(), call.arguments.unwrap_or_default().into());
+        let meta = request.meta.0.0.into();
+        let input = call.arguments.unwrap_or_default().into();
         let connection = self.connection.clone();
         let mut work = tokio::task::spawn_blocking(move || {
+            let _logging = log::to_file(&context);
             let context = tools::mcp_caller(&context, &meta);
             let answer = tools::call(&context, &call.name, input);
             connection.keep_present(context);

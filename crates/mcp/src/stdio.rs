@@ -35,7 +35,7 @@ pub fn connect(runtime: &Handle) -> (DuplexStream, Output) {
 
     let handle = runtime.clone();
     thread::spawn(move || {
-        let mut input = BufReader::new(Patient(io::stdin()));
+        let mut input = BufReader::new(Blocking(io::stdin()));
         while let Some(line) = next_line(&mut input) {
             if handle.block_on(requests.write_all(&mend_surrogates(&line))).is_err() {
                 break;
@@ -56,7 +56,7 @@ pub fn connect(runtime: &Handle) -> (DuplexStream, Output) {
 
 /// Ends when the command is cancelled or its parent dies. Another child of the parent may hold our
 /// input open, so its end is not enough.
-pub fn abandoned(context: &Context) -> impl Future<Output = ()> {
+pub fn cancelled_or_orphaned(context: &Context) -> impl Future<Output = ()> {
     #[cfg(unix)]
     let parent = std::os::unix::process::parent_id;
     #[cfg(not(unix))]
@@ -85,12 +85,12 @@ fn next_line(input: &mut impl BufRead) -> Option<Vec<u8>> {
 }
 
 fn write_line(line: &str) {
-    let mut out = Patient(io::stdout().lock());
+    let mut out = Blocking(io::stdout().lock());
     _ = out.write_all(format!("{line}\n").as_bytes()).and_then(|()| out.flush());
 }
 
 /// Waits where a non-blocking stream would fail.
-struct Patient<T>(T);
+struct Blocking<T>(T);
 
 fn retry<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
@@ -103,13 +103,13 @@ fn retry<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     }
 }
 
-impl<T: Read> Read for Patient<T> {
+impl<T: Read> Read for Blocking<T> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         retry(|| self.0.read(buffer))
     }
 }
 
-impl<T: Write> Write for Patient<T> {
+impl<T: Write> Write for Blocking<T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         retry(|| self.0.write(bytes))
     }

@@ -3,9 +3,9 @@
 mod checks;
 mod controller;
 mod delegate;
+mod js_sessions;
 mod presence;
 mod probe;
-mod sessions;
 
 use std::path::{Path, PathBuf};
 
@@ -41,7 +41,7 @@ pub(crate) fn operations() -> Vec<Operation> {
         Operation::new("collab.query", query),
         Operation::new("collab.release", release),
     ];
-    own.into_iter().chain(sessions::operations()).collect()
+    own.into_iter().chain(js_sessions::operations()).collect()
 }
 
 /// The domain of `delegate`, which every workspace of this user shares.

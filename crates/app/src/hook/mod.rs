@@ -1,31 +1,25 @@
-//! What a hook does with a host's event: keeps it, and says what the agent should be told.
+//! What a hook does with a host's event: records it, and says what the agent should be told.
 //!
-//! Invariant: a part that fails costs only itself. The brief comes even if nothing can be written,
-//! and the failure is left for `doctor`.
+//! Invariant: a step that fails does not stop the others. The brief comes even if nothing can be
+//! written, and the failure is left for `doctor`. Whenever the agent is told nothing, the log says why.
 
-mod reminder;
+mod reply;
 mod trail;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pappra_base::{Caller, Context, Diagnostic, Digest, Error, Id, Result, Timestamp};
-use pappra_continuity::Continuity;
+use pappra_base::{Caller, Context, Diagnostic, Error, Result};
 use pappra_hosts::Host;
-use pappra_hosts::events::{
-    self, Event, EventKind, Intent, Journal, Origin, Progress, calls, health,
-};
+use pappra_hosts::events::{self, Event, EventKind, ExplicitEvent, Intent, Origin, calls, health};
 use pappra_hosts::runtime::Layout;
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tracing::{debug, warn};
 
-use crate::brief::{BRIEF_CHARS, brief};
-use crate::postbox::task::{self as questions, Reach};
-use crate::tasks::{self, ResumeRequest};
-use crate::text::{fenced, story};
-use crate::{Operation, Pasteable, guarded};
+use crate::{Operation, guarded};
 
 /// What is left of a hook's second once Node has started and the answer is written.
 const WORK_TIME: Duration = Duration::from_millis(700);
@@ -33,7 +27,13 @@ const WORK_TIME: Duration = Duration::from_millis(700);
 const RECORD_TIME: Duration = Duration::from_millis(300);
 
 pub(crate) fn operations() -> Vec<Operation> {
-    vec![Operation::new("hook.map", map), Operation::new("hook.run", run)]
+    vec![
+        Operation::new("hook.run", run),
+        Operation::new("hook.map", map),
+        Operation::new("hook.runExplicit", |context, event: ExplicitEvent| {
+            handle(context, &event.into_event()?, Origin::Plugin)
+        }),
+    ]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,73 +47,88 @@ pub struct HookRequest {
 }
 
 #[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 pub struct HookResult {
-    schema: &'static str,
-    /// `processed`, `duplicate`, or `unsupported` for another event or outside a workspace.
-    status: &'static str,
-    host: Host,
+    status: HookStatus,
     event: Option<Intent>,
-    /// Present if the host gave the event an id.
-    event_key: Option<Digest>,
-    duplicate: bool,
     /// For the agent.
     pub context: Option<String>,
     diagnostics: Vec<Diagnostic>,
 }
 
-pub fn run(context: &Context, request: HookRequest) -> Result<HookResult> {
-    let (host, origin) = (request.host, request.origin.unwrap_or(Origin::Plugin));
-    let mut result = HookResult {
-        schema: "pappra/host-hook-result/1",
-        status: "unsupported",
-        host,
-        event: None,
-        event_key: None,
-        duplicate: false,
-        context: None,
-        diagnostics: Vec::new(),
-    };
-    let event =
-        host.parse_event(&request.payload).inspect_err(|it| note_failure(context, host, it))?;
-    // A chat is given only its question, and is no session of the workspace.
-    let Some(event) = event.filter(|_| !crate::tools::is_chat(context)) else { return Ok(result) };
-    (result.event, result.event_key) = (event.intent, event.id.as_ref().map(|_| event.key));
-    let caller = Caller { host: Some(host.id()), session: event.session.clone() };
-    // A session may end after its worktree was removed.
-    let remaining =
-        (event.kind == EventKind::End).then(|| event.cwd.ancestors().find(|dir| dir.exists()));
-    let dir = remaining.flatten().unwrap_or(&event.cwd);
-    let context = context.in_dir(dir).with_caller(caller).within(WORK_TIME);
-    if event.kind == EventKind::ToolCall {
-        calls::announce(&context, &event).inspect_err(|it| note_failure(&context, host, it))?;
-        return Ok(HookResult { status: "processed", ..result });
-    }
-    // `doctor` finds a broken workspace by itself, so that failure needs no note.
-    let Some(workspace) = Workspace::find(&context)? else { return Ok(result) };
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum HookStatus {
+    Processed,
+    Duplicate,
+    /// An event that we have no use for, or one from outside a workspace.
+    Unsupported,
+}
 
-    let mut hook =
-        Hook { context: &context, workspace: &workspace, event: &event, problems: Vec::new() };
-    let recorded =
-        hook.attempt(|| events::record(&context.within(RECORD_TIME), &workspace, &event, origin));
-    result.duplicate = matches!(recorded, Some(None));
-    result.status = if result.duplicate { "duplicate" } else { "processed" };
-    if !result.duplicate {
-        result.context = hook.answer(recorded.flatten());
+impl HookResult {
+    fn silent(status: HookStatus, event: Option<Intent>, reason: &str) -> Self {
+        debug!("nothing to say: {reason}");
+        Self { status, event, context: None, diagnostics: Vec::new() }
     }
-    if let Ok(layout) = Layout::of(&context) {
-        hook.attempt(|| health::note_running(&layout, &event, origin, &workspace.root));
-        match hook.problems.first() {
-            Some(problem) => health::note_failure(&layout, host, Some(&workspace.root), problem),
-            None if event.kind == EventKind::Start => {
-                health::clear_failure(&layout, host, &workspace.root)
-            }
-            None => {}
+}
+
+pub fn run(context: &Context, request: HookRequest) -> Result<HookResult> {
+    let HookRequest { host, origin, payload } = request;
+    match host.parse_event(&payload).inspect_err(|problem| note_failure(context, host, problem))? {
+        Some(event) => handle(context, &event, origin.unwrap_or(Origin::Plugin)),
+        None => {
+            Ok(HookResult::silent(HookStatus::Unsupported, None, "Pappra does not use this event"))
         }
     }
+}
+
+fn handle(context: &Context, event: &Event, origin: Origin) -> Result<HookResult> {
+    debug!(host = %event.host, ?origin, session = event.session, cwd = ?event.cwd, "event {}", event.native);
+    let silent = |status, reason| Ok(HookResult::silent(status, event.intent, reason));
+    if crate::tools::is_chat(context) {
+        return silent(
+            HookStatus::Unsupported,
+            "a question's chat is not a session of the workspace",
+        );
+    }
+    let context = &session_context(context, event);
+    if event.kind == EventKind::ToolCall {
+        calls::announce(context, event)
+            .inspect_err(|problem| note_failure(context, event.host, problem))?;
+        return silent(HookStatus::Processed, "a tool call is only noted for the MCP server");
+    }
+    // `doctor` finds a broken workspace by itself, so that failure needs no note.
+    let Some(workspace) = &Workspace::find(context)? else {
+        return silent(HookStatus::Unsupported, "the directory is not in a workspace");
+    };
+
+    let mut hook = Hook { context, workspace, event, problems: Vec::new() };
+    let recorded =
+        hook.attempt(|| events::record(&context.within(RECORD_TIME), workspace, event, origin));
+    let mut result = match recorded {
+        Some(None) => silent(HookStatus::Duplicate, "this event was already delivered")?,
+        // If recording failed there is no progress, but there is still a reply.
+        _ => HookResult {
+            status: HookStatus::Processed,
+            event: event.intent,
+            context: hook.reply(recorded.flatten()),
+            diagnostics: Vec::new(),
+        },
+    };
+    hook.record_health(origin);
     result.diagnostics =
         hook.problems.into_iter().map(|it| it.into_warning(&event.native)).collect();
     Ok(result)
+}
+
+/// The context of the session that sent the event, in that session's directory.
+fn session_context(context: &Context, event: &Event) -> Context {
+    let mut dir = event.cwd.as_path();
+    // A session may end after its worktree was removed.
+    if event.kind == EventKind::End {
+        dir = dir.ancestors().find(|it| it.exists()).unwrap_or(dir);
+    }
+    let caller = Caller { host: Some(event.host.id()), session: event.session.clone() };
+    context.in_dir(dir).with_caller(caller).within(WORK_TIME)
 }
 
 /// Leaves a failure that came before any workspace was known for `doctor`.
@@ -123,73 +138,39 @@ pub fn note_failure(context: &Context, host: Host, problem: &Error) {
     }
 }
 
+/// One event being handled in a workspace.
 struct Hook<'a> {
     context: &'a Context,
     workspace: &'a Workspace,
     event: &'a Event,
+    /// The failures of the steps so far.
     problems: Vec<Error>,
 }
 
 impl Hook<'_> {
+    /// Runs a step. If it fails or panics, the problem is kept and the hook goes on.
     fn attempt<T>(&mut self, step: impl FnOnce() -> Result<T>) -> Option<T> {
-        guarded(step).map_err(|problem| self.problems.push(problem)).ok()
-    }
-
-    fn answer(&mut self, progress: Option<Progress>) -> Option<String> {
-        let Self { context, workspace, event, .. } = *self;
-        let mut next = progress.clone();
-        if event.kind == EventKind::Start && event.source.as_deref() == Some("clear") {
-            let bounded = context.within(RECORD_TIME);
-            self.attempt(|| Continuity::new(&bounded, workspace)?.succeed_cleared_session());
-        }
-        let news = self
-            .attempt(|| questions::on_event(&context.within(RECORD_TIME), workspace, event.kind))
-            .flatten();
-        let text = match event.kind {
-            EventKind::Start | EventKind::Compact => Some(self.brief(next.as_mut())),
-            EventKind::CheckpointRequest => Some(checkpoint_request(event.task.as_ref())),
-            EventKind::Prompt if event.intent.is_none() => {
-                next.as_mut().and_then(|next| reminder::due(context, workspace, next))
-            }
-            // Housekeeping waits for a turn's end, when nobody waits for us. Hooks run outside
-            // Codex's sandbox, so they can also move on what a checkpoint left inside it.
-            EventKind::Reply | EventKind::Interrupted | EventKind::End => {
-                self.attempt(|| Continuity::new(context, workspace)?.settle());
-                self.attempt(|| events::prune(workspace));
+        match guarded(step) {
+            Ok(value) => Some(value),
+            Err(problem) => {
+                warn!("a step failed: {problem}");
+                self.problems.push(problem);
                 None
             }
-            EventKind::Prompt | EventKind::ToolCall => None,
-        };
-        if let (Some(session), Some(next), true) = (&event.session, next.clone(), next != progress)
-        {
-            self.attempt(|| Journal::save_progress(workspace, session, next));
         }
-        [news, text].into_iter().flatten().reduce(|news, text| format!("{news}\n{text}"))
     }
 
-    fn brief(&mut self, progress: Option<&mut Progress>) -> String {
+    /// Notes for `doctor` that the wiring ran, and whether anything failed.
+    fn record_health(&mut self, origin: Origin) {
         let Self { context, workspace, event, .. } = *self;
-        let named = event.task.clone().and_then(|id| {
-            let request = ResumeRequest { task_id: Some(id), ..Default::default() };
-            tasks::resume_within(context, request, Reach::ThisMachine).ok()
-        });
-        if let Some(named) = named {
-            return fenced(
-                &story::page(&named.packet, &named.diagnostics, &Pasteable::new(context)),
-                BRIEF_CHARS,
-            );
+        let Ok(layout) = Layout::of(context) else { return };
+        self.attempt(|| health::note_running(&layout, event, origin, &workspace.root));
+        if let Some(problem) = self.problems.first() {
+            health::note_failure(&layout, event.host, Some(&workspace.root), problem);
+        } else if event.kind == EventKind::Start {
+            health::clear_failure(&layout, event.host, &workspace.root);
         }
-        let told = brief(context, workspace, |packet| trail::sections(context, workspace, packet));
-        if let Some(progress) = progress {
-            progress.told_of = told.packet.as_ref().map(reminder::code_state);
-        }
-        told.text
     }
-}
-
-fn checkpoint_request(task: Option<&Id>) -> String {
-    let named = task.map(|id| format!(" The task is `{id}`.")).unwrap_or_default();
-    format!("{}{named}", events::CHECKPOINT_REQUEST)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -199,36 +180,18 @@ struct MappedHook {
 }
 
 #[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 struct HostHookInput {
-    schema: &'static str,
-    host: Host,
-    event: Intent,
-    native_event: String,
-    event_id: Option<String>,
-    session_id: Option<String>,
-    cwd: PathBuf,
+    #[serde(flatten)]
+    event: ExplicitEvent,
+    /// The workspace around `cwd`.
     root: Option<PathBuf>,
-    task_id: Option<Id>,
-    source: Option<String>,
-    observed_at: Timestamp,
 }
 
 fn map(context: &Context, request: HookRequest) -> Result<MappedHook> {
-    let input = request.host.parse_event(&request.payload)?.and_then(|event| {
-        Some(HostHookInput {
-            schema: "pappra/host-hook-input/1",
-            host: event.host,
-            event: event.intent?,
-            root: Workspace::find(&context.in_dir(&event.cwd)).ok().flatten().map(|it| it.root),
-            native_event: event.native,
-            event_id: event.id,
-            session_id: event.session,
-            cwd: event.cwd,
-            task_id: event.task,
-            source: event.source,
-            observed_at: Timestamp::now(),
-        })
+    let event = request.host.parse_event(&request.payload)?.and_then(ExplicitEvent::of);
+    let input = event.map(|event| {
+        let workspace = Workspace::find(&context.in_dir(&event.cwd)).ok().flatten();
+        HostHookInput { event, root: workspace.map(|it| it.root) }
     });
     Ok(MappedHook { input })
 }

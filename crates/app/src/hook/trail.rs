@@ -2,7 +2,7 @@
 
 use pappra_base::{Caller, Context, Timestamp, text};
 use pappra_continuity::{Continuity, ResumePacket, Selection};
-use pappra_hosts::events::trail::{self, Said, Trail};
+use pappra_hosts::events::trail::{self, Message, Trail};
 use pappra_workspace::Workspace;
 
 use crate::text::Section;
@@ -46,21 +46,27 @@ fn goes_beyond(
         let selection = Continuity::new(&theirs, workspace).and_then(|it| it.select());
         matches!(selection, Ok(Selection::Active(id)) if id != packet.task_id)
     };
-    (stopped_midway || trail.last_heard() > Some(packet.checkpoint.created_at)) && !has_other_task()
+    (stopped_midway || trail.last_message_at() > Some(packet.checkpoint.created_at))
+        && !has_other_task()
 }
 
 fn section(context: &Context, trail: &Trail, since: Option<Timestamp>) -> Section {
-    let quote = |label: &str, said: &Said, chars| {
-        (said.at, format!("{label}, {}: \"{}\"", said.at.ago(), text::clip(&said.text, chars)))
+    let quote = |label: &str, message: &Message, chars| {
+        (
+            message.at,
+            format!("{label}, {}: \"{}\"", message.at.ago(), text::clip(&message.text, chars)),
+        )
     };
     // The last request is always quoted: a checkpoint in the middle of a turn does not answer it.
     let mut requests = trail.requests.iter().rev();
     let label = if trail.is_unanswered() { "Request, with no reply seen" } else { "Request" };
     let mut quotes: Vec<_> =
-        requests.next().map(|said| quote(label, said, REQUEST_CHARS)).into_iter().collect();
-    let is_new = |said: &&Said| Some(said.at) > since;
-    quotes.extend(requests.filter(is_new).map(|said| quote("Request", said, REQUEST_CHARS)));
-    quotes.extend(trail.reply.iter().filter(is_new).map(|said| quote("Reply", said, usize::MAX)));
+        requests.next().map(|message| quote(label, message, REQUEST_CHARS)).into_iter().collect();
+    let is_new = |message: &&Message| Some(message.at) > since;
+    quotes.extend(requests.filter(is_new).map(|message| quote("Request", message, REQUEST_CHARS)));
+    quotes.extend(
+        trail.reply.iter().filter(is_new).map(|message| quote("Reply", message, usize::MAX)),
+    );
     quotes.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
     let title = format!(
         "Observed in a {} session and in no checkpoint, newest first",

@@ -1,4 +1,4 @@
-//! The agents' tools: one table, served over MCP and natively in Pi and OpenCode.
+//! The agents' tools: one table, served over MCP, and natively in hosts that load the addon.
 //!
 //! Invariant: no tool answers a question, runs a command or launches a host. Every tool takes `cwd`,
 //! and all but the postbox's name the checkout that they used. Each costs every request some tokens, so they are few.
@@ -159,14 +159,20 @@ pub fn has_postbox(context: &Context) -> bool {
 
 /// Whether a host that starts here should get the tools.
 pub fn are_offered(context: &Context) -> bool {
-    is_chat(context) || matches!(locate(&context.cwd), Ok(Whereabouts::Found(_)))
+    let are_offered = is_chat(context) || matches!(locate(&context.cwd), Ok(Whereabouts::Found(_)));
+    if !are_offered {
+        tracing::debug!(cwd = ?context.cwd, "no tools and no brief: the directory is not in a workspace");
+    }
+    are_offered
 }
 
 /// Never fails: a failure is text that the model can act on.
 pub fn call(context: &Context, name: &str, input: Value) -> Answer {
+    tracing::debug!(cwd = ?context.cwd, "tool {name} for {}", context.caller.describe(context));
     match guarded(|| run(context, name, input)) {
         Ok(text) => Answer { ok: true, text },
         Err(problem) => {
+            tracing::debug!("the tool failed: {problem}");
             let own = Diagnostic {
                 hint: problem.next_action,
                 ..Diagnostic::error(problem.code, name, problem.message)
@@ -210,13 +216,17 @@ fn run(context: &Context, name: &str, input: Value) -> Result<String> {
 pub(crate) fn remarks(context: &Context, diagnostics: &[Diagnostic]) -> String {
     const SHOWN: usize = 8;
     let pasteable = Pasteable::new(context);
-    let line = |it: &Diagnostic| {
-        let hint = it
+    let line = |diagnostic: &Diagnostic| {
+        let hint = diagnostic
             .hint
             .as_ref()
             .map(|hint| format!("; {}", pasteable.advice(hint)))
             .unwrap_or_default();
-        format!("{}: {}{hint}\n", it.code, text::clip(&text::one_line(&it.message), 1000))
+        format!(
+            "{}: {}{hint}\n",
+            diagnostic.code,
+            text::clip(&text::one_line(&diagnostic.message), 1000)
+        )
     };
     diagnostics.iter().take(SHOWN).map(line).collect()
 }

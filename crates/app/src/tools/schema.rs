@@ -6,9 +6,9 @@ use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value, json};
 
 pub(super) fn of<Input: JsonSchema>() -> Map<String, Value> {
-    let settings = SchemaSettings::draft07().for_deserialize().with(|it| {
-        it.inline_subschemas = true;
-        it.meta_schema = None;
+    let settings = SchemaSettings::draft07().for_deserialize().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
     });
     let generator = settings.with_transform(RecursiveTransform(simplify)).into_generator();
     let mut schema = generator.into_root_schema_for::<Input>().to_value();

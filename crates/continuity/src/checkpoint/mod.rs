@@ -144,7 +144,6 @@ impl Continuity<'_> {
             latest_path: writer.pointer_path(id),
             workspace_root: self.workspace.root.clone(),
             diagnostics,
-            residual_paths: Vec::new(),
         })
     }
 

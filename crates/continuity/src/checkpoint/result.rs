@@ -27,7 +27,6 @@ pub struct CheckpointResult {
     /// The newest notes that wait to be confirmed or retracted.
     pub stale_notes: Vec<NoteView>,
     pub diagnostics: Vec<Diagnostic>,
-    pub residual_paths: Vec<String>,
 }
 
 /// The task after a checkpoint. Each list holds its newest 64.

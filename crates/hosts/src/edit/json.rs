@@ -33,7 +33,7 @@ impl Document {
         if document.value.is_object() {
             Ok(document)
         } else {
-            Err(document.misfit(&[], "an object"))
+            Err(document.wrong_type(&[], "an object"))
         }
     }
 
@@ -45,18 +45,21 @@ impl Document {
     /// Replaces the value at `path`, or adds it with the containers that lead to it.
     pub fn set(&mut self, path: &[&str], value: &Value) -> Result<()> {
         let tree = self.tree()?;
-        let (mut node, mut depth, mut inline) = (&tree.root, 0, false);
-        while let Some(child) = path.get(depth).and_then(|step| child(node, step)) {
+        let mut node = &tree.root;
+        let mut depth = 0;
+        let mut inline = false;
+        while let Some((_, child)) = path.get(depth).and_then(|step| child(node, step)) {
             inline = !self.is_multiline(node);
-            (node, depth) = (child.1, depth + 1);
+            node = child;
+            depth += 1;
         }
         let mut text = self.text.clone();
         if let [step, rest @ ..] = &path[depth..] {
             let key = match (node, *step == END) {
                 (ast::Value::Array(_), true) => String::new(),
                 (ast::Value::Object(_), false) => format!("{}: ", json!(step)),
-                (_, true) => return Err(self.misfit(&path[..depth], "an array")),
-                (_, false) => return Err(self.misfit(&path[..depth], "an object")),
+                (_, true) => return Err(self.wrong_type(&path[..depth], "an array")),
+                (_, false) => return Err(self.wrong_type(&path[..depth], "an object")),
             };
             let nested = rest.iter().rev().fold(value.clone(), |inner, step| match *step {
                 END => json!([inner]),
@@ -166,7 +169,8 @@ impl Document {
 
     /// Whether its first member starts a line, and so does its closing bracket.
     fn is_multiline(&self, container: &ast::Value) -> bool {
-        let (all, close) = (members(container), container.end() - 1);
+        let all = members(container);
+        let close = container.end() - 1;
         all.first().is_some_and(|first| self.text[container.start()..first.start].contains('\n'))
             && self.text[self.text[..close].trim_end().len()..close].contains('\n')
     }
@@ -185,7 +189,7 @@ impl Document {
         let parsed =
             jsonc_parser::parse_to_ast(&self.mended, &collect, &json::jsonc_options()).ok();
         let tree = parsed.and_then(|it| Some(Tree { root: it.value?, tokens: it.tokens? }));
-        tree.ok_or_else(|| self.misfit(&[], "an object"))
+        tree.ok_or_else(|| self.wrong_type(&[], "an object"))
     }
 
     /// Parsing again proves that the splice left valid JSON.
@@ -194,7 +198,7 @@ impl Document {
         Ok(())
     }
 
-    fn misfit(&self, path: &[&str], expected: &str) -> Error {
+    fn wrong_type(&self, path: &[&str], expected: &str) -> Error {
         let pointer: String = path.iter().map(|step| format!("/{step}")).collect();
         json::invalid_at(
             "config_schema_invalid",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pappra_base::{Diagnostic, Error, Result, text};
+use pappra_base::{Error, Result, text};
 use toml_edit::{Document, DocumentMut, Item, Table};
 
 use super::newline_of;
@@ -13,9 +13,8 @@ pub fn parse<'a>(text: &'a str, source: &str) -> Result<Document<&'a str>> {
         let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
         let message =
             format!("{source}:{line}: is not valid TOML: {}", text::one_line(error.message()));
-        Error::invalid("config_invalid_toml", &message)
+        Error::invalid("config_invalid_toml", message)
             .hint("correct the TOML at that line; the file was not changed")
-            .with(Diagnostic::error("config_invalid_toml", source, message))
     })
 }
 
@@ -29,10 +28,9 @@ pub fn set(text: &str, source: &str, [parent, name]: [&str; 2], values: &Table) 
             |(key, value): (&str, &Item)| Some((existing.get(key)?.span()?, value.to_string()));
         if let Some(mut places) = values.iter().map(place).collect::<Option<Vec<_>>>() {
             places.sort_by_key(|(span, _)| span.start);
-            places
-                .into_iter()
-                .rev()
-                .for_each(|(span, value)| edited.replace_range(span, value.trim()));
+            for (span, value) in places.into_iter().rev() {
+                edited.replace_range(span, value.trim());
+            }
             return Ok(edited);
         }
     } else {
@@ -48,7 +46,9 @@ pub fn set(text: &str, source: &str, [parent, name]: [&str; 2], values: &Table) 
         let parent = root.entry(parent).or_insert(toml_edit::table()).as_table_like_mut()?;
         let table = parent.entry(name).or_insert(toml_edit::value(toml_edit::InlineTable::new()));
         let table = table.as_table_like_mut()?;
-        values.iter().for_each(|(key, value)| _ = table.insert(key, value.clone()));
+        for (key, value) in values {
+            table.insert(key, value.clone());
+        }
         Some(())
     })
 }
@@ -82,7 +82,10 @@ pub fn remove(text: &str, source: &str, [parent, name]: [&str; 2]) -> Result<Str
 
 /// From each header to the last value under it, for a table and those below it.
 fn sections(table: &Table, spans: &mut Vec<Range<usize>>) {
-    if let Some(header) = table.span().filter(|_| !table.is_implicit() && !table.is_dotted()) {
+    if !table.is_implicit()
+        && !table.is_dotted()
+        && let Some(header) = table.span()
+    {
         let ends = table.get_values().into_iter().filter_map(|(_, value)| value.span());
         spans.push(header.start..ends.map(|span| span.end).fold(header.end, usize::max));
     }
@@ -123,6 +126,8 @@ mod tests {
             "# mine\r\n[servers.x]\r\nb = 'c' # d\r\n",
             "servers.x.b = 1\n\n",
             "servers = {}\n",
+            "a.x = 1\nb = 2\na.y = 3\n",
+            "a = 1\r\nb = 2\n",
         ] {
             let added = with_ours(&with_ours(text, "old"), "new");
             assert_eq!(

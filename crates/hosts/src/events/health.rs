@@ -1,4 +1,4 @@
-//! Whether hooks run, and why the last one failed. A hook is silent, so `doctor` speaks for it.
+//! Whether hooks run, and why the last one failed. A hook prints no errors, so it leaves them here for `doctor`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,13 +13,13 @@ use crate::runtime::{Layout, Version};
 use crate::wiring::Target;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Seen {
+pub(crate) struct LastSeen {
     pub at: Timestamp,
     pub version: Version,
     pub intents: BTreeMap<Intent, Timestamp>,
 }
 
-impl Record for Seen {
+impl Record for LastSeen {
     const SCHEMA: &'static str = "pappra/host-seen/1";
 }
 
@@ -48,10 +48,15 @@ impl Failure {
 /// Notes that this wiring delivered an event with an intent.
 pub fn note_running(layout: &Layout, event: &Event, origin: Origin, root: &Path) -> Result<()> {
     let Some(intent) = event.intent else { return Ok(()) };
-    let (path, at) = (seen_path(layout, event.host, origin, root), Timestamp::now());
-    let mut intents = Seen::read(&path).ok().flatten().map(|seen| seen.intents).unwrap_or_default();
+    let path = seen_path(layout, event.host, origin, root);
+    let at = Timestamp::now();
+    let mut intents =
+        LastSeen::read(&path).ok().flatten().map(|seen| seen.intents).unwrap_or_default();
     intents.insert(intent, at);
-    files::write_disposable(&path, &Seen { at, version: Version::running(), intents }.to_bytes())
+    files::write_disposable(
+        &path,
+        &LastSeen { at, version: Version::running(), intents }.to_bytes(),
+    )
 }
 
 pub fn note_failure(layout: &Layout, host: Host, root: Option<&Path>, problem: &Error) {
@@ -64,7 +69,7 @@ pub fn note_failure(layout: &Layout, host: Host, root: Option<&Path>, problem: &
     _ = files::write_disposable(&failure_path(layout, host), &failure.to_bytes());
 }
 
-/// A session that started well in this workspace outdates the last failure.
+/// Call it when a session has started in this workspace without a failure.
 pub fn clear_failure(layout: &Layout, host: Host, root: &Path) {
     if Failure::of(layout, host, Some(root)).is_some() {
         _ = files::remove(&failure_path(layout, host));
@@ -81,8 +86,8 @@ pub(crate) fn last_failure(layout: &Layout, host: Host, root: Option<&Path>) -> 
     )
 }
 
-pub(crate) fn seen(target: &Target) -> Option<Seen> {
-    Seen::read(&seen_path_of(target)).ok()?
+pub(crate) fn seen(target: &Target) -> Option<LastSeen> {
+    LastSeen::read(&seen_path_of(target)).ok()?
 }
 
 pub(crate) fn forget(target: &Target) {

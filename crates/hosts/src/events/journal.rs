@@ -7,6 +7,7 @@ use pappra_base::json::Record;
 use pappra_base::{Context, Digest, Lock, Result, Timestamp, files};
 use pappra_workspace::{SessionState, Workspace, session_file_name};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{Event, EventKind, Intent, Origin, trail};
 
@@ -49,26 +50,18 @@ struct Delivery {
     at: Timestamp,
 }
 
-/// What the reminder to checkpoint needs to remember.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[serde(default)]
 pub struct Progress {
+    /// How many prompts the session has had.
     pub prompts: u32,
-    /// When the tree was last looked at for a reminder.
-    pub looked: Option<Mark>,
-    pub reminded: Option<Mark>,
-    /// The state of the code that the last brief described.
-    pub told_of: Option<Digest>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
-    pub at: Timestamp,
-    pub prompt: u32,
+    /// Kept for the rule that reminds of checkpoints, which `continuity` owns.
+    #[serde(flatten)]
+    pub reminder_state: Map<String, Value>,
 }
 
 impl Journal {
-    /// A damaged one counts as none.
+    /// `None` if it is missing or damaged.
     pub fn of(workspace: &Workspace, session: &str) -> Option<Self> {
         Self::read(&Self::path(workspace, session)).ok()?
     }
@@ -83,7 +76,7 @@ impl Journal {
         workspace.store().join(DIR).join(session_file_name(session))
     }
 
-    fn has_had(&self, event: &Event, origin: Origin) -> bool {
+    fn is_duplicate(&self, event: &Event, origin: Origin) -> bool {
         // The same payload through the same scope is a new event, such as a second compaction.
         let from_other_scope = self.last.as_ref().is_some_and(|last| {
             last.key == event.key && last.origin != origin && last.at.age() < SAME_EVENT_WINDOW
@@ -92,7 +85,8 @@ impl Journal {
     }
 }
 
-/// Keeps what the event tells. `None` if it has already come, as through another scope.
+/// Writes the event to the session's journal, its state and its trail. `None` if it is a duplicate,
+/// such as the same event delivered through both user and project scope.
 pub fn record(
     context: &Context,
     workspace: &Workspace,
@@ -105,10 +99,10 @@ pub fn record(
     let _lock = Lock::acquire(context, &workspace.store().join("host-events.lock"))?;
     let session = event.session.as_deref().unwrap_or_default();
     let mut journal = Journal::of(workspace, session).unwrap_or_default();
-    if journal.has_had(event, origin) {
+    if journal.is_duplicate(event, origin) {
         return Ok(None);
     }
-    let now = Timestamp::now();
+    let now = context.now();
     journal.cwd.clone_from(&event.cwd);
     journal.last = Some(Delivery { key: event.key, origin, at: now });
     journal.observations.extend(event.intent.map(|intent| Observation {

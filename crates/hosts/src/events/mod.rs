@@ -1,9 +1,10 @@
-//! What the hosts tell us, in one vocabulary, and what is kept of it.
+//! The hosts' events as one [`Event`] type, and what is stored of them.
 //!
 //! Invariant: only a hook's own payload is read, never a transcript. Nothing here is synced to
 //! disk: a hook must be quick, and what it keeps may be lost.
 
 pub mod calls;
+mod explicit;
 pub mod health;
 mod journal;
 pub(crate) mod payload;
@@ -17,7 +18,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Host;
 
-pub use journal::{Journal, Mark, Progress, prune, record};
+pub use explicit::ExplicitEvent;
+pub use journal::{Journal, Progress, prune, record};
 
 /// What the agent is told when the user asks for a checkpoint.
 pub const CHECKPOINT_REQUEST: &str = "Save a Pappra checkpoint now with its checkpoint tool: the decisions \

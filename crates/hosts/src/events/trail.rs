@@ -26,24 +26,25 @@ pub struct Trail {
     pub host: HostId,
     pub session: String,
     /// Oldest first.
-    pub requests: Vec<Said>,
-    pub reply: Option<Said>,
+    pub requests: Vec<Message>,
+    pub reply: Option<Message>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Said {
+pub struct Message {
     pub text: String,
     pub at: Timestamp,
 }
 
 impl Trail {
-    pub fn last_heard(&self) -> Option<Timestamp> {
-        self.requests.last().into_iter().chain(&self.reply).map(|said| said.at).max()
+    pub fn last_message_at(&self) -> Option<Timestamp> {
+        self.requests.last().into_iter().chain(&self.reply).map(|message| message.at).max()
     }
 
     /// Whether no reply was seen to the last request.
     pub fn is_unanswered(&self) -> bool {
-        self.requests.last().map(|said| said.at) > self.reply.as_ref().map(|said| said.at)
+        self.requests.last().map(|message| message.at)
+            > self.reply.as_ref().map(|message| message.at)
     }
 }
 
@@ -71,12 +72,16 @@ pub(super) fn extend(workspace: &Workspace, event: &Event) -> Result<()> {
             Ok(())
         };
     }
-    let (Some(session), Some(words), None) = (&event.session, &event.text, event.intent) else {
+    let (Some(session), Some(words)) = (&event.session, &event.text) else { return Ok(()) };
+    // A request for a checkpoint says nothing of the work.
+    if event.intent.is_some() {
         return Ok(());
-    };
+    }
     let window = text::clip(words.trim(), MASKED_CHARS);
-    let said =
-        Said { text: text::clip(&secrets::mask(&window), KEPT_CHARS).into(), at: Timestamp::now() };
+    let message = Message {
+        text: text::clip(&secrets::mask(&window), KEPT_CHARS).into(),
+        at: Timestamp::now(),
+    };
     let mut sessions = load(workspace);
     let mut trail = match sessions.iter().position(|trail| trail.session == *session) {
         Some(at) => sessions.remove(at),
@@ -88,8 +93,8 @@ pub(super) fn extend(workspace: &Workspace, event: &Event) -> Result<()> {
         },
     };
     match event.kind {
-        EventKind::Prompt => trail.requests.push(said),
-        _ => trail.reply = Some(said),
+        EventKind::Prompt => trail.requests.push(message),
+        _ => trail.reply = Some(message),
     }
     trail.requests.drain(..trail.requests.len().saturating_sub(REQUESTS));
     sessions.insert(0, trail);
@@ -104,7 +109,7 @@ pub(super) fn prune(workspace: &Workspace) -> Result<()> {
 /// A damaged file counts as empty.
 fn load(workspace: &Workspace) -> Vec<Trail> {
     let mut sessions = Trails::read(&path(workspace)).ok().flatten().unwrap_or_default().sessions;
-    sessions.retain(|trail| trail.last_heard().is_some_and(|at| at.age() < KEEP_FOR));
+    sessions.retain(|trail| trail.last_message_at().is_some_and(|at| at.age() < KEEP_FOR));
     sessions
 }
 

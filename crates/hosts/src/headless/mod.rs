@@ -4,6 +4,7 @@
 //! read or write access is set. Trust is never changed, and no approval is ever answered. A worker
 //! counts as stopped when its processes are gone, whatever the host has acknowledged.
 
+pub(crate) mod acp;
 mod worker;
 
 use std::path::PathBuf;

@@ -35,16 +35,17 @@ pub fn install(context: &Context, source: &Source) -> Result<Installed> {
     let layout = Layout::of(context)?;
     let version = source.version(context)?;
     let _lock = layout.lock(context)?;
-    sweep(&layout);
+    remove_leftovers(&layout);
 
     let found = manifest::inspect(context, &layout, &version);
-    // A damaged copy that installed itself would pass for whole from then on.
-    if let (Source::Running, Some(problem)) = (source, &found.problem)
+    // A damaged copy must not install itself: its new manifest would hide the damage.
+    if matches!(source, Source::Running)
+        && let Some(problem) = &found.problem
         && manifest::runs_from(context, &found.root)
     {
         return Err(problem.clone());
     }
-    let intact = found.manifest.filter(|_| found.state == State::ContentMatch);
+    let intact = if found.state == State::ContentMatch { found.manifest } else { None };
     let (status, manifest) = match (intact, source) {
         // A published version never changes.
         (Some(intact), Source::Registry(_)) => (InstallStatus::Reused, intact),
@@ -54,7 +55,8 @@ pub fn install(context: &Context, source: &Source) -> Result<Installed> {
         (intact, _) => stage_and_publish(context, &layout, source, &version, intact)?,
     };
     launcher::refresh(context, &layout, &layout.versions())?;
-    let (executable, launcher) = (layout.executable(&version), layout.launcher());
+    let executable = layout.executable(&version);
+    let launcher = layout.launcher();
     Ok(Installed { status, root: found.root, executable, launcher, manifest })
 }
 
@@ -76,12 +78,12 @@ pub fn remove(context: &Context, version: &Version) -> Result<bool> {
     let _lock = layout.lock(context)?;
     let mut remaining = layout.versions();
     remaining.retain(|other| other != version);
-    let bin = scratch(&layout)?;
-    // The launcher looks away first, so that it never names a runtime that is gone.
+    let trash = temp_dir(&layout)?;
+    // The launcher is switched first, so that it never names a runtime that is gone.
     if !remaining.is_empty() {
         launcher::refresh(context, &layout, &remaining)?;
     }
-    if let Err(cause) = fs::rename(&root, bin.path().join("removed")) {
+    if let Err(cause) = fs::rename(&root, trash.path().join("removed")) {
         launcher::refresh(context, &layout, &layout.versions())?;
         return Err(cannot_move(&root, cause));
     }
@@ -105,7 +107,7 @@ fn stage_and_publish(
     intact: Option<Manifest>,
 ) -> Result<(InstallStatus, Manifest)> {
     context.progress(&format!("installing runtime {version}"));
-    let scratch = scratch(layout)?;
+    let scratch = temp_dir(layout)?;
     let staging = scratch.path().join("new");
     files::create_dirs(&staging, Access::Private)?;
     source.stage(context, &staging)?;
@@ -115,7 +117,7 @@ fn stage_and_publish(
         return Err(Error::failed("runtime_version_mismatch", message).hint("check the source"));
     }
 
-    let contents = settle(context, &staging)?;
+    let contents = sync_and_digest(context, &staging)?;
     if let Some(same) = intact.filter(|intact| intact.files == contents) {
         return Ok((InstallStatus::Reused, same));
     }
@@ -127,8 +129,8 @@ fn stage_and_publish(
     Ok((InstallStatus::Installed, manifest))
 }
 
-/// Gets the staged files onto the disk, and gives their digests.
-fn settle(context: &Context, staging: &Path) -> Result<Contents> {
+/// Syncs the staged files to disk, and gives their digests.
+fn sync_and_digest(context: &Context, staging: &Path) -> Result<Contents> {
     let paths = manifest::files_below(staging)?;
     for path in paths.values() {
         let file = File::options().read(true).write(cfg!(windows)).open(path);
@@ -160,14 +162,14 @@ fn cannot_move(root: &Path, cause: std::io::Error) -> Error {
         .hint("close the agent hosts that use this runtime, then try again")
 }
 
-fn scratch(layout: &Layout) -> Result<tempfile::TempDir> {
+fn temp_dir(layout: &Layout) -> Result<tempfile::TempDir> {
     let dir = layout.runtimes();
     files::create_dirs(&dir, Access::Private)?;
     tempfile::Builder::new().prefix(TEMP_PREFIX).tempdir_in(&dir).at("write in", &dir)
 }
 
 /// Clears away what killed installs left. The caller holds the lock.
-fn sweep(layout: &Layout) {
+fn remove_leftovers(layout: &Layout) {
     for entry in fs::read_dir(layout.runtimes()).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX) {
             _ = files::remove(&entry.path());

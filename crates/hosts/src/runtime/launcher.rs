@@ -23,15 +23,15 @@ pub(super) fn refresh(context: &Context, layout: &Layout, versions: &[Version]) 
         }
     }
     if let Some(node) = node(context) {
-        write_line(&layout.node_record(), &node.to_string_lossy())?;
+        write_line(&layout.node_path_file(), &node.to_string_lossy())?;
     }
-    write_line(&layout.pointer(), &newest.to_string())
+    write_line(&layout.current_version_file(), &newest.to_string())
 }
 
 pub(super) fn remove(layout: &Layout) -> Result<()> {
     let scripts = scripts(layout).into_iter().map(|(path, _)| path);
     scripts
-        .chain([layout.pointer(), layout.node_record()])
+        .chain([layout.current_version_file(), layout.node_path_file()])
         .try_for_each(|path| files::remove(&path))
 }
 

@@ -28,7 +28,10 @@ pub struct Link {
 
 /// Where [`link`] would put a new link. `None` if `pappra` is on `PATH`, or the place is taken.
 pub fn link_offer(context: &Context) -> Option<PathBuf> {
-    let path = place(context).filter(|_| cfg!(unix) && on_path(context).is_none())?;
+    if on_path(context).is_some() {
+        return None;
+    }
+    let path = link_path(context)?;
     path.symlink_metadata().is_err().then_some(path)
 }
 
@@ -40,7 +43,7 @@ pub fn link(context: &Context) -> Result<Link> {
         );
     }
     let by_hand = format!("add {} to PATH", layout.bin().display());
-    let Some(path) = place(context).filter(|_| cfg!(unix)) else {
+    let Some(path) = link_path(context) else {
         let message = "there is no place here for a link to the launcher";
         return Err(Error::new(Status::Unsupported, "link_unsupported", message).hint(by_hand));
     };
@@ -71,7 +74,10 @@ pub(super) fn unlink(context: &Context, layout: &Layout) -> Result<()> {
     links.filter(|path| is_ours(path, layout)).try_for_each(|path| files::remove(&path))
 }
 
-fn place(context: &Context) -> Option<PathBuf> {
+fn link_path(context: &Context) -> Option<PathBuf> {
+    if !cfg!(unix) {
+        return None;
+    }
     let dirs = user_bins(context);
     let searched = dirs.iter().find(|dir| lasting_path(context).any(|entry| entry == **dir));
     Some(searched.or(dirs.first())?.join("pappra"))

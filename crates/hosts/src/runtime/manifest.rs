@@ -120,8 +120,9 @@ pub(crate) fn files_below(dir: &Path) -> Result<BTreeMap<String, PathBuf>> {
     for entry in walkdir::WalkDir::new(dir).min_depth(1) {
         let entry = entry.map_err(std::io::Error::from).at("list", dir)?;
         let is_finished = !entry.file_name().to_string_lossy().starts_with(files::TEMP_PREFIX);
-        if let (true, Ok(below)) =
-            (entry.file_type().is_file() && is_finished, entry.path().strip_prefix(dir))
+        if entry.file_type().is_file()
+            && is_finished
+            && let Ok(below) = entry.path().strip_prefix(dir)
         {
             let name = below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             found.insert(name, entry.into_path());

@@ -76,7 +76,7 @@ impl Layout {
 
     /// The version that the launcher runs, if both are there. Reads one small file.
     pub fn current(&self) -> Option<Version> {
-        let version = read_line(&self.pointer())?.parse().ok()?;
+        let version = read_line(&self.current_version_file())?.parse().ok()?;
         (self.executable(&version).is_file() && self.launcher().is_file()).then_some(version)
     }
 
@@ -88,11 +88,11 @@ impl Layout {
         self.data.join("bin")
     }
 
-    fn pointer(&self) -> PathBuf {
+    fn current_version_file(&self) -> PathBuf {
         self.data.join("current")
     }
 
-    fn node_record(&self) -> PathBuf {
+    fn node_path_file(&self) -> PathBuf {
         self.data.join("node-path")
     }
 

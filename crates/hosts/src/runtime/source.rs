@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::manifest::{MAX_PACKAGE_BYTES, files_below};
 use super::{MAIN, PACKAGE_DIR, Version};
 
-/// What the package ships, apart from the addon. A clone holds much else.
+/// What the package ships, platform_addon from the addon. A clone holds much else.
 const SHIPPED: [&str; 8] = [
     "package.json",
     "LICENSE",
@@ -89,11 +89,12 @@ impl Source {
                 npm_install(context, staging, &format!("{PACKAGE_NAME}@{version}"))?;
             }
         }
-        let apart = staging.join(format!("{PACKAGE_DIR}-{}", platform())).join(addon_name());
-        if apart.is_file() {
-            fs::rename(&apart, package.join(addon_name())).at("move", &apart)?;
+        let platform_addon =
+            staging.join(format!("{PACKAGE_DIR}-{}", platform())).join(addon_name());
+        if platform_addon.is_file() {
+            fs::rename(&platform_addon, package.join(addon_name())).at("move", &platform_addon)?;
         }
-        try_out(context, &package)
+        check_that_it_starts(context, &package)
     }
 }
 
@@ -194,10 +195,10 @@ fn each_file(
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let (true, Some((_, name))) = (entry.header().entry_type().is_file(), path.split_once('/'))
-        else {
+        let Some((_, name)) = path.split_once('/') else { continue };
+        if !entry.header().entry_type().is_file() {
             continue;
-        };
+        }
         let name = name.parse().map_err(|bad: Error| not_our_tarball(file, &bad.message))?;
         if !visit(&name, &mut entry)? {
             return Ok(());
@@ -243,7 +244,7 @@ fn npm_install(context: &Context, staging: &Path, spec: &str) -> Result<()> {
 }
 
 /// The launcher is about to run this copy for every host, so it has to start here first.
-fn try_out(context: &Context, package: &Path) -> Result<()> {
+fn check_that_it_starts(context: &Context, package: &Path) -> Result<()> {
     let node = super::launcher::node(context).ok_or_else(|| {
         Error::unavailable("node_missing", "cannot find Node").hint("put Node 20 or later on PATH")
     })?;

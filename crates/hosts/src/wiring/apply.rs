@@ -12,7 +12,7 @@ use pappra_base::{Context, Diagnostic, Digest, Error, Lock, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::part::Found;
+use super::part::PartState;
 use super::{Plan, PlannedFile, Target, plan, plan_removal, read_settings, verify};
 use crate::{events, runtime};
 
@@ -74,13 +74,13 @@ pub fn install(context: &Context, target: &Target, force: bool) -> Result<Applie
     if !result.is_ok() {
         return Ok(result);
     }
-    let mut receipt = Receipt::of(target);
+    let mut receipt = InstallReceipt::of(target);
     for file in result.plan.changes() {
         let missing = file.path.ancestors().skip(1).take_while(|dir| !dir.exists());
         receipt.created_dirs.extend(missing.map(Into::into));
         match file.before_digest {
             None => _ = receipt.originals.remove(&file.path),
-            Some(digest) if file.found == Found::Absent => {
+            Some(digest) if file.found == PartState::Absent => {
                 receipt.originals.insert(file.path.clone(), digest);
             }
             Some(_) => {}
@@ -88,9 +88,9 @@ pub fn install(context: &Context, target: &Target, force: bool) -> Result<Applie
     }
     if result.plan.reload_required {
         receipt.changed_at = Some(Timestamp::now());
-        receipt.write(&Receipt::path(target), Access::Private)?;
+        receipt.write(&InstallReceipt::path(target), Access::Private)?;
     }
-    carry_out(target, &mut result)?;
+    apply_plan(target, &mut result)?;
     result.steps = remaining_steps(context, target, result.plan.reload_required);
     Ok(result)
 }
@@ -99,12 +99,14 @@ pub fn install(context: &Context, target: &Target, force: bool) -> Result<Applie
 pub fn uninstall(context: &Context, target: &Target, force: bool) -> Result<Applied> {
     let _lock = lock(context, target)?;
     let mut result = Applied::planned(plan_removal(context, target, force)?);
-    carry_out(target, &mut result)?;
+    apply_plan(target, &mut result)?;
     result.residual_paths = result.plan.conflicts().map(|file| file.path.clone()).collect();
     // Deepest first. A directory that holds anything stays.
-    Receipt::of(target).created_dirs.iter().rev().for_each(|dir| _ = std::fs::remove_dir(dir));
+    for dir in InstallReceipt::of(target).created_dirs.iter().rev() {
+        _ = std::fs::remove_dir(dir);
+    }
     if result.residual_paths.is_empty() {
-        files::remove(&Receipt::path(target))?;
+        files::remove(&InstallReceipt::path(target))?;
         events::health::forget(target);
     } else {
         result.status = AppliedStatus::Partial;
@@ -125,10 +127,12 @@ pub fn remaining_steps(context: &Context, target: &Target, changed: bool) -> Vec
     steps
 }
 
-fn carry_out(target: &Target, result: &mut Applied) -> Result<()> {
+fn apply_plan(target: &Target, result: &mut Applied) -> Result<()> {
     for file in result.plan.changes() {
         let backup = change(target, file)?;
-        if let (Found::Edited, Some(backup)) = (file.found, backup) {
+        if file.found == PartState::Edited
+            && let Some(backup) = backup
+        {
             let message =
                 format!("the edited {} is kept as {}", file.path.display(), backup.display());
             result.diagnostics.push(Diagnostic::info("backup_kept", file.path.display(), message));
@@ -165,8 +169,9 @@ fn change(target: &Target, file: &PlannedFile) -> Result<Option<PathBuf>> {
                 dir.strip_prefix(&target.host_root)
                     .is_ok_and(|it| it.to_string_lossy().contains("pappra"))
             };
-            let dirs = file.path.ancestors().skip(1).take_while(named_for_us);
-            dirs.for_each(|dir| _ = std::fs::remove_dir(dir));
+            for dir in file.path.ancestors().skip(1).take_while(named_for_us) {
+                _ = std::fs::remove_dir(dir);
+            }
         }
     }
     Ok(backup)
@@ -180,22 +185,22 @@ fn backup_path(target: &Target, digest: &Digest) -> PathBuf {
     target.records().join("backups").join(digest.hex())
 }
 
-/// What only the installer can know. Without it, uninstalling is as safe but may differ by an empty
-/// table or directory.
+/// What an install replaced and created. Without it uninstalling is still safe, but may remove an
+/// empty table that was there before, or leave an empty directory.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Receipt {
+pub(super) struct InstallReceipt {
     pub changed_at: Option<Timestamp>,
     /// The backup of each file as it was before it held anything of ours.
     originals: BTreeMap<PathBuf, Digest>,
     created_dirs: BTreeSet<PathBuf>,
 }
 
-impl Record for Receipt {
+impl Record for InstallReceipt {
     const SCHEMA: &'static str = "pappra/host-receipt/1";
 }
 
-impl Receipt {
+impl InstallReceipt {
     pub fn of(target: &Target) -> Self {
         Self::read(&Self::path(target)).ok().flatten().unwrap_or_default()
     }

@@ -26,7 +26,6 @@ pub struct Bundle {
     pub hook_config: Option<PathBuf>,
     /// The commands that make the host use it.
     pub registration: Vec<String>,
-    pub verification: &'static str,
 }
 
 /// What an export wrote, so that the next one replaces nothing else.
@@ -79,12 +78,12 @@ pub fn bundle(
         plugin_manifest: out_dir.join(prefix).join(plugin.files[0].0),
         hook_config: plugin.hook_config.map(|name| out_dir.join(prefix).join(name)),
         registration: host.adapter().registration(&word, marketplace),
-        verification: "exported only: no host has loaded it",
+
         out_dir,
     })
 }
 
-/// Registering a plugin is the host's business and the user's decision.
+/// Pappra registers no plugin itself. This error gives the commands that do.
 pub fn plugin_refusal(context: &Context, host: Host) -> Error {
     let marketplace = host.adapter().plugin().marketplace.is_some();
     let dir = default_dir(context, host).unwrap_or_default();

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pappra_base::{Context, Evidence, Timestamp, files, json, limits, process, real_path};
+use pappra_base::{
+    Context, Evidence, EvidenceKind, Timestamp, files, json, limits, process, real_path,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -21,7 +23,7 @@ pub struct Detection {
     pub version: Option<String>,
 }
 
-/// How far to go for a version.
+/// How to find out a host's version.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Probe {
     /// Files only. Starting a host makes it write in the user's home.
@@ -36,9 +38,9 @@ pub fn find(context: &Context, host: Host) -> Option<PathBuf> {
 
 pub fn detect(context: &Context, host: Host, probe: Probe) -> Detection {
     let executable = find(context, host);
-    let version = executable.as_deref().and_then(|path| {
-        version_on_disk(host, path)
-            .or_else(|| (probe == Probe::Run).then(|| ask_version(context, path))?)
+    let version = executable.as_deref().and_then(|path| match version_on_disk(host, path) {
+        None if probe == Probe::Run => ask_version(context, path),
+        on_disk => on_disk,
     });
     Detection { executable, version }
 }
@@ -50,7 +52,10 @@ fn version_on_disk(host: Host, executable: &Path) -> Option<String> {
         let bytes = files::read(&dir.join("package.json"), limits::JSON_BYTES).ok()??;
         let manifest = json::parse(&bytes, "").ok()?;
         let name = manifest["name"].as_str()?;
-        host.facts().packages.contains(&name).then(|| version_in(manifest["version"].as_str()?))?
+        if !host.facts().packages.contains(&name) {
+            return None;
+        }
+        version_in(manifest["version"].as_str()?)
     };
     version_in(real.file_name()?.to_str()?)
         .or_else(|| real.ancestors().skip(1).take(4).find_map(in_package))
@@ -84,8 +89,7 @@ pub struct Capabilities {
     pub capabilities: Vec<Capability>,
     pub reload_required: bool,
     pub trust_required: bool,
-    /// Always `unsupported`: Pappra never starts the next host by itself.
-    pub automatic_handoff: &'static str,
+
     pub limits: &'static [&'static str],
 }
 
@@ -95,11 +99,22 @@ pub struct Capabilities {
 pub struct Capability {
     pub event: Intent,
     pub native_event: &'static str,
-    /// `verified` once this event was seen, `configured` when wired, `discovered` when only the
-    /// host was found, else `unknown`.
-    pub state: &'static str,
+    pub state: CapabilityState,
     pub reason: &'static str,
     pub evidence: Vec<Evidence>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "HostCapabilityState")]
+pub enum CapabilityState {
+    /// This event was seen.
+    Verified,
+    /// It is wired.
+    Configured,
+    /// Only the host was found.
+    Discovered,
+    Unknown,
 }
 
 /// What is true of a host wherever it is installed.
@@ -121,21 +136,21 @@ pub fn support(host: Host) -> Support {
 
 pub fn describe(context: &Context, target: &Target, detection: Detection) -> Capabilities {
     let facts = target.host.facts();
-    let (installed, seen) = (is_installed(context, target), health::seen(target));
+    let installed = is_installed(context, target);
+    let seen = if installed { health::seen(target) } else { None };
     let capability = |&(event, native_event, reason): &(Intent, &'static str, &'static str)| {
-        let last = seen.as_ref().filter(|_| installed).and_then(|seen| seen.intents.get(&event));
+        let last = seen.as_ref().and_then(|seen| seen.intents.get(&event));
         let state = match last {
-            Some(_) => "verified",
-            None if installed => "configured",
-            None if detection.executable.is_some() => "discovered",
-            None => "unknown",
+            Some(_) => CapabilityState::Verified,
+            None if installed => CapabilityState::Configured,
+            None if detection.executable.is_some() => CapabilityState::Discovered,
+            None => CapabilityState::Unknown,
         };
         let evidence = last.map(|&observed_at| Evidence {
-            kind: "native-event",
+            kind: EvidenceKind::NativeEvent,
             reference: native_event.into(),
             digest: None,
             observed_at,
-            scope: "persisted",
         });
         Capability { event, native_event, state, reason, evidence: evidence.into_iter().collect() }
     };
@@ -144,12 +159,12 @@ pub fn describe(context: &Context, target: &Target, detection: Detection) -> Cap
         host: target.host,
         surface: facts.surface,
         tested_versions: facts.tested,
-        observed_at: Timestamp::now(),
+        observed_at: context.now(),
         config_path: parts.into_iter().next().map(|part| part.path),
         capabilities: facts.intents.iter().map(capability).collect(),
         reload_required: !installed || !verify::runs_current_wiring(target),
         trust_required: !verify::missing_trust(context, target).is_empty(),
-        automatic_handoff: "unsupported",
+
         limits: facts.limits,
         version: detection.version,
         executable_path: detection.executable,

@@ -1,16 +1,16 @@
-//! Our entries under `hooks`, in the shape that Claude Code and Codex share.
+//! Our entries under `hooks`, in the settings format that several hosts share.
 
 use pappra_base::Result;
 use serde_json::{Value, json};
 
-use super::part::Found;
+use super::part::PartState;
 use super::target::MARKER;
 use crate::adapters::HostFacts;
 use crate::edit::json::{Document, END};
 use crate::events::EventKind;
 
-/// A backstop, as a hook stops itself after one second. It is the most that Codex grants at a
-/// session's end.
+/// A backstop, as a hook stops itself after one second. Some hosts allow no more than this
+/// at a session's end.
 const TIMEOUT_SECONDS: u8 = 3;
 /// Our own tools, from settings or from the plugin.
 const OUR_TOOLS: &str = "mcp__(plugin_pappra_)?pappra__.*";
@@ -40,11 +40,23 @@ impl Hook {
     }
 
     fn is(&self, found: &Handler) -> bool {
-        (self.event, self.matcher, &self.handler) == (found.event, found.matcher, found.value)
+        self.event == found.event
+            && self.matcher == found.matcher
+            && with_split_command(&self.handler) == with_split_command(found.value)
     }
 }
 
-/// One of our handlers, where it stands in a file.
+/// Commands are compared word by word. One that is only quoted differently is left as it is, since a
+/// host may withdraw its trust from a hook whose text changes.
+fn with_split_command(handler: &Value) -> Value {
+    let mut handler = handler.clone();
+    if let Some(words) = handler["command"].as_str().and_then(shlex::split) {
+        handler["command"] = words.into();
+    }
+    handler
+}
+
+/// One of our handlers, and its position in a settings file.
 pub struct Handler<'a> {
     pub event: &'a str,
     pub group: usize,
@@ -63,7 +75,7 @@ impl Handler<'_> {
             && command.contains("pappra-hook.mjs")
             && command.ends_with(&format!("' {MARKER}"))
             && self.value["timeout"] == 1;
-        let moved = command.starts_with(['/', '\''])
+        let moved = command.starts_with(['/', '\'', '"'])
             && command.contains("/bin/pappra-hook")
             && command.ends_with(&format!(" user 2>/dev/null || true {MARKER}"))
             && self.value["timeout"] == TIMEOUT_SECONDS;
@@ -77,7 +89,8 @@ pub fn our_handlers(settings: &Value) -> Vec<Handler<'_>> {
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
         for (group, entry) in groups.as_array().into_iter().flatten().enumerate() {
             let handlers = entry["hooks"].as_array().map_or(&[][..], Vec::as_slice);
-            let (matcher, is_alone) = (entry["matcher"].as_str(), handlers.len() == 1);
+            let matcher = entry["matcher"].as_str();
+            let is_alone = handlers.len() == 1;
             for (index, value) in handlers.iter().enumerate() {
                 if value["command"].as_str().is_some_and(is_ours) {
                     found.push(Handler { event, group, index, value, matcher, is_alone });
@@ -88,30 +101,31 @@ pub fn our_handlers(settings: &Value) -> Vec<Handler<'_>> {
     found
 }
 
-pub(super) fn find(settings: &Value, wanted: &[Hook]) -> Found {
+pub(super) fn find(settings: &Value, wanted: &[Hook]) -> PartState {
     let found = our_handlers(settings);
     let is_wanted = |handler: &Handler| wanted.iter().any(|hook| hook.is(handler));
     if found.is_empty() {
-        Found::Absent
+        PartState::Absent
     } else if !found.iter().all(|handler| is_wanted(handler) || handler.is_earlier_form()) {
-        Found::Edited
+        PartState::Edited
     } else if found.len() == wanted.len()
         && wanted.iter().all(|hook| found.iter().any(|it| hook.is(it)))
     {
-        Found::Current
+        PartState::Current
     } else {
-        Found::Stale
+        PartState::Stale
     }
 }
 
-/// Makes `wanted` our only handlers. One that is there keeps its place, on which Codex's trust in
-/// the hooks after it depends.
+/// Makes `wanted` our only handlers. One that is there keeps its position, since a host may trust
+/// the hooks after it by theirs.
 pub(super) fn set(mut document: Document, wanted: &[Hook]) -> Result<String> {
     let before = document.value.clone();
     let mut missing: Vec<&Hook> = wanted.iter().collect();
     // Backwards, so that a removal moves none that is still to come.
     for found in our_handlers(&before).iter().rev() {
-        let (group, index) = (found.group.to_string(), found.index.to_string());
+        let group = found.group.to_string();
+        let index = found.index.to_string();
         let group_path = ["hooks", found.event, &group];
         let fits = |hook: &&Hook| hook.is(found) || (found.is_alone && hook.event == found.event);
         match missing.iter().position(fits).map(|at| missing.remove(at)) {

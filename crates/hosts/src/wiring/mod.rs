@@ -18,8 +18,12 @@ pub use apply::{Applied, AppliedStatus, install, remaining_steps, uninstall};
 pub use bundle::{Bundle, bundle, plugin_refusal};
 pub use detect::{Capabilities, Detection, Probe, Support, describe, detect, find, support};
 pub(crate) use hooks::{Handler, Hook, our_handlers};
+pub use part::FileKind;
 pub(crate) use part::{Content, Part, read_settings};
 pub use plan::{Operation, Plan, PlannedFile, plan, plan_removal};
 pub(crate) use server::Server;
 pub use target::{Scope, Target};
-pub use verify::{Verification, VerificationStatus, WiringState, checks, is_installed, verify};
+pub use verify::{
+    Verification, VerificationStatus, WiringState, checks, is_installed, untested_version_note,
+    verify,
+};

@@ -1,9 +1,11 @@
-//! One file's share of an installation: a whole file of ours, or entries in someone else's.
+//! What an installation puts in one file: the whole file, or some entries in a file of the user's.
 
 use std::path::{Path, PathBuf};
 
 use pappra_base::limits::MIB;
 use pappra_base::{Digest, Result, files};
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::Value;
 use toml_edit::Table;
 
@@ -37,9 +39,20 @@ pub enum Content {
     },
 }
 
-/// What stands in our place in a file. The worst of several counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "HostFileKind")]
+pub enum FileKind {
+    Hooks,
+    Mcp,
+    Obsolete,
+    Skill,
+    Extension,
+}
+
+/// The state of our part of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Found {
+pub enum PartState {
     Absent,
     Current,
     /// Ours and untouched, but not what this release would write.
@@ -53,13 +66,13 @@ impl Content {
         Self::File(text.as_ref().replace("\r\n", "\n"))
     }
 
-    pub fn kind(&self, path: &Path) -> &'static str {
+    pub fn kind(&self, path: &Path) -> FileKind {
         match self {
-            Self::Hooks(_) => "hooks",
-            Self::JsonServer { .. } | Self::TomlServer { .. } => "mcp",
-            Self::Obsolete => "obsolete",
-            Self::File(_) if is_markdown(path) => "skill",
-            Self::File(_) => "extension",
+            Self::Hooks(_) => FileKind::Hooks,
+            Self::JsonServer { .. } | Self::TomlServer { .. } => FileKind::Mcp,
+            Self::Obsolete => FileKind::Obsolete,
+            Self::File(_) if is_markdown(path) => FileKind::Skill,
+            Self::File(_) => FileKind::Extension,
         }
     }
 
@@ -73,14 +86,15 @@ impl Part {
         Self { path, content, is_uncommitted: false }
     }
 
-    pub fn find(&self, bytes: Option<&[u8]>) -> Result<Found> {
-        let Some(bytes) = bytes else { return Ok(Found::Absent) };
-        let (text, source) = (edit::decode(bytes).0, self.source());
+    pub fn find(&self, bytes: Option<&[u8]>) -> Result<PartState> {
+        let Some(bytes) = bytes else { return Ok(PartState::Absent) };
+        let (text, _) = edit::decode(bytes);
+        let source = self.source();
         Ok(match &self.content {
             Content::File(_) | Content::Obsolete => match (unstamped(&text), &self.content) {
-                (Some(body), Content::File(ours)) if body == ours.trim_end() => Found::Current,
-                (Some(_), _) => Found::Stale,
-                (None, _) => Found::Edited,
+                (Some(body), Content::File(ours)) if body == ours.trim_end() => PartState::Current,
+                (Some(_), _) => PartState::Stale,
+                (None, _) => PartState::Edited,
             },
             Content::Hooks(ours) => hooks::find(&Document::parse(&text, &source)?.value, ours),
             Content::JsonServer { server, .. } => {
@@ -92,7 +106,8 @@ impl Part {
 
     /// The file with our part in it, or `None` if there should be no file.
     pub fn added(&self, bytes: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
-        let ((text, form), source) = (edit::decode(bytes.unwrap_or_default()), self.source());
+        let (text, encoding) = edit::decode(bytes.unwrap_or_default());
+        let source = self.source();
         let edited = match &self.content {
             Content::File(body) => return Ok(Some(stamped(body, &self.path).into_bytes())),
             Content::Obsolete => return Ok(None),
@@ -102,12 +117,13 @@ impl Part {
             }
             Content::TomlServer { server, extra } => server.set_in_toml(&text, &source, extra)?,
         };
-        Ok(Some(edit::encode(&edited, form)))
+        encoding.encode(&edited, &source).map(Some)
     }
 
     /// The file without our part, or `None` if nothing else is in it.
     pub fn removed(&self, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
-        let ((text, form), source) = (edit::decode(bytes), self.source());
+        let (text, encoding) = edit::decode(bytes);
+        let source = self.source();
         let edited = match &self.content {
             Content::File(_) | Content::Obsolete => return Ok(None),
             Content::Hooks(_) => hooks::set(Document::parse(&text, &source)?, &[])?,
@@ -117,7 +133,7 @@ impl Part {
             Content::TomlServer { .. } => Server::remove_from_toml(&text, &source)?,
         };
         let is_bare = edited.trim().is_empty() || Document::is_bare(&edited);
-        Ok((!is_bare).then(|| edit::encode(&edited, form)))
+        if is_bare { Ok(None) } else { encoding.encode(&edited, &source).map(Some) }
     }
 
     fn source(&self) -> String {
@@ -125,7 +141,7 @@ impl Part {
     }
 }
 
-/// Claude Code keeps its history in the file that also lists its servers, so the limit is wide.
+/// A host may keep its history in the file that also lists its servers, so the limit is wide.
 pub fn read_settings(path: &Path) -> Result<Option<Vec<u8>>> {
     files::read(path, 128 * MIB)
 }
@@ -144,7 +160,8 @@ fn stamped(body: &str, path: &Path) -> String {
 pub(super) fn unstamped(text: &str) -> Option<String> {
     let text = text.replace("\r\n", "\n");
     let (body, last_line) = text.trim_end().rsplit_once('\n')?;
-    let (body, digest) = (body.trim_end(), last_line.split_once(STAMP)?.1);
+    let body = body.trim_end();
+    let (_, digest) = last_line.split_once(STAMP)?;
     digest.starts_with(&Digest::of(body).hex()[..16]).then(|| body.to_owned())
 }
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pappra_base::{Context, Diagnostic, Digest, Error, Result, Uuid, text};
+use pappra_base::{Context, Diagnostic, Digest, Error, Result, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::apply::Receipt;
-use super::part::{Found, unstamped};
-use super::{Content, Part, Scope, Target, legacy, read_settings};
+use super::apply::InstallReceipt;
+use super::part::{PartState, unstamped};
+use super::{Content, FileKind, Part, Scope, Target, legacy, read_settings};
 use crate::Host;
 use crate::runtime::files_below;
 
@@ -19,7 +19,6 @@ const SKILL: &str = "skills/pappra";
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "HostPlan")]
 pub struct Plan {
-    pub plan_id: Uuid,
     pub host: Host,
     pub scope: Scope,
     pub workspace_root: Option<PathBuf>,
@@ -38,12 +37,12 @@ pub struct Plan {
 #[schemars(rename = "HostPlannedFile")]
 pub struct PlannedFile {
     pub path: PathBuf,
-    pub kind: &'static str,
+    pub kind: FileKind,
     pub operation: Operation,
     pub before_digest: Option<Digest>,
     pub next_digest: Option<Digest>,
     #[serde(skip)]
-    pub(super) found: Found,
+    pub(super) found: PartState,
     #[serde(skip)]
     pub(super) is_uncommitted: bool,
     #[serde(skip)]
@@ -80,8 +79,8 @@ pub fn plan(context: &Context, target: &Target, force: bool) -> Result<Plan> {
         "undo the edit, or run `pappra host install {} --force --apply`, which keeps a backup",
         target.flags()
     );
-    let mut plan = survey(context, target, force, &hint, |part, found, bytes| match found {
-        Found::Current => Ok(bytes.map(Into::into)),
+    let mut plan = plan_files(context, target, force, &hint, |part, found, bytes| match found {
+        PartState::Current => Ok(bytes.map(Into::into)),
         _ => part.added(bytes),
     })?;
     plan.trust_required = !super::verify::missing_trust(context, target).is_empty();
@@ -93,45 +92,51 @@ pub fn plan_removal(context: &Context, target: &Target, force: bool) -> Result<P
         "run `pappra host uninstall {} --force --apply`, which keeps a backup",
         target.flags()
     );
-    let receipt = Receipt::of(target);
-    let mut plan = survey(context, target, force, &hint, |part, found, bytes| {
-        let (Some(bytes), true) = (bytes, found != Found::Absent) else {
-            return Ok(bytes.map(Into::into));
-        };
-        let original =
-            receipt.original(target, &part.path).filter(|_| !part.content.is_whole_file());
+    let receipt = InstallReceipt::of(target);
+    let mut plan = plan_files(context, target, force, &hint, |part, found, bytes| {
+        let Some(bytes) = bytes else { return Ok(None) };
+        if found == PartState::Absent {
+            return Ok(Some(bytes.into()));
+        }
         let stripped = part.removed(bytes)?;
-        // Taking our entries out cannot tell an empty table that was there from one that we made.
+        if part.content.is_whole_file() {
+            return Ok(stripped);
+        }
+        // The backup is restored if our entries are the only change since. Merely removing them
+        // would also remove an empty table that was there before.
         let is_all_that_changed = |original: &Vec<u8>| {
             let with_ours = part.added(Some(original)).ok().flatten();
             with_ours.is_some_and(|it| part.removed(&it).is_ok_and(|it| it == stripped))
         };
-        Ok(original.filter(is_all_that_changed).or(stripped))
+        Ok(receipt.original(target, &part.path).filter(is_all_that_changed).or(stripped))
     })?;
     plan.diagnostics.extend(target.host.adapter().removal_warning(target));
     Ok(plan)
 }
 
-fn survey(
+fn plan_files(
     context: &Context,
     target: &Target,
     force: bool,
     conflict_hint: &str,
-    next_content: impl Fn(&Part, Found, Option<&[u8]>) -> Result<Option<Vec<u8>>>,
+    next_content: impl Fn(&Part, PartState, Option<&[u8]>) -> Result<Option<Vec<u8>>>,
 ) -> Result<Plan> {
     let from_beta = legacy::installed_files(&target.host_root);
-    let (mut files, mut diagnostics) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut diagnostics = Vec::new();
     for part in parts(context, target, &from_beta)? {
         let before = read_settings(&target.resolve(&part.path)?)?;
         let before_digest = before.as_ref().map(Digest::of);
         let found = match part.find(before.as_deref())? {
-            Found::Edited if from_beta.get(&part.path) == before_digest.as_ref() => Found::Stale,
+            PartState::Edited if from_beta.get(&part.path) == before_digest.as_ref() => {
+                PartState::Stale
+            }
             found => found,
         };
-        if matches!(part.content, Content::Obsolete) && found != Found::Stale {
+        if matches!(part.content, Content::Obsolete) && found != PartState::Stale {
             continue;
         }
-        let is_conflict = found == Found::Edited && !force;
+        let is_conflict = found == PartState::Edited && !force;
         let next = if is_conflict {
             before.clone()
         } else {
@@ -152,7 +157,8 @@ fn survey(
             diagnostics
                 .push(Diagnostic::error("host_entry_edited", place, message).hint(conflict_hint));
         }
-        let (kind, next_digest) = (part.content.kind(&part.path), next.as_ref().map(Digest::of));
+        let kind = part.content.kind(&part.path);
+        let next_digest = next.as_ref().map(Digest::of);
         files.push(PlannedFile {
             path: part.path,
             kind,
@@ -167,7 +173,6 @@ fn survey(
     let digests: Vec<u8> =
         files.iter().flat_map(|it| it.next_digest).flat_map(|it| *it.bytes()).collect();
     let mut plan = Plan {
-        plan_id: Uuid::random(),
         host: target.host,
         scope: target.scope,
         workspace_root: target.workspace_root.clone(),
@@ -193,8 +198,8 @@ fn parts(
         parts.push(target.part(&name, Content::file(text)));
     }
     let is_stamped = |path: &PathBuf| {
-        read_settings(path)
-            .is_ok_and(|it| it.is_some_and(|it| unstamped(&text::decode(&it)).is_some()))
+        let bytes = read_settings(path).ok().flatten().unwrap_or_default();
+        unstamped(&text::decode(&bytes)).is_some()
     };
     let in_skill = files_below(&target.host_root.join(SKILL)).unwrap_or_default().into_values();
     for path in in_skill.filter(is_stamped).chain(from_beta.keys().cloned()) {

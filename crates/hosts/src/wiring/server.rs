@@ -1,11 +1,11 @@
-//! Our entry among a host's MCP servers. Keys that the user or the host adds to it are theirs.
+//! Our entry among a host's MCP servers. Keys that the user or the host adds to it are kept.
 
 use pappra_base::Result;
 use serde_json::{Value, json};
 use toml_edit::{Array, Item, Table, value};
 
 use super::Target;
-use super::part::Found;
+use super::part::PartState;
 use crate::edit::{json::Document, toml};
 
 const JSON_PATH: [&str; 2] = ["mcpServers", "pappra"];
@@ -36,10 +36,12 @@ impl Server {
         Self { command, args }
     }
 
-    pub(super) fn find_in_json(&self, settings: &Value) -> Found {
-        let Some(entry) = settings[JSON_PATH[0]].get(JSON_PATH[1]) else { return Found::Absent };
+    pub(super) fn find_in_json(&self, settings: &Value) -> PartState {
+        let Some(entry) = settings[JSON_PATH[0]].get(JSON_PATH[1]) else {
+            return PartState::Absent;
+        };
         let args = entry["args"].as_array().into_iter().flatten();
-        self.judge(entry["command"].as_str(), args.map(Value::as_str).collect())
+        self.compare(entry["command"].as_str(), args.map(Value::as_str).collect())
     }
 
     pub(super) fn set_in_json(&self, mut document: Document, defaults: &Value) -> Result<String> {
@@ -62,12 +64,12 @@ impl Server {
         Ok(document.text)
     }
 
-    pub(super) fn find_in_toml(&self, text: &str, source: &str) -> Result<Found> {
+    pub(super) fn find_in_toml(&self, text: &str, source: &str) -> Result<PartState> {
         let document = toml::parse(text, source)?;
         let entry = document.get(TOML_PATH[0]).and_then(|servers| servers.get(TOML_PATH[1]));
-        Ok(entry.map_or(Found::Absent, |entry| {
+        Ok(entry.map_or(PartState::Absent, |entry| {
             let args = entry.get("args").and_then(Item::as_array).into_iter().flatten();
-            self.judge(
+            self.compare(
                 entry.get("command").and_then(Item::as_str),
                 args.map(|it| it.as_str()).collect(),
             )
@@ -86,13 +88,13 @@ impl Server {
         toml::remove(text, source, TOML_PATH)
     }
 
-    fn judge(&self, command: Option<&str>, args: Vec<Option<&str>>) -> Found {
+    fn compare(&self, command: Option<&str>, args: Vec<Option<&str>>) -> PartState {
         let same_args = args.into_iter().eq(self.args.iter().map(|arg| Some(arg.as_str())));
         let launcher = command.map(std::path::Path::new).map(|path| path.with_extension(""));
         match same_args {
-            true if command == Some(&self.command) => Found::Current,
-            true if launcher.is_some_and(|path| path.ends_with("bin/pappra")) => Found::Stale,
-            _ => Found::Edited,
+            true if command == Some(&self.command) => PartState::Current,
+            true if launcher.is_some_and(|path| path.ends_with("bin/pappra")) => PartState::Stale,
+            _ => PartState::Edited,
         }
     }
 }

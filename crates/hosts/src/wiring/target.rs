@@ -14,9 +14,9 @@ use crate::runtime::Layout;
 pub(super) const MARKER: &str = "# pappra-managed";
 
 /// Runs `$d/bin/…` for the first data directory that has a launcher. It names no path of any one
-/// machine, and no `${…}`, which Claude Code would expand itself.
+/// machine, and no `${…}`, which a host may expand itself.
 ///
-/// Codex withdraws its trust from a hook whose command changes. Never edit this.
+/// A host may withdraw its trust from a hook whose command changes. Never edit this.
 const FIND_DATA_DIR: &str = r#"for d in "$PAPPRA_DATA_HOME" "$XDG_DATA_HOME/pappra" "$HOME/.local/share/pappra" "$HOME/Library/Application Support/Pappra" "$LOCALAPPDATA/Pappra"; do [ -x "$d/bin/pappra-hook" ] && exec "$d/bin/"#;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -71,7 +71,10 @@ impl Target {
             (Scope::User, None, _) => (host.adapter().user_root(context)?, context.cwd.clone()),
             (Scope::Project, Some(dir), _) => {
                 let dir = resolved(&context.cwd.join(dir));
-                let project = dir.parent().filter(|_| dir.ends_with(project_dir)).unwrap_or(&dir);
+                let project = match dir.parent() {
+                    Some(parent) if dir.ends_with(project_dir) => parent,
+                    _ => &dir,
+                };
                 (dir.clone(), project.to_owned())
             }
             (Scope::Project, None, Some(root)) => (root.join(project_dir), root.to_owned()),
@@ -88,7 +91,8 @@ impl Target {
                 format!("{} holds the user's own settings, not a project's", host_root.display());
             return Err(Error::invalid("host_scope_invalid", message).hint("add `--scope user`"));
         }
-        let (workspace_root, layout) = (workspace_root.map(Into::into), Layout::of(context)?);
+        let workspace_root = workspace_root.map(Into::into);
+        let layout = Layout::of(context)?;
         Ok(Self { host, scope, workspace_root, host_root, layout, project_root })
     }
 

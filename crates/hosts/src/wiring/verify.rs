@@ -1,4 +1,4 @@
-//! How far a host's wiring is known to work. Written is not trusted, and trusted is not running.
+//! Checks a host's wiring: whether it is written, whether the host trusts it, and whether it has run.
 
 use std::path::{Path, PathBuf};
 
@@ -6,11 +6,12 @@ use pappra_base::{Check, CheckStatus, Context, Diagnostic, Digest, Error, Result
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::apply::Receipt;
+use super::apply::InstallReceipt;
 use super::detect::Capability;
-use super::part::Found;
+use super::part::PartState;
 use super::{
-    Detection, Plan, PlannedFile, Probe, Scope, Target, describe, detect, plan, read_settings,
+    Detection, FileKind, Plan, PlannedFile, Probe, Scope, Target, describe, detect, plan,
+    read_settings,
 };
 use crate::Host;
 use crate::events::health;
@@ -90,7 +91,7 @@ pub fn verify(context: &Context, target: &Target, detection: Detection) -> Resul
         });
         next_actions.extend(failure.next_action);
     }
-    let obsolete = plan.files.iter().filter(|file| file.kind == "obsolete");
+    let obsolete = plan.files.iter().filter(|file| file.kind == FileKind::Obsolete);
     Ok(Verification {
         host: target.host,
         scope: target.scope,
@@ -114,7 +115,7 @@ pub fn is_installed(context: &Context, target: &Target) -> bool {
         let bytes = read_settings(&part.path).ok().flatten();
         let names_us =
             || bytes.as_ref().is_some_and(|it| text::decode(it).contains("pappra-managed"));
-        part.find(bytes.as_deref()).map_or_else(|_| names_us(), |found| found != Found::Absent)
+        part.find(bytes.as_deref()).map_or_else(|_| names_us(), |found| found != PartState::Absent)
     })
 }
 
@@ -130,7 +131,7 @@ pub fn checks(context: &Context, workspace_root: Option<&Path>) -> Vec<Check> {
         let concerns_user = |target: &Target| {
             !target.is_shared()
                 || detection.executable.is_some()
-                || Receipt::of(target).changed_at.is_some()
+                || InstallReceipt::of(target).changed_at.is_some()
         };
         wired.retain(|target| concerns_user(target) && is_installed(context, target));
         let Some(first) = wired.first() else {
@@ -186,21 +187,21 @@ fn wiring_check(context: &Context, target: &Target) -> Check {
     Check { code: code.into(), next_actions, ..check }.of(&target.host_root)
 }
 
-/// The state, in words too, and the steps that lead on from it.
+/// The state, a description of it, and the steps that the user should take next.
 fn assess(context: &Context, target: &Target, plan: &Plan) -> (WiringState, String, Vec<String>) {
     let install = || vec![format!("run `pappra host install {} --apply`", target.flags())];
     let reload = || vec![target.host.facts().reload.to_owned()];
-    if plan.files.iter().all(|file| file.found == Found::Absent) {
+    if plan.files.iter().all(|file| file.found == PartState::Absent) {
         return (WiringState::NotInstalled, "not installed".into(), install());
     }
     if let Some(edit) = plan.diagnostics.iter().find(|it| it.code == "host_entry_edited") {
         return (WiringState::Edited, edit.message.clone(), edit.hint.iter().cloned().collect());
     }
     let is_missing_from_clone =
-        |file: &PlannedFile| file.is_uncommitted && file.found == Found::Absent;
+        |file: &PlannedFile| file.is_uncommitted && file.found == PartState::Absent;
     if let Some(file) = plan.changes().find(|file| !is_missing_from_clone(file)) {
         let fault =
-            if file.found == Found::Absent { "lacks Pappra's part" } else { "is out of date" };
+            if file.found == PartState::Absent { "lacks Pappra's part" } else { "is out of date" };
         return (WiringState::Stale, format!("{} {fault}", file.path.display()), install());
     }
     if target.layout.current().is_none() {
@@ -240,8 +241,15 @@ pub(super) fn runs_current_wiring(target: &Target) -> bool {
         let holds_old_runtime = target.host.facts().in_process
             && target.layout.current().is_some_and(|current| current != seen.version);
         !holds_old_runtime
-            && Receipt::of(target).changed_at.is_none_or(|changed| changed <= seen.at)
+            && InstallReceipt::of(target).changed_at.is_none_or(|changed| changed <= seen.at)
     })
+}
+
+/// A note for a host whose version is known, and is not one that Pappra is tested with.
+pub fn untested_version_note(host: Host, detection: &Detection) -> Option<Diagnostic> {
+    let finding = version_finding(host, detection);
+    let is_untested = detection.version.is_some() && finding.status != CheckStatus::Ok;
+    is_untested.then(|| Diagnostic::info("host_version_untested", host, finding.detail))
 }
 
 fn version_finding(host: Host, detection: &Detection) -> Finding {
@@ -269,7 +277,8 @@ fn reach_finding(context: &Context, target: &Target) -> Finding {
     {
         (CheckStatus::Ok, "user scope reaches every subdirectory and worktree".into())
     } else {
-        let (gap, host) = (target.host.facts().project_gap, target.host);
+        let host = target.host;
+        let gap = host.facts().project_gap;
         let detail = format!(
             "{gap}; user scope reaches all: `pappra host install --host {host} --scope user --apply`"
         );

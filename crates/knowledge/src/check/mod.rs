@@ -90,7 +90,6 @@ struct DocsCheckCoverage {
     catalogs: &'static str,
     path_references: &'static str,
     repository_content: &'static str,
-    task_execution: &'static str,
 }
 
 impl Knowledge<'_> {
@@ -131,7 +130,6 @@ impl Knowledge<'_> {
                 catalogs: if include_private { "shared-and-private" } else { "shared" },
                 path_references: "checked",
                 repository_content: "cited-files-and-symbols",
-                task_execution: "unknown",
             },
             diagnostics: [catalog.remarks(include_private), shelf.diagnostics.clone()].concat(),
         })

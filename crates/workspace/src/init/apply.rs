@@ -19,7 +19,7 @@ pub struct Applied {
     pub status: ApplyStatus,
     pub applied_files: Vec<RelPath>,
     pub pending_external_actions: Vec<ExternalAction>,
-    pub residual_paths: Vec<String>,
+
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -79,7 +79,7 @@ pub fn apply(context: &Context, plan: &Plan) -> Result<Applied> {
         status,
         applied_files: plan.files.iter().map(|file| file.path.clone()).collect(),
         pending_external_actions: plan.external_actions.clone(),
-        residual_paths: Vec::new(),
+
         diagnostics,
     })
 }

@@ -9,7 +9,7 @@ use crate::headless::{Activity, Driver, Invocation, Launch, RunOutcome, RunState
 pub struct CodexDriver {
     turn: Option<String>,
     /// Steering that came before the turn had an id.
-    early: Vec<String>,
+    early_steering: Vec<String>,
     last_message: Message,
     requests: u32,
 }
@@ -68,7 +68,9 @@ impl Driver for CodexDriver {
             }
             (Some("turn/started"), _) if is_ours => {
                 self.turn = params["turn"]["id"].as_str().map(Into::into);
-                std::mem::take(&mut self.early).iter().for_each(|text| self.steer(text, run));
+                for text in std::mem::take(&mut self.early_steering) {
+                    self.steer(&text, run);
+                }
             }
             (Some("item/started"), _) if is_ours => match text(&params["item"]["type"]) {
                 "agentMessage" | "reasoning" | "userMessage" | "hookPrompt"
@@ -110,7 +112,7 @@ impl Driver for CodexDriver {
                 let params = json!({ "threadId": run.session, "expectedTurnId": turn, "input": input(text) });
                 self.request("turn/steer", params, run);
             }
-            None => self.early.push(text.into()),
+            None => self.early_steering.push(text.into()),
         }
     }
 

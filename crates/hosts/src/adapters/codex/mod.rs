@@ -190,7 +190,8 @@ fn lookup<'a>(config: &'a DocumentMut, path: &[&str]) -> Option<&'a Item> {
 
 /// What Codex stores when the user trusts a hook: a digest of its definition, with sorted keys.
 fn trust_hash(event: &str, handler: &Value) -> String {
-    let (command, timeout) = (&handler["command"], &handler["timeout"]);
+    let command = &handler["command"];
+    let timeout = &handler["timeout"];
     let handler =
         json!({ "async": false, "command": command, "timeout": timeout, "type": "command" });
     Digest::of(json!({ "event_name": event, "hooks": [handler] }).to_string()).to_string()

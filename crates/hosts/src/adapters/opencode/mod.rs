@@ -1,6 +1,5 @@
 //! OpenCode 1 and 2: one plugin that loads the addon in-process. No settings file is touched.
 
-mod headless;
 mod permissions;
 
 use std::path::PathBuf;
@@ -11,7 +10,8 @@ use serde_json::json;
 use super::common::{self, DESCRIPTION};
 use super::{Adapter, HostFacts, Plugin};
 use crate::events::{CHECKPOINT_REQUEST, EventKind, Intent};
-use crate::headless::Driver;
+use crate::headless::acp::{AcpDriver, AcpHost};
+use crate::headless::{Driver, Invocation, words};
 use crate::wiring::{Content, Part, Target};
 
 pub struct OpenCode;
@@ -79,7 +79,19 @@ impl Adapter for OpenCode {
     }
 
     fn driver(&self) -> Box<dyn Driver> {
-        Box::<headless::OpenCodeDriver>::default()
+        Box::new(AcpDriver::new(AcpHost {
+            title: FACTS.info.title,
+            // `opencode acp` gives one explicit result, and leaves no service behind.
+            invocation: |context, launch| {
+                Ok(Invocation {
+                    args: words(&["acp"]),
+                    variables: permissions::variables(context, launch)?,
+                })
+            },
+            confined_mode: permissions::AGENT,
+            // Version 1 completes a call of an unknown tool under this title.
+            failed_tool_title: Some("Invalid Tool"),
+        }))
     }
 
     fn plugin(&self) -> Plugin {
