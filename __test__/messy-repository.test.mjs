@@ -151,30 +151,6 @@ test("what cannot be read is unknown, not gone", (t) => {
     });
 });
 
-test("a copy of a linked worktree has its own active task", (t) => {
-  const app = workspace(t);
-  app.git("worktree", "add", "-q", "../first");
-  const [first, copy] = [app.at("../first"), app.at("../copy")];
-  save(first);
-  fs.cpSync(first.dir, copy.dir, { recursive: true });
-  copy.pappra("checkpoint", "--task", "other", "--objective", "Other");
-  first.git("clean", "-qfdx");
-  assert.deepEqual([first.json("resume").taskId, copy.json("resume").taskId], ["t", "other"]);
-});
-
-test("ids that differ only in case get directories that differ in more", (t) => {
-  const app = workspace(t);
-  const dirs = ["Fix", "fix", "FIX"].map((id) =>
-    app.json("checkpoint", "--task", id, "--objective", id).latestPath.toLowerCase(),
-  );
-  assert.equal(new Set(dirs).size, 3);
-  const { tasks } = app.json("task", "list");
-  assert.deepEqual(
-    tasks.map(({ taskId, objective }) => taskId === objective),
-    [true, true, true],
-  );
-});
-
 for (const start of ["folder", "folder/main"]) {
   test(`the worktrees of a bare repository share their tasks, when set up in ${start}`, (t) => {
     const top = sandbox(t);

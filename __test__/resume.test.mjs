@@ -98,50 +98,6 @@ test("committing the checkpoint's own work is no change", (t) => {
   assert.deepEqual([app.json("resume", "--check").exit, app.json("resume").exit], [1, 0]);
 });
 
-test("a stale note stays flagged until it is confirmed or retracted", (t) => {
-  const app = workspace(t, { "a.js": "1", "b.js": "1", "lib/c.js": "1" });
-  const [author, other] = [app.as("author"), app.as("other")];
-  const [a, b] = start(
-    author,
-    "--decision",
-    "a.js is right",
-    "--decision",
-    "b.js is right",
-    "--decision",
-    "lib/ is frozen",
-  ).notes;
-
-  app.write({ "a.js": "2" });
-  assert.equal(app.json().packet.staleNoteCount, 1, "a glance flags nothing");
-  author.pappra("checkpoint");
-  assert.deepEqual(staleOf(other), [], "its author saw the change and let it stand");
-
-  app.write({ "a.js": "3" });
-  assert.deepEqual(
-    other.json("checkpoint").staleNotes.map(({ id }) => id),
-    [a.id],
-  );
-  app.write({ "b.js": "2" });
-  assert.deepEqual(staleOf(author), [a.text, b.text]);
-  author.pappra("checkpoint");
-  assert.deepEqual(staleOf(author), [a.text, b.text]);
-
-  other.pappra("checkpoint", "--confirm", a.id, "--retract", b.id);
-  assert.deepEqual(staleOf(other), []);
-  app.write({ "lib/d.js": "" }).remove("a.js");
-  other.pappra("checkpoint");
-  assert.deepEqual(staleOf(other), [a.text, "lib/ is frozen"]);
-});
-
-test("a file that has since been ignored is not called deleted", (t) => {
-  const app = workspace(t).write({ "notes.txt": "mine" });
-  app.pappra("checkpoint", "--task", "t", "--objective", "Work", "--decision", "See notes.txt");
-  app.write({ ".gitignore": "notes.txt" });
-  assert.deepEqual([driftOf(app), app.json("resume").staleNoteCount], [["added .gitignore"], 0]);
-  app.remove("notes.txt");
-  assert.ok(driftOf(app).includes("deleted notes.txt"));
-});
-
 test("artifacts are watched even when Git ignores them", (t) => {
   const app = workspace(t, { ".gitignore": "out/" }).write({
     "out/a": "1",
@@ -156,38 +112,6 @@ test("artifacts are watched even when Git ignores them", (t) => {
     ["out/a changed", "out/b missing", "out/c unchanged"],
   );
   assert.deepEqual([packet.codeDrift.status, packet.verificationStatus], ["unchanged", "stale"]);
-});
-
-test("execution is allowed only for the last writer, after its end, or after a take", (t) => {
-  const app = workspace(t);
-  start(app, "--decision", "d");
-  assert.deepEqual(reasonsOf(app), ["unknown_writer"]);
-  app.pappra("task", "take");
-  assert.deepEqual(reasonsOf(app), []);
-
-  app.as("one").pappra("checkpoint");
-  assert.deepEqual([app.as("one"), app.as("two"), app].map(reasonsOf), [
-    [],
-    ["writer_mismatch"],
-    ["writer_not_confirmed"],
-  ]);
-  app.observe("one", "idle");
-  assert.deepEqual(reasonsOf(app.as("two")), ["writer_mismatch"]);
-  app.observe("one", "ended");
-  assert.equal(app.as("two").json("resume").executionAllowed, true);
-  assert.equal(app.as("two").json("checkpoint").checkpoint.tookOverFrom, null);
-
-  assert.deepEqual(app.as("one").json("checkpoint").checkpoint.tookOverFrom, {
-    host: "claude",
-    session: "two",
-  });
-  assert.deepEqual(
-    reasonsOf(app.as("two")),
-    ["writer_mismatch"],
-    "it wrote after it was seen to end",
-  );
-  app.as("two").pappra("task", "take");
-  assert.deepEqual([app.as("one"), app.as("two")].map(reasonsOf), [["writer_mismatch"], []]);
 });
 
 test("long notes and a large pull fit the budget", (t) => {

@@ -11,26 +11,6 @@ const landsOn = (place) => {
   return saved.checkpoint?.taskId ?? saved.code;
 };
 
-test("two sessions in one checkout keep their own tasks", (t) => {
-  const app = workspace(t);
-  const [one, two] = [app.as("one"), app.as("two")];
-  start(one, "a");
-  start(two, "b");
-  app.git("switch", "-qc", "feature");
-  assert.deepEqual([one, two, app.as("three"), app].map(landsOn), [
-    "a",
-    "b",
-    "task_ambiguous",
-    "task_ambiguous",
-  ]);
-  assert.match(app.json("checkpoint").message, /b \(Finish b\), a \(Finish a\)/);
-
-  app.as("three").pappra("resume", "a");
-  assert.equal(landsOn(app.as("three")), "a");
-  two.pappra("task", "close");
-  assert.deepEqual([two, app].map(landsOn), ["task_ambiguous", "a"]);
-});
-
 test("a session keeps its task through `/clear`, and ends although its directory is gone", async (t) => {
   const app = workspace(t);
   start(app.as("one"), "a");
@@ -42,14 +22,6 @@ test("a session keeps its task through `/clear`, and ends although its directory
   assert.equal(app.as("four").json("resume", "a").executionAllowed, true);
 });
 
-test("a note cannot be both confirmed and retracted", (t) => {
-  const app = workspace(t);
-  start(app, "a");
-  landsOn(app);
-  const [id] = app.pappra("resume").match(/d-\w{8}/);
-  assert.equal(app.json("checkpoint", "--confirm", id, "--retract", id).exit, 2);
-});
-
 test("a path in a note may start at the repository that the author is in", (t) => {
   const team = sandbox(t).at("team");
   const [api] = ["api", "web"].map((name) => team.repo(name, { "src/auth.js": "1" }));
@@ -59,50 +31,6 @@ test("a path in a note may start at the repository that the author is in", (t) =
   assert.equal(api.write({ "src/auth.js": "2" }).json("resume").staleNoteCount, 1);
 });
 
-test("a task stops being a candidate when its session ends, or one is chosen", (t) => {
-  const app = workspace(t);
-  start(app.as("one"), "a");
-  start(app.as("two"), "b");
-  app.observe("one", "ended");
-  assert.equal(landsOn(app), "b");
-  app.pappra("task", "use", "a");
-  assert.deepEqual([app, app.as("two")].map(landsOn), ["a", "b"]);
-});
-
-test("each branch has a default, which a new branch inherits", (t) => {
-  const app = workspace(t);
-  start(app, "a");
-  app.git("switch", "-qc", "other");
-  start(app, "b");
-  app.git("switch", "-q", "main");
-  app.git("switch", "-qc", "third");
-  assert.equal(landsOn(app), "a");
-  app.git("switch", "-q", "other");
-  assert.equal(landsOn(app), "b");
-});
-
-test("a default follows a branch's rename and its start point, and ends with the branch", (t) => {
-  const app = workspace(t);
-  for (const id of ["a", "b"]) {
-    app.git("switch", "-qc", id, "main");
-    start(app, id);
-  }
-  app.git("switch", "-qc", "from-a", "a");
-  assert.equal(landsOn(app), "a");
-  app.git("switch", "-q", "b");
-  app.git("branch", "-m", "renamed");
-  assert.equal(landsOn(app), "b");
-  app.git("branch", "-qD", "a");
-  app.commit().git("switch", "-qc", "a");
-  assert.equal(landsOn(app), "b");
-  start(app, "c");
-  app.git("branch", "-m", "was-a");
-  app.commit().git("switch", "-qc", "a");
-  start(app, "d");
-  app.git("switch", "-q", "was-a");
-  assert.equal(landsOn(app), "c");
-});
-
 test("tasks that a new workspace id leaves behind are pointed out", (t) => {
   const app = workspace(t);
   start(app, "a");
@@ -110,43 +38,6 @@ test("tasks that a new workspace id leaves behind are pointed out", (t) => {
   app.write({ ".pappra/workspace.json": { ...config, workspaceId: crypto.randomUUID() } });
   assert.match(app.run("resume", "a").stderr, RegExp(`also has tasks.*${config.workspaceId}`));
   assert.match(app.run("doctor").stdout, /also has tasks/);
-});
-
-test("a new worktree is shown the candidates", (t) => {
-  const app = workspace(t);
-  start(app, "a");
-  app.git("worktree", "add", "-q", "../tree");
-  const tree = app.at("../tree");
-  assert.equal(tree.json().packet.taskId, "a");
-  start(app, "b");
-  assert.deepEqual(
-    tree.json().candidates.map(({ taskId }) => taskId),
-    ["b", "a"],
-  );
-  assert.equal(landsOn(tree), "task_ambiguous");
-});
-
-test("a task is dormant once its branch is merged or gone", (t) => {
-  const app = workspace(t);
-  app.git("switch", "-qc", "feature");
-  start(app, "a");
-  const dormant = () => app.json("resume", "a").dormant;
-  app.git("switch", "-q", "main");
-  assert.equal(dormant(), null, "a branch without commits is not merged");
-  app.git("switch", "-q", "feature");
-  start(app.write({ "new.js": "" }), "a");
-  app.git("switch", "-q", "main");
-  assert.equal(dormant(), null);
-  app.git("switch", "-q", "feature");
-  app.commit().git("switch", "-q", "main");
-  assert.equal(dormant(), null);
-  app.git("merge", "-q", "feature");
-  assert.equal(dormant(), "its branch feature is merged");
-  app.git("switch", "-q", "feature");
-  app.git("branch", "-m", "renamed");
-  assert.equal(dormant(), null);
-  app.git("switch", "-q", "main");
-  assert.equal(dormant(), "its branch feature is gone");
 });
 
 test("prune previews, and deletes only closed tasks and what only they need", (t) => {

@@ -2,7 +2,7 @@
 
 use pappra_base::text::{clip, one_line};
 use pappra_base::{Context, Error, Result};
-use pappra_continuity::ResumePacket;
+use pappra_continuity::{NoteKind, TaskReport};
 use pappra_knowledge::*;
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
@@ -95,15 +95,12 @@ pub fn delete(context: &Context, request: DeleteRequest) -> Result<Deleted> {
 pub(crate) fn related(
     context: &Context,
     workspace: &Workspace,
-    packet: &ResumePacket,
+    task: &TaskReport,
 ) -> Result<Section> {
-    let story = &packet.bounded_context.story;
-    let subject = [&story.objective]
-        .into_iter()
-        .chain(story.next_actions.first())
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(". ");
+    let subject = match task.notes_of(NoteKind::NextAction).next() {
+        Some(next) => format!("{}. {}", task.objective, next.text),
+        None => task.objective.clone(),
+    };
     let lines = Knowledge::new(context, workspace).related(&subject)?.into_iter().map(
         |RelatedDocument { path, title }| match title {
             Some(title) => format!("{path} ({})", clip(&title, 80)),

@@ -9,7 +9,7 @@ use pappra_hosts::wiring::{
     self, Applied, Bundle, Capabilities, Detection, Plan, Probe, Scope, Support, Target,
     Verification, VerificationStatus,
 };
-use pappra_workspace::{Whereabouts, locate};
+use pappra_workspace::{WorkspaceLookup, locate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +59,7 @@ pub enum HostMode {
 impl HostRequest {
     fn target_in(&self, context: &Context, scope: Scope) -> Result<Target> {
         let root = match locate(&context.cwd)? {
-            Whereabouts::Found(location) => Some(location.root),
+            WorkspaceLookup::Found(location) => Some(location.root),
             _ => None,
         };
         Target::new(context, self.host, scope, root.as_deref(), self.host_root.as_deref())

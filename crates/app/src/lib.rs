@@ -8,6 +8,7 @@ pub mod code;
 pub mod collab;
 pub mod docs;
 pub mod doctor;
+mod handoff;
 pub mod hook;
 pub mod hosts;
 pub mod init;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 
 use pappra_base::{Context, Env, Package};
 
+pub use handoff::Handoff;
 pub use operation::{Empty, Operation, call, failure, guarded, schemas, success};
 pub use pasteable::Pasteable;
 

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use pappra_base::{Context, Diagnostic, Id, Result};
 use pappra_continuity::{
     CheckpointInput, CheckpointResult, Continuity, PruneRequest, Pruned, PullRequest, Pulled,
-    PushRequest, Pushed, RestoreRequest, Restored, ResumeOptions, ResumePacket, Selection,
-    TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary, ValidateRequest, Validated,
+    PushRequest, Pushed, RestoreRequest, Restored, ResumeOptions, Selection, TaskChange,
+    TaskDetail, TaskList, TaskLog, TaskSummary, ValidateRequest, Validated,
 };
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::postbox::task::{self as questions, Reach};
-use crate::{Empty, Operation};
+use crate::{Empty, Handoff, Operation};
 
 const DEFAULT_LIMIT: usize = 50;
 
@@ -58,7 +58,8 @@ pub struct ResumeRequest {
 #[derive(Serialize, JsonSchema)]
 pub struct Resumed {
     pub status: &'static str,
-    pub packet: ResumePacket,
+    #[serde(rename = "packet")]
+    pub handoff: Handoff,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -75,16 +76,14 @@ pub(crate) fn resume_within(
     context.caller.session = request.current_session.or(context.caller.session);
     let options = ResumeOptions { full: request.full, bind: true };
     let workspace = Workspace::open(&context)?;
-    let (mut packet, mut diagnostics) =
+    let (task, mut diagnostics) =
         Continuity::new(&context, &workspace)?.resume(request.task_id.as_ref(), options)?;
-    crate::collab::add_blocking_reasons(&context, &mut packet);
-    match questions::add_questions(&context, &workspace, &mut packet, reach) {
-        None if !packet.questions.is_empty() => {
-            diagnostics.extend(questions::inherit(&context, false))
-        }
-        doubt => diagnostics.extend(doubt),
+    let (handoff, warning) = Handoff::gather(&context, &workspace, task, reach);
+    if warning.is_none() && !handoff.questions.is_empty() {
+        diagnostics.extend(questions::inherit(&context, false));
     }
-    Ok(Resumed { status: "resumed", packet, diagnostics })
+    diagnostics.extend(warning);
+    Ok(Resumed { status: "resumed", handoff, diagnostics })
 }
 
 /// Where things stand. Unlike a resume, looking binds no session.
@@ -94,7 +93,8 @@ pub struct WorkspaceStatus {
     pub name: String,
     pub workspace_root: PathBuf,
     /// The active task.
-    pub packet: Option<ResumePacket>,
+    #[serde(rename = "packet")]
+    pub handoff: Option<Handoff>,
     /// Without one, the open tasks that could be meant.
     pub candidates: Vec<TaskSummary>,
     /// This project's, of any task, in the postbox on this machine.
@@ -107,7 +107,7 @@ pub fn status(context: &Context, _: Empty) -> Result<WorkspaceStatus> {
     let mut status = status_of(context, &workspace)?;
     match crate::postbox::waiting_in(context, &workspace) {
         Ok(count) => status.questions_waiting = count,
-        Err(problem) if status.packet.is_none() => {
+        Err(problem) if status.handoff.is_none() => {
             status.diagnostics.push(problem.into_warning("postbox"))
         }
         Err(_) => {}
@@ -117,25 +117,19 @@ pub fn status(context: &Context, _: Empty) -> Result<WorkspaceStatus> {
 
 pub(crate) fn status_of(context: &Context, workspace: &Workspace) -> Result<WorkspaceStatus> {
     let continuity = Continuity::new(context, workspace)?;
-    let (packet, candidates, diagnostics) = match continuity.select()? {
+    let (handoff, candidates, diagnostics) = match continuity.select()? {
         Selection::Active(id) => {
-            let (mut packet, mut diagnostics) =
-                continuity.resume(Some(&id), ResumeOptions::default())?;
-            diagnostics.extend(questions::add_questions(
-                context,
-                workspace,
-                &mut packet,
-                Reach::ThisMachine,
-            ));
-            crate::collab::add_blocking_reasons(context, &mut packet);
-            (Some(packet), Vec::new(), diagnostics)
+            let (task, mut diagnostics) = continuity.resume(Some(&id), ResumeOptions::default())?;
+            let (handoff, warning) = Handoff::gather(context, workspace, task, Reach::ThisMachine);
+            diagnostics.extend(warning);
+            (Some(handoff), Vec::new(), diagnostics)
         }
         Selection::Candidates(candidates) => (None, candidates, workspace.diagnostics()),
     };
     Ok(WorkspaceStatus {
         name: workspace.config.name.clone(),
         workspace_root: workspace.root.clone(),
-        packet,
+        handoff,
         candidates,
         questions_waiting: 0,
         diagnostics,

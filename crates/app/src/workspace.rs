@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use pappra_base::json::Record;
 use pappra_base::{Context, Diagnostic, Result, real_path};
-use pappra_continuity::{CheckpointInput, ResumePacket};
+use pappra_continuity::CheckpointInput;
 use pappra_workspace::discovery::{Candidates, discover};
 use pappra_workspace::init::Choices;
-use pappra_workspace::{Config, Machine, RootState, Whereabouts, Workspace, locate};
+use pappra_workspace::{Config, Machine, RootState, Workspace, WorkspaceLookup, locate};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
@@ -35,11 +35,11 @@ pub struct WorkspaceRoot {
 
 pub fn root(context: &Context, _: Empty) -> Result<WorkspaceRoot> {
     let (state, root, config_path) = match locate(&context.cwd) {
-        Ok(Whereabouts::Found(location)) => {
+        Ok(WorkspaceLookup::Found(location)) => {
             (RootState::Registered, Some(location.root), Some(location.config_path))
         }
-        Ok(Whereabouts::Incomplete(root)) => (RootState::Incomplete, Some(root), None),
-        Ok(Whereabouts::Missing) => (RootState::Missing, None, None),
+        Ok(WorkspaceLookup::Incomplete(root)) => (RootState::Incomplete, Some(root), None),
+        Ok(WorkspaceLookup::Missing) => (RootState::Missing, None, None),
         Err(_) => (RootState::Unavailable, None, None),
     };
     let machine_path = root.as_ref().map(|root| root.join(pappra_workspace::MACHINE_FILE));
@@ -125,7 +125,7 @@ pub(crate) fn exported_schemas() -> Value {
         "machineConfigSchema": file::<Machine>(),
         "initChoicesSchema": file::<Choices>(),
         "checkpointInputSchema": schemars::schema_for!(CheckpointInput),
-        "resumePacketSchema": output::<ResumePacket>(),
+        "resumePacketSchema": output::<crate::Handoff>(),
 
     })
 }

@@ -2,6 +2,7 @@
 //!
 //! Invariant: nothing here knows about Git, workspaces, Node or any particular host.
 
+mod blocker;
 pub mod cache;
 mod caller;
 mod check;
@@ -22,6 +23,7 @@ pub mod secrets;
 pub mod text;
 mod time;
 
+pub use blocker::Blocker;
 pub use caller::{Caller, HostId, HostInfo, KnownHosts};
 pub use check::{Check, CheckStatus, Evidence, EvidenceKind};
 pub use context::{Cancellation, Context, Env, Package};

@@ -2,9 +2,9 @@
 
 use pappra_app::tasks::{self, ResumeRequest, WorkspaceStatus};
 use pappra_app::text::{Page, story};
-use pappra_app::{Empty, Pasteable};
+use pappra_app::{Empty, Handoff, Pasteable};
 use pappra_base::{Diagnostic, Id, Result};
-use pappra_continuity::{ResumePacket, VerificationStatus};
+use pappra_continuity::VerificationStatus;
 use serde::Serialize;
 use serde_json::json;
 
@@ -35,18 +35,18 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     #[derive(Serialize)]
     struct Bare<'a> {
         #[serde(flatten)]
-        packet: &'a ResumePacket,
+        handoff: &'a Handoff,
         diagnostics: &'a [Diagnostic],
     }
     let request =
         ResumeRequest { task_id: args.task, current_session: args.session, full: args.full };
-    let tasks::Resumed { packet, diagnostics, .. } = &tasks::resume(&ui.context, request)?;
+    let tasks::Resumed { handoff, diagnostics, .. } = &tasks::resume(&ui.context, request)?;
     let budget = if args.full { usize::MAX } else { args.budget as usize };
-    ui.show(&Bare { packet, diagnostics }, diagnostics, || {
-        styled(&story::page(packet, &[], &Pasteable::new(&ui.context)), budget)
+    ui.show(&Bare { handoff, diagnostics }, diagnostics, || {
+        styled(&story::page(handoff, &[], &Pasteable::new(&ui.context)), budget)
     });
     let is_clear =
-        packet.execution_allowed && packet.verification_status == VerificationStatus::Current;
+        !handoff.is_blocked() && handoff.task.verification() == VerificationStatus::Current;
     Ok(Exit::from(args.check && !is_clear))
 }
 
@@ -67,9 +67,9 @@ pub fn status(ui: &Ui) -> Result<Exit> {
 
 fn describe(ui: &Ui, status: &WorkspaceStatus) -> String {
     let name = pappra_base::text::one_line(&status.name);
-    let (body, next) = match (&status.packet, status.candidates.first()) {
-        (Some(packet), _) => {
-            let mut page = story::page(packet, &[], &Pasteable::new(&ui.context));
+    let (body, next) = match (&status.handoff, status.candidates.first()) {
+        (Some(handoff), _) => {
+            let mut page = story::page(handoff, &[], &Pasteable::new(&ui.context));
             page.sections.truncate(story::ESSENTIAL_SECTIONS);
             page.rest = None;
             (styled(&page, STATUS_CHARS), "read the whole story with `pappra resume`".into())

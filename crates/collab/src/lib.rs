@@ -17,6 +17,7 @@
 
 mod admission;
 mod attempt;
+mod blockers;
 mod claims;
 mod delegation;
 mod driver;
@@ -31,11 +32,11 @@ pub use admission::{
     Admitted, Card, CardEntry, EntryState, EvidenceLevel, Token, TokenSubject, is_valid,
 };
 pub use attempt::Attempt;
+pub use blockers::{claim_blockers, record_blockers};
 pub use claims::{Claim, Released, claims, release};
 pub use delegation::{ClaimedDelegation, Delegation};
 pub use driver::{Event, RunDriver, Step, WorkerReply, drive};
 pub use goal::{Access, Goal, Phase};
 pub use prepare::{Preparation, Prepared, prepare};
 pub use report::{Finish, History, Outcome, Report, history};
-pub use state::{OpenWork, open_work};
 pub use worker::{Fixture, Worker};

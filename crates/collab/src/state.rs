@@ -1,7 +1,5 @@
 //! A task's `task.json`: every attempt, and how far it has come.
 
-use std::path::Path;
-
 use pappra_base::json::Record;
 use pappra_base::{Digest, Result, Timestamp};
 use schemars::JsonSchema;
@@ -86,24 +84,4 @@ pub struct Namespace {
     pub domain: Identity,
     pub task_root: Identity,
     pub private_dir: Identity,
-}
-
-pub struct OpenWork {
-    pub state_revision: u64,
-    pub attempts: u64,
-    pub claims: u64,
-}
-
-/// What is unfinished according to a `task.json`, if it is one of ours.
-pub fn open_work(record: &Path) -> Option<OpenWork> {
-    let state = TaskState::read(record).ok()??;
-    let held = crate::claims(record.ancestors().nth(3)?).ok()?;
-    let is_ours = |claim: &&crate::Claim| {
-        state.attempts.iter().any(|it| it.prepared.claim_ids.contains(&claim.id))
-    };
-    Some(OpenWork {
-        state_revision: state.state_revision,
-        attempts: state.attempts.iter().filter(|it| it.stage.is_open()).count() as u64,
-        claims: held.iter().filter(is_ours).count() as u64,
-    })
 }

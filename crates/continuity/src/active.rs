@@ -31,6 +31,18 @@ pub enum Selection {
     Candidates(Vec<TaskSummary>),
 }
 
+enum Candidates {
+    Sure(Box<Task>),
+    Unsure(Vec<Task>),
+}
+
+impl Candidates {
+    fn of(mut tasks: Vec<Task>) -> Self {
+        if tasks.len() == 1 { Self::Sure(tasks.remove(0).into()) } else { Self::Unsure(tasks) }
+    }
+}
+
+/// The task that a session works on.
 #[derive(Serialize, Deserialize)]
 struct Binding {
     task: Id,
@@ -43,23 +55,23 @@ impl Record for Binding {
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Checkout {
+struct CheckoutTasks {
     /// By branch; the empty name stands for none.
     defaults: BTreeMap<String, Id>,
     /// Tells the branch that has a default from a later one of its name.
     births: BTreeMap<String, Digest>,
     latest: Option<Id>,
     /// Sessions that work here, oldest first.
-    holders: Vec<Holder>,
+    holders: Vec<SessionTask>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Holder {
+struct SessionTask {
     session: String,
     task: Id,
 }
 
-impl Checkout {
+impl CheckoutTasks {
     /// Under the branch's present name, or one that it had before.
     fn default_on(&self, branch: &str, log: &BranchLog) -> Option<&Id> {
         let is_same = |name: &&str| {
@@ -86,13 +98,13 @@ impl Checkout {
     }
 }
 
-impl Record for Checkout {
+impl Record for CheckoutTasks {
     const SCHEMA: &'static str = "pappra/checkout/1";
 }
 
 /// How strongly a command says that a task is the one.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Claim {
+pub enum Activation {
     /// Binds the session, if there is one.
     Resume,
     /// Also makes it the branch's default.
@@ -104,8 +116,8 @@ pub enum Claim {
 impl Continuity<'_> {
     pub fn select(&self) -> Result<Selection> {
         Ok(match self.candidates()? {
-            (mut tasks, true) => Selection::Active(tasks.remove(0).id),
-            (tasks, false) => Selection::Candidates(
+            Candidates::Sure(task) => Selection::Active(task.id),
+            Candidates::Unsure(tasks) => Selection::Candidates(
                 tasks.iter().map(|task| TaskSummary::new(task, false)).collect(),
             ),
         })
@@ -113,8 +125,10 @@ impl Continuity<'_> {
 
     /// Unless there is none, or several could be meant.
     pub fn active(&self) -> Result<Option<TaskSummary>> {
-        let (tasks, is_sure) = self.candidates()?;
-        Ok(tasks.first().filter(|_| is_sure).map(|task| TaskSummary::new(task, true)))
+        Ok(match self.candidates()? {
+            Candidates::Sure(task) => Some(TaskSummary::new(&task, true)),
+            Candidates::Unsure(_) => None,
+        })
     }
 
     /// The named task, or the active one.
@@ -125,8 +139,8 @@ impl Continuity<'_> {
                     .hint("list the tasks with `pappra task list --all`")
             }),
             None => match self.candidates()? {
-                (mut tasks, true) => Ok(tasks.remove(0)),
-                (tasks, false) => Err(undecided(&tasks)),
+                Candidates::Sure(task) => Ok(*task),
+                Candidates::Unsure(tasks) => Err(undecided(&tasks)),
             },
         };
         task.map_err(|problem| match self.tasks_elsewhere() {
@@ -135,46 +149,55 @@ impl Continuity<'_> {
         })
     }
 
-    /// The tasks that could be meant, and whether the first one surely is.
-    fn candidates(&self) -> Result<(Vec<Task>, bool)> {
-        let open = |id: &Id| Ok::<_, Error>(self.store.load(id)?.filter(|task| !task.closed));
+    fn candidates(&self) -> Result<Candidates> {
         let binding = self.binding()?;
-        if let Some(task) =
-            binding.as_ref().map(|binding| open(&binding.task)).transpose()?.flatten()
+        if let Some(binding) = &binding
+            && let Some(task) = self.open_task(&binding.task)?
         {
-            return Ok((vec![task], true));
+            return Ok(Candidates::Sure(task.into()));
         }
-        let checkout = self.checkout()?;
-        let default = checkout.as_ref().and_then(|checkout| self.default_of(checkout));
+        let checkout = self.checkout()?.unwrap_or_default();
+        let default = self.default_of(&checkout);
         // After its own task is closed, a session must not fall into someone else's.
-        if let Some(default) =
-            default.filter(|_| binding.is_none()).map(open).transpose()?.flatten()
+        if binding.is_none()
+            && let Some(default) = default
+            && let Some(task) = self.open_task(default)?
         {
-            let mut tasks = vec![default];
-            for holder in checkout.iter().flat_map(|checkout| checkout.holders.iter().rev()) {
-                let has_ended = || {
-                    self.workspace
-                        .session(&holder.session)
-                        .is_some_and(|session| session.state == SessionState::Ended)
-                };
-                if tasks.iter().all(|task| task.id != holder.task) && !has_ended() {
-                    tasks.extend(
-                        open(&holder.task)?.filter(|task| task.updated_at.age() < limits::HELD_FOR),
-                    );
-                }
-            }
-            let is_sure = tasks.len() == 1;
-            return Ok((tasks, is_sure));
+            return Ok(Candidates::of(self.with_other_sessions_tasks(task, &checkout)?));
         }
         let mut tasks = self.recent_open_tasks()?;
-        if tasks.iter().any(|task| !task.is_idle()) {
-            tasks.retain(|task| !task.is_idle());
+        if tasks.iter().any(|task| !self.is_idle(task)) {
+            tasks.retain(|task| !self.is_idle(task));
         }
-        let is_sure = tasks.len() == 1 && default.is_none() && binding.is_none();
-        Ok((tasks, is_sure))
+        let is_first_use = default.is_none() && binding.is_none();
+        Ok(if is_first_use { Candidates::of(tasks) } else { Candidates::Unsure(tasks) })
     }
 
-    fn default_of<'c>(&self, checkout: &'c Checkout) -> Option<&'c Id> {
+    fn open_task(&self, id: &Id) -> Result<Option<Task>> {
+        Ok(self.store.load(id)?.filter(|task| !task.closed))
+    }
+
+    /// The default, and the tasks of the sessions that may still be working in this checkout.
+    fn with_other_sessions_tasks(
+        &self,
+        default: Task,
+        checkout: &CheckoutTasks,
+    ) -> Result<Vec<Task>> {
+        let mut tasks = vec![default];
+        for SessionTask { session, task } in checkout.holders.iter().rev() {
+            if tasks.iter().any(|known| known.id == *task)
+                || self.workspace.session(session).is_some_and(|it| it.state == SessionState::Ended)
+            {
+                continue;
+            }
+            let is_recent =
+                |task: &Task| self.context.now().since(task.updated_at) < limits::HELD_FOR;
+            tasks.extend(self.open_task(task)?.filter(is_recent));
+        }
+        Ok(tasks)
+    }
+
+    fn default_of<'c>(&self, checkout: &'c CheckoutTasks) -> Option<&'c Id> {
         let only_one =
             checkout.defaults.values().all(|task| Some(task) == checkout.latest.as_ref());
         if only_one {
@@ -216,24 +239,24 @@ impl Continuity<'_> {
         Ok(tasks)
     }
 
-    pub(crate) fn claim(&self, writer: &Writer, task: &Id, claim: Claim) -> Result<()> {
+    pub(crate) fn activate(&self, writer: &Writer, task: &Id, claim: Activation) -> Result<()> {
         let stored = self.checkout()?.unwrap_or_default();
         let mut checkout = stored.clone();
-        if claim == Claim::Use {
+        if claim == Activation::Use {
             checkout.holders.clear();
         }
         if let Some(session) = &self.caller.session {
             if !self.is_bound_to(task) {
                 writer.put(
                     &binding_path(session),
-                    &Binding { task: task.clone(), at: Timestamp::now() }.to_bytes(),
+                    &Binding { task: task.clone(), at: self.context.now() }.to_bytes(),
                 )?;
             }
             checkout.holders.retain(|holder| holder.session != *session);
-            checkout.holders.push(Holder { session: session.clone(), task: task.clone() });
+            checkout.holders.push(SessionTask { session: session.clone(), task: task.clone() });
             checkout.holders.drain(..checkout.holders.len().saturating_sub(REMEMBERED_HOLDERS));
         }
-        if claim != Claim::Resume {
+        if claim != Activation::Resume {
             let branch = self.branch();
             let birth = self.git().and_then(|git| git.dirs.branch_log(&branch).birth);
             checkout.set_default(branch, birth, task);
@@ -251,18 +274,18 @@ impl Continuity<'_> {
         let holders = self.checkout()?.unwrap_or_default().holders;
         let ended = holders.iter().filter_map(|holder| {
             let session = self.workspace.session(&holder.session)?;
-            let has_just_ended =
-                session.state == SessionState::Ended && session.observed_at.age() < SUCCESSION;
+            let has_just_ended = session.state == SessionState::Ended
+                && self.context.now().since(session.observed_at) < SUCCESSION;
             (has_just_ended && Some(session.host) == self.caller.host)
                 .then_some((session.observed_at, &holder.task))
         });
         let Some((_, task)) = ended.max() else { return Ok(()) };
-        let is_open = self.store.load(task)?.is_some_and(|it| !it.closed);
-        let (candidates, is_sure) = self.candidates()?;
-        if !is_open || is_sure && candidates[0].id == *task {
+        let is_active =
+            matches!(self.candidates()?, Candidates::Sure(active) if active.id == *task);
+        if is_active || self.open_task(task)?.is_none() {
             return Ok(());
         }
-        self.store.write(|writer| self.claim(writer, task, Claim::Resume))
+        self.store.write(|writer| self.activate(writer, task, Activation::Resume))
     }
 
     pub(crate) fn is_bound_to(&self, task: &Id) -> bool {
@@ -270,7 +293,7 @@ impl Continuity<'_> {
     }
 
     /// A copy in the checkout is the newer one: any write to the store first takes those over.
-    fn checkout(&self) -> Result<Option<Checkout>> {
+    fn checkout(&self) -> Result<Option<CheckoutTasks>> {
         Ok(self.store.copies(self.checkout_path())?.pop())
     }
 

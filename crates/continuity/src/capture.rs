@@ -8,8 +8,8 @@ use pappra_workspace::config::RepositoryPath;
 use pappra_workspace::{Repository, Workspace};
 use rayon::prelude::*;
 
-use crate::present::ScannedRepository;
 use crate::revision::{CaptureStatus, RepositoryScope, RepositoryState};
+use crate::scanned::ScannedRepository;
 use crate::store::{Writer, blob_path};
 use crate::work::{self, LeftOut, LeftOutReason};
 use crate::{file_kind, limits};
@@ -93,7 +93,7 @@ pub fn capture(
         .into_iter()
         .chain(work_list(tree).filter(|list| !is_stored(Digest::of(list))));
     let mut blobs: Vec<_> = lists.map(|bytes| (Digest::of(&bytes).hex(), bytes)).collect();
-    let mut contents = Contents {
+    let mut contents = ContentCollector {
         tree,
         git: Git::open(context, &tree.root),
         writer,
@@ -177,7 +177,7 @@ fn work_list(tree: &WorkingTree) -> Option<Vec<u8>> {
 }
 
 /// Gathers uncommitted content within the limits.
-struct Contents<'a> {
+struct ContentCollector<'a> {
     tree: &'a WorkingTree,
     git: Option<Git<'a>>,
     writer: &'a Writer<'a>,
@@ -185,7 +185,7 @@ struct Contents<'a> {
     bytes: u64,
 }
 
-impl Contents<'_> {
+impl ContentCollector<'_> {
     /// The bytes to store, or `None` if they already are.
     fn take(
         &mut self,

@@ -10,8 +10,8 @@ use pappra_workspace::{NestedKind, Repository};
 use serde::{Deserialize, Serialize};
 
 use crate::drift::Changes;
-use crate::note::{LiveNote, StaleCitation};
-use crate::present::Present;
+use crate::note::{CurrentNote, StaleCitation};
+use crate::scanned::ScannedWorkspace;
 use crate::{limits, work};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,14 +32,14 @@ impl Citation {
 }
 
 pub struct Citations<'a> {
-    present: &'a Present,
+    present: &'a ScannedWorkspace,
     /// Paths in a note may be relative to either.
     bases: [&'a Path; 2],
     digests: HashMap<(&'a Id, &'a str), Option<ContentId>>,
 }
 
 impl<'a> Citations<'a> {
-    pub fn new(present: &'a Present, root: &'a Path, cwd: &'a Path) -> Self {
+    pub fn new(present: &'a ScannedWorkspace, root: &'a Path, cwd: &'a Path) -> Self {
         Self { present, bases: [root, cwd], digests: HashMap::new() }
     }
 
@@ -115,7 +115,7 @@ impl<'a> Citations<'a> {
     }
 
     /// Why a note is stale, given also what was [`Self::discover`]ed about it.
-    pub fn stale(&mut self, live: &'a LiveNote, changes: &Changes) -> Vec<StaleCitation> {
+    pub fn stale(&mut self, live: &'a CurrentNote, changes: &Changes) -> Vec<StaleCitation> {
         let stored: Vec<_> = live.cites().iter().filter_map(|cite| self.moved_on(cite)).collect();
         let discovered = self.discover(live, changes).into_iter().filter_map(|then| {
             let digest =
@@ -140,9 +140,10 @@ impl<'a> Citations<'a> {
             (None, Some(_)) => ChangeKind::Renamed,
             (None, None) => ChangeKind::Deleted,
         };
-        let renamed_to = renamed
-            .filter(|_| change == ChangeKind::Renamed)
-            .map(|change| repository.shown_path(&change.path));
+        let renamed_to = match (change, renamed) {
+            (ChangeKind::Renamed, Some(renamed)) => Some(repository.shown_path(&renamed.path)),
+            _ => None,
+        };
         Some(StaleCitation {
             path: repository.shown_path(&now.path),
             symbol: now.symbol,
@@ -152,14 +153,14 @@ impl<'a> Citations<'a> {
     }
 
     /// Citations that the note does not hold yet, as they were at the last checkpoint.
-    pub fn discover(&self, live: &LiveNote, changes: &Changes) -> Vec<Citation> {
+    pub fn discover(&self, live: &CurrentNote, changes: &Changes) -> Vec<Citation> {
         let mut cites = self.discover_paths(live, changes);
         cites.extend(discover_symbols(live, changes));
         cites
     }
 
     /// Only a note from beta.10 has any: its paths were not looked up when it was written.
-    pub fn discover_paths(&self, live: &LiveNote, changes: &Changes) -> Vec<Citation> {
+    pub fn discover_paths(&self, live: &CurrentNote, changes: &Changes) -> Vec<Citation> {
         if live.note.cites.is_some() {
             return Vec::new();
         }
@@ -183,7 +184,7 @@ impl<'a> Citations<'a> {
 }
 
 /// Finding a symbol by name needs an index, but telling whether a note names one that changed does not.
-fn discover_symbols(live: &LiveNote, changes: &Changes) -> Vec<Citation> {
+fn discover_symbols(live: &CurrentNote, changes: &Changes) -> Vec<Citation> {
     let mut outdated = changes.outdated_symbols().peekable();
     let names = if outdated.peek().is_some() { cite::symbols(&live.note.text) } else { Vec::new() };
     if names.is_empty() {
@@ -248,5 +249,6 @@ fn directory_digest<'f>(
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
+    let first = items.next()?;
+    items.next().is_none().then_some(first)
 }

@@ -90,12 +90,12 @@ pub fn append_data(stream: &mut Vec<u8>, data: &[u8]) {
 }
 
 /// The repository with an index and new objects of its own, which are gone when this is dropped.
-pub struct Scratch<'a> {
+pub struct ScratchRepository<'a> {
     pub git: UserGit<'a>,
     dir: TempDir,
 }
 
-impl<'a> Scratch<'a> {
+impl<'a> ScratchRepository<'a> {
     pub fn new(UserGit(git): &UserGit<'a>, dirs: &GitDirs) -> Result<Self> {
         let parent = dirs.common.join("pappra/scratch");
         files::create_dirs(&parent, Access::Private)?;

@@ -13,14 +13,14 @@ mod drift;
 mod file_kind;
 mod git;
 mod limits;
-mod lineage;
 mod note;
-mod present;
 mod prune;
 pub mod reminder;
 mod restore;
 mod resume;
 mod revision;
+mod revision_graph;
+mod scanned;
 mod store;
 mod task;
 mod tasks;
@@ -29,15 +29,16 @@ mod validation;
 mod work;
 
 pub use active::Selection;
-pub use checkpoint::{CheckpointInput, CheckpointResult};
+pub use checkpoint::{CheckpointInput, CheckpointResult, NotesByKind};
 pub use drift::{CodeDrift, CommitDrift, DriftStatus, FileDrift, RepositoryDrift};
 pub use note::{NoteKind, NoteView, StaleCitation};
 pub use prune::{PruneRequest, Pruned};
 pub use restore::{RestoreRequest, Restored, RestoredFile, RevisionName};
 pub use resume::{
-    ArtifactStatus, AskedQuestion, BlockingReason, ResumeOptions, ResumePacket, VerificationStatus,
+    ArtifactCheck, ArtifactStatus, AuthorSession, CheckpointRef, Dormancy, ResumeOptions,
+    TaskReport, VerificationStatus,
 };
-pub use revision::{Completeness, Event, Harness, NativeRef, ValidationResult};
+pub use revision::{Completeness, DeclaredValidation, Event, NativeRef, ValidationResult};
 pub use tasks::{LogEntry, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary};
 pub use travel::{Delivery, PullRequest, Pulled, PushRequest, Pushed};
 pub use validation::{Freshness, ValidateRequest, Validated, ValidationState};

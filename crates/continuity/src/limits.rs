@@ -18,8 +18,8 @@ pub const CAPTURED_FILES: usize = 2000;
 pub const RESTORED_BYTES: u64 = 1024 * MIB;
 
 /// What one ref on a remote may hold. Each file in it is held to [`CAPTURED_FILE_BYTES`].
-pub const PARCEL_BYTES: u64 = 128 * MIB;
-pub const PARCEL_FILES: usize = 10_000;
+pub const REF_BYTES: u64 = 128 * MIB;
+pub const REF_FILES: usize = 10_000;
 pub const REMOTE_REFS: usize = 10_000;
 pub const PULLED_REPOSITORIES: usize = 256;
 pub const PULLED_NUMBER: u32 = 1_000_000;

@@ -58,17 +58,17 @@ impl Note {
 
 /// A note that stands, with where it came from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct LiveNote {
+pub struct CurrentNote {
     pub note: Note,
     pub author: Caller,
     pub revision: u32,
     pub created_at_millis: i64,
     /// The session whose checkpoints keep the citations current: the author, or who last
     /// confirmed the note. Nobody, once the note has been flagged.
-    pub keeper: Option<String>,
+    pub vouched_by: Option<String>,
 }
 
-impl LiveNote {
+impl CurrentNote {
     pub fn cites(&self) -> &[Citation] {
         self.note.cites.as_deref().unwrap_or_default()
     }

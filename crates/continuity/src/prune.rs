@@ -83,7 +83,7 @@ impl Continuity<'_> {
         for id in self.store.task_ids()? {
             let Some(task) = self.store.load(&id)? else { continue };
             let is_chosen = if request.task_ids.is_empty() {
-                task.updated_at.age() >= age
+                self.context.now().since(task.updated_at) >= age
             } else {
                 request.task_ids.contains(&id)
             };

@@ -71,9 +71,9 @@ pub struct NoteEdits {
     pub replaces_next_actions: bool,
     pub retracted: Vec<NoteId>,
     /// Notes that the author vouches for, with their citations as they are now.
-    pub confirmed: Vec<Cited>,
+    pub confirmed: Vec<NoteCitations>,
     /// Citations of earlier notes that showed only when what they name changed.
-    pub discovered: Vec<Cited>,
+    pub discovered: Vec<NoteCitations>,
     /// Cited paths that differed at this moment, as they now are.
     pub seen: Vec<Citation>,
     /// Notes that a resume has shown as stale since the last checkpoint.
@@ -81,7 +81,7 @@ pub struct NoteEdits {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Cited {
+pub struct NoteCitations {
     pub id: NoteId,
     pub cites: Vec<Citation>,
 }

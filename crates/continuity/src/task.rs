@@ -6,16 +6,15 @@ use std::path::PathBuf;
 use pappra_base::{Caller, Diagnostic, Digest, Id, Timestamp, Uuid};
 use serde::{Deserialize, Serialize};
 
-use crate::limits;
-use crate::lineage::Lineage;
-use crate::note::{LiveNote, NoteId, NoteKind};
+use crate::note::{CurrentNote, NoteId, NoteKind};
 use crate::revision::{Completeness, Event, NoteEdits, Revision, Snapshot};
+use crate::revision_graph::RevisionGraph;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub id: Id,
     pub objective: String,
-    pub notes: Vec<LiveNote>,
+    pub notes: Vec<CurrentNote>,
     pub updated_at: Timestamp,
     pub closed: bool,
     /// Who wrote last. `None` once a person has taken the task from them.
@@ -47,7 +46,7 @@ pub struct Checkpoint {
 }
 
 /// A revision and the file that it was read from.
-pub struct Stored {
+pub struct StoredRevision {
     pub path: PathBuf,
     /// The original's, also in a copy.
     pub digest: Digest,
@@ -56,7 +55,7 @@ pub struct Stored {
     pub revision: Revision,
 }
 
-impl Stored {
+impl StoredRevision {
     /// `None` unless it recorded the code.
     pub fn checkpoint(&self) -> Option<Checkpoint> {
         let revision = &self.revision;
@@ -100,8 +99,8 @@ impl Task {
     }
 
     /// `history` is oldest first.
-    pub fn fold(id: Id, history: &[Stored]) -> Self {
-        let (mut task, lineage) = (Self::empty(id), Lineage::new(history));
+    pub fn fold(id: Id, history: &[StoredRevision]) -> Self {
+        let (mut task, lineage) = (Self::empty(id), RevisionGraph::new(history));
         for (at, stored) in history.iter().enumerate() {
             let follows_all = task.heads.iter().all(|head| stored.revision.parents.contains(head));
             let unseen = if follows_all { Vec::new() } else { lineage.unseen_by(at) };
@@ -122,13 +121,13 @@ impl Task {
     }
 
     /// Adds a revision that follows all the others.
-    pub fn apply(&mut self, stored: &Stored) {
+    pub fn apply(&mut self, stored: &StoredRevision) {
         self.step(stored, &HashSet::new());
         self.sides.clear();
     }
 
     /// A revision does not replace next actions that its author never saw.
-    fn step(&mut self, stored: &Stored, unseen: &HashSet<&NoteId>) {
+    fn step(&mut self, stored: &StoredRevision, unseen: &HashSet<&NoteId>) {
         let revision = &stored.revision;
         if stored.is_copy {
             self.adopt_masked_ids(&revision.edits);
@@ -178,26 +177,28 @@ impl Task {
 
         for live in &mut self.notes {
             if flagged.contains(&live.note.id) {
-                live.keeper = None;
+                live.vouched_by = None;
             }
             if let Some(found) = discovered.iter().find(|found| found.id == live.note.id) {
                 live.note.cites.get_or_insert_default().extend(found.cites.iter().cloned());
             }
             for cite in live.note.cites.iter_mut().flatten() {
                 match seen.iter().find(|now| now.names_same_as(cite) && now.digest != cite.digest) {
-                    // Its keeper has seen the change and left the note standing. A path that is gone is never excused.
+                    // The session that vouches for the note saw the change and kept the note. A deleted path still counts.
                     Some(now)
-                        if session.is_some() && live.keeper == *session && now.digest.is_some() =>
+                        if session.is_some()
+                            && live.vouched_by == *session
+                            && now.digest.is_some() =>
                     {
                         cite.digest = now.digest
                     }
-                    Some(_) if live.keeper != *session => live.keeper = None,
+                    Some(_) if live.vouched_by != *session => live.vouched_by = None,
                     _ => {}
                 }
             }
             if let Some(vouched) = confirmed.iter().find(|vouched| vouched.id == live.note.id) {
                 live.note.cites = Some(vouched.cites.clone());
-                live.keeper = session.clone();
+                live.vouched_by = session.clone();
             }
         }
 
@@ -208,13 +209,13 @@ impl Task {
                 .find(|live| live.note.id == note.id && live.note.text == note.text)
             {
                 // Saying it again confirms it.
-                Some(live) => (live.note, live.keeper) = (note.clone(), session.clone()),
-                None => self.notes.push(LiveNote {
+                Some(live) => (live.note, live.vouched_by) = (note.clone(), session.clone()),
+                None => self.notes.push(CurrentNote {
                     note: note.clone(),
                     author: revision.author.clone(),
                     revision: revision.number,
                     created_at_millis: revision.created_at.millis(),
-                    keeper: session.clone(),
+                    vouched_by: session.clone(),
                 }),
             }
         }
@@ -229,7 +230,7 @@ impl Task {
     }
 
     pub fn completeness(&self) -> Completeness {
-        let tells_of_work = |live: &LiveNote| {
+        let tells_of_work = |live: &CurrentNote| {
             matches!(
                 live.note.kind,
                 NoteKind::Decision | NoteKind::Attempted | NoteKind::NextAction
@@ -242,10 +243,6 @@ impl Task {
         } else {
             Completeness::Partial
         }
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.updated_at.age() > limits::DORMANT_AFTER
     }
 
     /// The branch of the first repository at the last checkpoint.

@@ -6,10 +6,10 @@ use pappra_base::{Caller, Diagnostic, Digest, Error, Id, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::active::{Claim, Selection};
+use crate::active::{Activation, Selection};
 use crate::note::{NoteId, NoteKind};
 use crate::revision::{Artifact, Event, RepositoryState};
-use crate::task::{Stored, Task};
+use crate::task::{StoredRevision, Task};
 use crate::{Continuity, NoteView};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -136,7 +136,7 @@ impl Continuity<'_> {
 
     pub fn show(&self, named: Option<&Id>) -> Result<TaskDetail> {
         let task = self.task(named)?;
-        let present = self.present(task.checkpoint.as_ref());
+        let present = self.scan(task.checkpoint.as_ref());
         let changes = task
             .checkpoint
             .as_ref()
@@ -150,7 +150,7 @@ impl Continuity<'_> {
     pub fn log(&self, named: Option<&Id>, limit: usize) -> Result<TaskLog> {
         let task_id = self.task(named)?.id;
         let history = self.store.history(&task_id)?;
-        let entry = |Stored { digest, revision, .. }| {
+        let entry = |StoredRevision { digest, revision, .. }| {
             let (repositories, artifacts) = revision
                 .snapshot
                 .map(|snapshot| (snapshot.repositories, snapshot.artifacts))
@@ -191,7 +191,7 @@ impl Continuity<'_> {
             return Err(Error::conflict("task_closed", format!("`{id}` is closed"))
                 .hint(format!("open it again with `pappra task take {id}`")));
         }
-        self.store.write(|writer| self.claim(writer, id, Claim::Use))?;
+        self.store.write(|writer| self.activate(writer, id, Activation::Use))?;
         Ok(TaskChange {
             task: TaskSummary::new(&task, true),
             took_over_from: None,
@@ -216,7 +216,7 @@ impl Continuity<'_> {
                 return Ok((open.task().clone(), None));
             }
             if event == Event::Take {
-                self.claim(writer, &id, Claim::Use)?;
+                self.activate(writer, &id, Activation::Use)?;
             }
             let revision = self.next_revision(open.task(), event);
             let took_over_from = revision.took_over_from.clone();

@@ -16,13 +16,13 @@ use serde::{Deserialize, Serialize};
 use crate::revision::RepositoryState;
 
 #[derive(Default)]
-pub struct Work {
+pub struct SavedWork {
     pub files: Vec<Uncommitted>,
     /// What can be had of the versions that the files name.
     pub contents: HashMap<ContentId, Vec<u8>>,
 }
 
-impl Work {
+impl SavedWork {
     /// Gives the files the line endings that Git would give them in this checkout.
     pub fn convert(&mut self, conversions: &Conversions, from: LineEndings, format: ObjectFormat) {
         for file in &mut self.files {

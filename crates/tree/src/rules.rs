@@ -11,8 +11,8 @@ use pappra_base::{files, limits};
 pub(crate) const RULE_FILE_BYTES: u64 = 100 * limits::MIB;
 
 /// The ignore files of one directory, above those of its parents.
-pub(crate) struct Rules<'a> {
-    parent: Option<&'a Rules<'a>>,
+pub(crate) struct IgnoreRules<'a> {
+    parent: Option<&'a IgnoreRules<'a>>,
     /// What the patterns are relative to: empty, or a directory and a slash.
     prefix: String,
     files: Vec<PathBuf>,
@@ -20,7 +20,7 @@ pub(crate) struct Rules<'a> {
     compiled: OnceLock<Search>,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> IgnoreRules<'a> {
     pub fn root(files: Vec<PathBuf>, ignore_case: bool) -> Self {
         Self { parent: None, prefix: String::new(), files, ignore_case, compiled: OnceLock::new() }
     }

@@ -13,10 +13,12 @@ use serde::{Deserialize, Serialize};
 use crate::conversion::Conversions;
 use crate::git::{IndexEntry, Settings};
 use crate::manifest::{self, Chunk};
-use crate::rules::Rules;
-use crate::stamp::Root;
-use crate::uncommitted::{self, Staged};
-use crate::walk::{self, ATTRIBUTES_FILE, Dir, IGNORE_FILE, Known, RuleFile, Tracked, Walk};
+use crate::rules::IgnoreRules;
+use crate::stamp::StatRoot;
+use crate::uncommitted::{self, StagedChanges};
+use crate::walk::{
+    self, ATTRIBUTES_FILE, Dir, EarlierListing, IGNORE_FILE, RuleFile, Tracked, Walk,
+};
 use crate::{
     ContentId, File, Git, GitDirs, GitState, Head, Mode, ObjectFormat, ScanOptions, Stamp,
     Uncommitted, WorkingTree,
@@ -41,7 +43,7 @@ impl WorkingTree {
         let scan = Scan {
             context,
             path: root,
-            root: Root::open(root).at("read", root)?,
+            root: StatRoot::open(root).at("read", root)?,
             clock: SystemTime::now(),
             settings,
             excludes: &excludes,
@@ -59,7 +61,7 @@ impl WorkingTree {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct State {
+pub(crate) struct ScanState {
     /// Of all besides the files that decides what is listed. `None` if that had not settled.
     rules_key: Option<Digest>,
     /// Of HEAD and the index file's stamp. `None` if that had not settled, or the scan was cut short.
@@ -70,7 +72,7 @@ pub(crate) struct State {
     #[serde(skip)]
     pub dirs: Vec<Dir>,
     pub files: Vec<File>,
-    staged: Staged,
+    staged: StagedChanges,
     pub uncommitted: Vec<Uncommitted>,
     pub chunks: Vec<Chunk>,
 }
@@ -78,7 +80,7 @@ pub(crate) struct State {
 pub(crate) struct Scan<'a> {
     pub context: &'a Context,
     pub path: &'a Path,
-    pub root: Root,
+    pub root: StatRoot,
     pub clock: SystemTime,
     pub settings: Settings,
     excludes: &'a [RelPath],
@@ -86,13 +88,13 @@ pub(crate) struct Scan<'a> {
 }
 
 impl Scan<'_> {
-    fn with_git(&self, git: &Git) -> Result<(Head, State)> {
+    fn with_git(&self, git: &Git) -> Result<(Head, ScanState)> {
         let head = git.head()?;
         let state = self.run(Some((git, head.commit)))?;
         Ok((head, state))
     }
 
-    fn run(&self, git: Option<(&Git, Option<ContentId>)>) -> Result<State> {
+    fn run(&self, git: Option<(&Git, Option<ContentId>)>) -> Result<ScanState> {
         let settings = &self.settings;
         let Settings { format, ignore_case, exclude_files, attribute_files, .. } = settings;
         let rule_files = [&exclude_files[..], attribute_files].concat();
@@ -114,24 +116,24 @@ impl Scan<'_> {
         let tracked_paths = if same_git { old.tracked_paths } else { Some(tracked_paths(&index)) };
         let on_disk = old.files.iter().filter(|file| !file.sparse).map(|file| file.path.as_str());
         let known = if same_rules && old.tracked_paths == tracked_paths {
-            Known::new(&old.dirs, on_disk)
+            EarlierListing::new(&old.dirs, on_disk)
         } else {
-            Known::default()
+            EarlierListing::default()
         };
         let Self { context, path, clock, excludes, .. } = *self;
         let tracked = Tracked::new(&index, *ignore_case);
         let root = &self.root;
         let walk = Walk { context, path, root, clock, tracked, settings, excludes, known };
-        let listing = walk.run(&Rules::root(exclude_files.clone(), *ignore_case))?;
+        let listing = walk.run(&IgnoreRules::root(exclude_files.clone(), *ignore_case))?;
 
         let files = self.identify_all(listing.files, &old.files, &index);
-        let mut state = State {
+        let mut state = ScanState {
             rules_key,
             tracked_paths,
             format: *format,
             dirs: listing.dirs,
             files,
-            ..State::default()
+            ..ScanState::default()
         };
         let finished = context.check().and_then(|()| {
             if let Some((git, head)) = git {
@@ -190,7 +192,7 @@ impl Scan<'_> {
     }
 
     /// The last scan's state without the stamps that the disk no longer bears out, and whether all still hold.
-    fn recall(&self) -> Option<(State, bool)> {
+    fn recall(&self) -> Option<(ScanState, bool)> {
         let bytes = cache::read(&self.cache_file("tree-v2")?)?;
         let (mut dirs, rest) = cache::decode::<Vec<Dir>>(&bytes)?;
         let holds = |path: &str, stamp: &mut Option<Stamp>| {
@@ -220,7 +222,7 @@ impl Scan<'_> {
         };
         let is_large = bytes.len() >= PARALLEL_FROM_BYTES;
         let check_files = || {
-            let (mut state, _) = cache::decode::<State>(rest)?;
+            let (mut state, _) = cache::decode::<ScanState>(rest)?;
             Some((all_hold(&mut state.files, is_large, file_holds), state))
         };
         let mut check_dirs = || all_hold(&mut dirs, is_large, dir_holds);
@@ -230,7 +232,7 @@ impl Scan<'_> {
         } else {
             (check_files(), check_dirs())
         };
-        files.map(|(files_hold, state)| (State { dirs, ..state }, files_hold && dirs_hold))
+        files.map(|(files_hold, state)| (ScanState { dirs, ..state }, files_hold && dirs_hold))
     }
 }
 

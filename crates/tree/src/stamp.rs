@@ -91,10 +91,10 @@ pub(crate) struct Stat {
 
 /// Stats paths below one directory, without following a final symlink.
 #[cfg(unix)]
-pub(crate) struct Root(std::fs::File);
+pub(crate) struct StatRoot(std::fs::File);
 
 #[cfg(unix)]
-impl Root {
+impl StatRoot {
     pub fn open(dir: &Path) -> io::Result<Self> {
         std::fs::File::open(dir).map(Self)
     }
@@ -123,10 +123,10 @@ impl Root {
 }
 
 #[cfg(not(unix))]
-pub(crate) struct Root(std::path::PathBuf);
+pub(crate) struct StatRoot(std::path::PathBuf);
 
 #[cfg(not(unix))]
-impl Root {
+impl StatRoot {
     pub fn open(dir: &Path) -> io::Result<Self> {
         dir.metadata().map(|_| Self(dir.into()))
     }

@@ -57,12 +57,12 @@ impl Uncommitted {
 
 /// What HEAD holds for each path that the index has otherwise. Reading HEAD's trees is slow, so this is cached.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Staged {
+pub(crate) struct StagedChanges {
     key: Option<Digest>,
     heads: BTreeMap<String, Option<Version>>,
 }
 
-impl Staged {
+impl StagedChanges {
     pub fn refresh(self, git: &Git, head: Option<ContentId>, index: &[IndexEntry]) -> Result<Self> {
         let mut facts = format!("{head:?}").into_bytes();
         for entry in index {
@@ -87,7 +87,7 @@ impl Staged {
 
 /// What the list of uncommitted files is made from.
 pub(crate) struct Sources<'a> {
-    pub staged: &'a Staged,
+    pub staged: &'a StagedChanges,
     pub index: &'a [IndexEntry],
     pub files: &'a [File],
     /// Tracked files that Git calls modified, even if they have the id that is staged.

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{IndexEntry, Settings};
-use crate::rules::Rules;
-use crate::stamp::Root;
+use crate::rules::IgnoreRules;
+use crate::stamp::StatRoot;
 use crate::{GitDirs, Mode, Stamp};
 
 pub(crate) const IGNORE_FILE: &str = ".gitignore";
@@ -29,7 +29,7 @@ pub(crate) struct Dir {
     pub attributes_file: RuleFile,
     /// Entered only for its tracked files; nothing can re-include the others.
     ignored: bool,
-    pub gap: Option<Gap>,
+    pub gap: Option<ListingGap>,
 }
 
 /// A directory's `.gitignore` or `.gitattributes`, which count even if they are ignored.
@@ -42,7 +42,7 @@ pub(crate) enum RuleFile {
 
 /// Why a listing is not the whole directory.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Gap {
+pub(crate) enum ListingGap {
     NestedRepository,
     Unreadable,
     NameNotUtf8,
@@ -57,21 +57,21 @@ pub(crate) struct Listing {
 
 /// An earlier listing, by directory.
 #[derive(Default)]
-pub(crate) struct Known<'a>(HashMap<&'a str, KnownDir<'a>>);
+pub(crate) struct EarlierListing<'a>(HashMap<&'a str, EarlierDir<'a>>);
 
-struct KnownDir<'a> {
+struct EarlierDir<'a> {
     dir: &'a Dir,
     files: Vec<&'a str>,
     subdirs: Vec<&'a str>,
 }
 
-impl<'a> Known<'a> {
+impl<'a> EarlierListing<'a> {
     pub fn new(dirs: &'a [Dir], files: impl Iterator<Item = &'a str>) -> Self {
         let parent = |path: &'a str| path.rsplit_once('/').map_or("", |(parent, _)| parent);
         let mut known: HashMap<_, _> = dirs
             .iter()
             .map(|dir| {
-                (dir.path.as_str(), KnownDir { dir, files: Vec::new(), subdirs: Vec::new() })
+                (dir.path.as_str(), EarlierDir { dir, files: Vec::new(), subdirs: Vec::new() })
             })
             .collect();
         for dir in dirs.iter().filter(|dir| !dir.path.is_empty()) {
@@ -87,24 +87,24 @@ impl<'a> Known<'a> {
 pub(crate) struct Walk<'a> {
     pub context: &'a Context,
     pub path: &'a Path,
-    pub root: &'a Root,
+    pub root: &'a StatRoot,
     pub clock: SystemTime,
     pub tracked: Tracked<'a>,
     pub settings: &'a Settings,
     pub excludes: &'a [RelPath],
     /// Its stamps must have been checked against the disk.
-    pub known: Known<'a>,
+    pub known: EarlierListing<'a>,
 }
 
 impl Walk<'_> {
-    pub fn run(&self, rules: &Rules) -> Result<Listing> {
-        self.visit("", Inherited { rules, ignored: false, rules_changed: false })
+    pub fn run(&self, rules: &IgnoreRules) -> Result<Listing> {
+        self.visit("", InheritedRules { rules, ignored: false, rules_changed: false })
     }
 
-    fn visit(&self, path: &str, inherited: Inherited) -> Result<Listing> {
+    fn visit(&self, path: &str, inherited: InheritedRules) -> Result<Listing> {
         self.context.check()?;
         let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
-        let known = self.known.0.get(path).filter(|_| !inherited.rules_changed);
+        let known = if inherited.rules_changed { None } else { self.known.0.get(path) };
         let unchanged = known.filter(|known| known.dir.stamp.is_some());
 
         let ignore_file = unchanged.map_or_else(
@@ -120,7 +120,7 @@ impl Walk<'_> {
             Some(known) => known.dir.ignored,
             None => !path.is_empty() && self.is_ignored(path, true, inherited),
         };
-        let here = Inherited { rules, ignored, rules_changed };
+        let here = InheritedRules { rules, ignored, rules_changed };
 
         let (dir, files, subdirs) = match unchanged {
             Some(known) => (known.dir.clone(), owned(&known.files), owned(&known.subdirs)),
@@ -147,24 +147,28 @@ impl Walk<'_> {
     }
 
     /// The files and the subdirectories of one directory.
-    fn list(&self, prefix: &str, here: Inherited) -> (Vec<String>, Vec<String>, Option<Gap>) {
+    fn list(
+        &self,
+        prefix: &str,
+        here: InheritedRules,
+    ) -> (Vec<String>, Vec<String>, Option<ListingGap>) {
         let (mut files, mut subdirs, mut gap) = (Vec::new(), Vec::new(), None);
         if prefix.matches('/').count() > MAX_DEPTH {
-            return (files, subdirs, Some(Gap::TooDeep));
+            return (files, subdirs, Some(ListingGap::TooDeep));
         }
         let Ok(entries) = std::fs::read_dir(self.path.join(prefix)) else {
-            return (files, subdirs, Some(Gap::Unreadable));
+            return (files, subdirs, Some(ListingGap::Unreadable));
         };
         for entry in entries {
             let Ok((name, kind)) =
                 entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))
             else {
-                gap = Some(Gap::Unreadable);
+                gap = Some(ListingGap::Unreadable);
                 continue;
             };
             if name == ".git" || self.settings.ignore_case && name.eq_ignore_ascii_case(".git") {
                 if self.is_untracked_repository(prefix) {
-                    return (Vec::new(), Vec::new(), Some(Gap::NestedRepository));
+                    return (Vec::new(), Vec::new(), Some(ListingGap::NestedRepository));
                 }
                 continue;
             }
@@ -178,7 +182,7 @@ impl Walk<'_> {
                 continue;
             }
             if name.to_str().is_none() {
-                gap = Some(Gap::NameNotUtf8);
+                gap = Some(ListingGap::NameNotUtf8);
             } else if is_entered {
                 subdirs.push(path);
             } else {
@@ -208,7 +212,7 @@ impl Walk<'_> {
         }
     }
 
-    fn is_ignored(&self, path: &str, is_dir: bool, here: Inherited) -> bool {
+    fn is_ignored(&self, path: &str, is_dir: bool, here: InheritedRules) -> bool {
         here.ignored
             || self.excludes.iter().any(|exclude| exclude.contains(path))
             || here.rules.ignores(path, is_dir)
@@ -253,14 +257,14 @@ impl<'a> Tracked<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Inherited<'a> {
-    rules: &'a Rules<'a>,
+struct InheritedRules<'a> {
+    rules: &'a IgnoreRules<'a>,
     ignored: bool,
     /// Earlier listings below here were made under other rules.
     rules_changed: bool,
 }
 
-pub(crate) fn rule_file(root: &Root, dir: &str, name: &str, clock: SystemTime) -> RuleFile {
+pub(crate) fn rule_file(root: &StatRoot, dir: &str, name: &str, clock: SystemTime) -> RuleFile {
     let path = if dir.is_empty() { name.into() } else { format!("{dir}/{name}") };
     // Git does not follow a symlink here either.
     match root.stat(&path).filter(|stat| stat.mode.is_some_and(Mode::is_regular)) {

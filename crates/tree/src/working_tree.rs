@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::Settings;
 use crate::identify::link_target;
-use crate::scan::State;
-use crate::stamp::Root;
-use crate::walk::Gap;
+use crate::scan::ScanState;
+use crate::stamp::StatRoot;
+use crate::walk::ListingGap;
 use crate::{
     ContentId, Conversions, Git, Head, LineEndings, Mode, ObjectFormat, Stamp, Uncommitted, Version,
 };
@@ -19,7 +19,7 @@ pub struct WorkingTree {
     pub git: GitState,
     pub format: ObjectFormat,
     pub(crate) settings: Settings,
-    pub(crate) state: State,
+    pub(crate) state: ScanState,
 }
 
 #[derive(Clone, Debug)]
@@ -110,11 +110,10 @@ impl WorkingTree {
         let is_within = |inner: &str, outer: &str| {
             outer.is_empty() || format!("{inner}/").starts_with(&format!("{outer}/"))
         };
-        let mut unlisted = self
-            .state
-            .dirs
-            .iter()
-            .filter(|dir| matches!(dir.gap, Some(Gap::Unreadable | Gap::TooDeep)));
+        let mut unlisted =
+            self.state.dirs.iter().filter(|dir| {
+                matches!(dir.gap, Some(ListingGap::Unreadable | ListingGap::TooDeep))
+            });
         unlisted.any(|dir| is_within(path, &dir.path) || is_within(&dir.path, path))
             || self.files_below(path).iter().any(is_unread)
     }
@@ -158,7 +157,7 @@ impl WorkingTree {
 
     /// The stamp of each file as it is now, in the order of [`Self::files`].
     pub fn current_stamps(&self) -> Vec<Option<Stamp>> {
-        let root = Root::open(&self.root).ok();
+        let root = StatRoot::open(&self.root).ok();
         let stamp = |file: &File| match file.mode {
             Mode::Submodule => None,
             _ => Some(root.as_ref()?.stat(&file.path)?.stamp),
@@ -184,10 +183,10 @@ impl WorkingTree {
     pub fn unreadable(&self) -> Vec<String> {
         let dirs = self.state.dirs.iter().filter_map(|dir| {
             let problem = match dir.gap? {
-                Gap::NestedRepository => return None,
-                Gap::Unreadable => "cannot be listed",
-                Gap::NameNotUtf8 => "holds a name that is not UTF-8",
-                Gap::TooDeep => "is nested too deeply",
+                ListingGap::NestedRepository => return None,
+                ListingGap::Unreadable => "cannot be listed",
+                ListingGap::NameNotUtf8 => "holds a name that is not UTF-8",
+                ListingGap::TooDeep => "is nested too deeply",
             };
             Some(format!("{}/ {problem}", if dir.path.is_empty() { "." } else { &dir.path }))
         });
@@ -202,7 +201,8 @@ impl WorkingTree {
             .iter()
             .filter(|file| file.mode == Mode::Submodule)
             .map(|file| file.path.as_str());
-        let untracked = self.state.dirs.iter().filter(|dir| dir.gap == Some(Gap::NestedRepository));
+        let untracked =
+            self.state.dirs.iter().filter(|dir| dir.gap == Some(ListingGap::NestedRepository));
         submodules.chain(untracked.map(|dir| dir.path.as_str()))
     }
 }

@@ -9,13 +9,13 @@ use pappra_tree::{Git, Stamp};
 use crate::LOCAL_DIR;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Cloned {
+pub(crate) struct TrackedPrivateFiles {
     pub files: Vec<String>,
     /// An index that was found to track none, and where to note that.
     clean_index: Option<(Stamp, PathBuf)>,
 }
 
-impl Cloned {
+impl TrackedPrivateFiles {
     /// `private` is in the Git directory, which a clone cannot write to.
     pub fn find(git: &Git, root: &Path, private: PathBuf) -> Self {
         let note = private.join("clean-index-v1.bin");
@@ -28,7 +28,8 @@ impl Cloned {
         }
         // An index that cannot be read tells nothing, and must not hide the user's own files.
         let Ok(files) = git.tracked_below(LOCAL_DIR) else { return Self::default() };
-        Self { clean_index: stamp.filter(|_| files.is_empty()).zip(Some(note)), files }
+        let clean_index = if files.is_empty() { stamp.zip(Some(note)) } else { None };
+        Self { clean_index, files }
     }
 
     /// Spares later commands the search, until the index changes.

@@ -16,7 +16,7 @@ mod settings;
 mod workspace;
 
 pub use config::Config;
-pub use locate::{ConfigSource, Location, RootState, Whereabouts, locate};
+pub use locate::{ConfigSource, Location, RootState, WorkspaceLookup, locate};
 pub use machine::{BoundRuntime, ExternalRepository, Machine};
 pub use nested::{Nested, NestedKind};
 pub use repository::Repository;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::CONFIG_FILE;
 
-pub enum Whereabouts {
+pub enum WorkspaceLookup {
     Found(Location),
     /// This directory has `.pappra` but no configuration.
     Incomplete(PathBuf),
@@ -43,10 +43,10 @@ pub enum RootState {
 }
 
 /// Searches from `dir` upwards.
-pub fn locate(dir: &Path) -> Result<Whereabouts> {
+pub fn locate(dir: &Path) -> Result<WorkspaceLookup> {
     for root in real_path(dir)?.ancestors() {
         let found = |config_path, config_source| {
-            Ok(Whereabouts::Found(Location {
+            Ok(WorkspaceLookup::Found(Location {
                 root: root.into(),
                 config_path,
                 config_source,
@@ -64,8 +64,10 @@ pub fn locate(dir: &Path) -> Result<Whereabouts> {
                 if let Some(config) = config_in_worktrees_of(main) {
                     return found(config, ConfigSource::MainWorktree);
                 }
-                if let Some(Whereabouts::Found(outer)) = main.parent().map(locate).transpose()? {
-                    return Ok(Whereabouts::Found(Location {
+                if let Some(WorkspaceLookup::Found(outer)) =
+                    main.parent().map(locate).transpose()?
+                {
+                    return Ok(WorkspaceLookup::Found(Location {
                         stand_in: Some((root.into(), main.into())),
                         ..outer
                     }));
@@ -79,10 +81,10 @@ pub fn locate(dir: &Path) -> Result<Whereabouts> {
             return found(config, ConfigSource::MainWorktree);
         }
         if root.join(".pappra").is_dir() {
-            return Ok(Whereabouts::Incomplete(root.into()));
+            return Ok(WorkspaceLookup::Incomplete(root.into()));
         }
     }
-    Ok(Whereabouts::Missing)
+    Ok(WorkspaceLookup::Missing)
 }
 
 /// A bare repository has no main worktree, so any of its worktrees may lend the configuration.
@@ -104,7 +106,7 @@ fn saved_copy(git: &GitDirs) -> Option<PathBuf> {
     <[_; 1]>::try_from(copies).ok().map(|[copy]| copy)
 }
 
-impl Whereabouts {
+impl WorkspaceLookup {
     pub fn found(self, dir: &Path) -> Result<Location> {
         match self {
             Self::Found(location) => Ok(location),

@@ -7,10 +7,10 @@ use pappra_base::json::Record;
 use pappra_base::{Context, Diagnostic, Error, RelPath, Result};
 use pappra_tree::{Git, GitDirs};
 
-use crate::cloned::Cloned;
+use crate::cloned::TrackedPrivateFiles;
 use crate::{
     CONFIG_FILE, Config, ConfigSource, IGNORE_EVERYTHING, LOCAL_DIR, Location, Machine,
-    Whereabouts, locate,
+    WorkspaceLookup, locate,
 };
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ pub struct Workspace {
     pub is_worktree_folder: bool,
     store: PathBuf,
     local: PathBuf,
-    pub(crate) cloned: Cloned,
+    pub(crate) cloned: TrackedPrivateFiles,
 }
 
 impl Workspace {
@@ -41,8 +41,8 @@ impl Workspace {
     /// Like [`Self::open`], but being outside any workspace is no error.
     pub fn find(context: &Context) -> Result<Option<Self>> {
         match locate(&context.cwd)? {
-            Whereabouts::Found(location) => Self::at(context, location).map(Some),
-            Whereabouts::Incomplete(_) | Whereabouts::Missing => Ok(None),
+            WorkspaceLookup::Found(location) => Self::at(context, location).map(Some),
+            WorkspaceLookup::Incomplete(_) | WorkspaceLookup::Missing => Ok(None),
         }
     }
 
@@ -63,7 +63,7 @@ impl Workspace {
         let private = |git_dir: &Path| git_dir.join("pappra").join(config.workspace_id.to_string());
         let cloned = git
             .as_ref()
-            .map(|git| Cloned::find(git, &root, private(&git.dirs.own)))
+            .map(|git| TrackedPrivateFiles::find(git, &root, private(&git.dirs.own)))
             .unwrap_or_default();
         let is_checkout = git.is_some();
         let git = git.map(|git| git.dirs).or_else(|| GitDirs::of_worktree_folder(&root));

@@ -40,7 +40,7 @@ export function Context({ question, session, showsChat, onChat }: Props) {
             <PresenceDot session={session} />
             {hostName(owner.harness)}, {presenceOf(session)}
           </span>
-          <Whereabouts question={question} session={session} />
+          <WorkspaceLookup question={question} session={session} />
         </p>
       </div>
       {onChat && (
@@ -54,7 +54,7 @@ export function Context({ question, session, showsChat, onChat }: Props) {
 }
 
 /** In the bar on a wide screen, and above the question on a narrow one. */
-export function Whereabouts({ question, session }: Pick<Props, "question" | "session">) {
+export function WorkspaceLookup({ question, session }: Pick<Props, "question" | "session">) {
   if (!session) return null;
   return (
     <>

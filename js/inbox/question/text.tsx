@@ -6,7 +6,7 @@ import type { PostboxSession, Question } from "../generated";
 import { Inline, Markdown } from "../parts/markdown";
 import { Time } from "../parts/small";
 import { questionPath } from "../router";
-import { Whereabouts } from "./context";
+import { WorkspaceLookup } from "./context";
 import { Gallery } from "./gallery";
 
 const HEADING_CHARS = 220;
@@ -33,7 +33,7 @@ export function QuestionText({
         <span>
           Asked <Time at={question.createdAt} />
         </span>
-        <Whereabouts question={question} session={session} />
+        <WorkspaceLookup question={question} session={session} />
         {revision > 1 && <span>Revision {revision}</span>}
         {expiresAt && status === "pending" && (
           <span class="urgent">

@@ -74,8 +74,7 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
         .collect::<Result<Vec<_>>>()?;
     headless::program(context, request.to)?;
     let brief = brief(context, &workspace, |_| Vec::new());
-    let task_id =
-        brief.packet.filter(|packet| packet.dormant.is_none()).map(|packet| packet.task_id);
+    let task_id = brief.task.filter(|task| task.dormant.is_none()).map(|task| task.task_id);
     let delegation = Delegation {
         request: request.request.clone(),
         prompt: prompt(&request.request, &writable, task_id.is_some().then_some(&brief.text)),

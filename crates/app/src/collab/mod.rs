@@ -4,17 +4,17 @@ mod checks;
 mod controller;
 mod delegate;
 mod js_sessions;
-mod presence;
 mod probe;
 
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Context, Error, Result, Timestamp};
+use pappra_base::{Blocker, Context, Error, Result, Timestamp};
 use pappra_collab::{
     Admitted, Attempt, Card, Event, Finish, Goal, History, Preparation, Released, Report, Token,
     TokenSubject,
 };
+use pappra_continuity::TaskReport;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,7 +25,6 @@ pub(crate) use checks::checks;
 pub use controller::Controller;
 pub use delegate::{DelegateRequest, Delegated, delegate};
 pub use pappra_collab::Outcome;
-pub(crate) use presence::add_blocking_reasons;
 pub use probe::{ProbeRequest, probe};
 
 pub(crate) fn operations() -> Vec<Operation> {
@@ -185,4 +184,20 @@ pub fn run(
     let _running = attempt.mark_running(context).inspect_err(failed_start)?;
     let worker = controller.start(context, &attempt).inspect_err(failed_start)?;
     pappra_collab::drive(context, &attempt, &*worker, lines, emit)
+}
+
+/// Delegated work that is under way in the task's checkout, or in the record that it names.
+pub(crate) fn blockers(context: &Context, task: &TaskReport) -> Vec<Blocker> {
+    let root = &task.workspace_root;
+    let mut blockers = Vec::new();
+    if let Some(record) = &task.snapshot.collaboration_record_ref {
+        blockers.extend(pappra_collab::record_blockers(root, record));
+    }
+    if let Ok(domain) = default_domain(context) {
+        let own_run = context.env.get(pappra_hosts::headless::RUN_VARIABLE);
+        blockers.extend(pappra_collab::claim_blockers(&domain, root, |claim| {
+            own_run == Some(&controller::run_id(&claim.prepared_file))
+        }));
+    }
+    blockers
 }

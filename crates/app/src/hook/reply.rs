@@ -2,7 +2,7 @@
 
 use pappra_base::{Digest, Id};
 use pappra_continuity::reminder::{ReminderState, UnsavedWork};
-use pappra_continuity::{Continuity, ResumePacket};
+use pappra_continuity::{Continuity, TaskReport};
 use pappra_hosts::events::{self, EventKind, Journal, Progress};
 use serde_json::Value;
 use tracing::debug;
@@ -50,16 +50,16 @@ impl Hook<'_> {
             match tasks::resume_within(context, request, Reach::ThisMachine) {
                 Ok(named) => {
                     let page =
-                        story::page(&named.packet, &named.diagnostics, &Pasteable::new(context));
+                        story::page(&named.handoff, &named.diagnostics, &Pasteable::new(context));
                     return fenced(&page, BRIEF_CHARS);
                 }
                 Err(problem) => debug!("the named task cannot be resumed: {problem}"),
             }
         }
-        let brief = brief(context, workspace, |packet| trail::sections(context, workspace, packet));
+        let brief = brief(context, workspace, |task| trail::sections(context, workspace, task));
         if let Some(progress) = progress {
             self.update_reminder_state(progress, |state| {
-                state.briefed_code_state = brief.packet.as_ref().map(code_state);
+                state.briefed_code_state = brief.task.as_ref().map(code_state);
             });
         }
         brief.text
@@ -77,9 +77,9 @@ impl Hook<'_> {
         };
         let scan = || {
             let status = tasks::status_of(context, workspace);
-            let packet =
-                status.inspect_err(|it| debug!("tasks cannot be read: {it}")).ok()?.packet?;
-            packet.dormant.is_none().then(|| unsaved_work(&packet))
+            let task =
+                status.inspect_err(|it| debug!("tasks cannot be read: {it}")).ok()?.handoff?.task;
+            task.dormant.is_none().then(|| unsaved_work(&task))
         };
         let prompt = progress.prompts;
         let reminder =
@@ -114,18 +114,18 @@ fn checkpoint_request(task: Option<&Id>) -> String {
     format!("{}{named}", events::CHECKPOINT_REQUEST)
 }
 
-fn unsaved_work(packet: &ResumePacket) -> UnsavedWork {
-    let counts = packet.code_drift.repositories.iter().filter_map(|it| it.counts.as_ref());
+fn unsaved_work(task: &TaskReport) -> UnsavedWork {
+    let counts = task.code_drift.repositories.iter().filter_map(|it| it.counts.as_ref());
     UnsavedWork {
-        task: packet.task_id.clone(),
-        checkpoint_at: packet.checkpoint.created_at,
+        task: task.task_id.clone(),
+        checkpoint_at: task.checkpoint.created_at,
         changed_files: counts.map(|counts| counts.total).sum(),
-        code_state: code_state(packet),
+        code_state: code_state(task),
     }
 }
 
-fn code_state(packet: &ResumePacket) -> Digest {
-    let repositories = packet.code_drift.repositories.iter();
+fn code_state(task: &TaskReport) -> Digest {
+    let repositories = task.code_drift.repositories.iter();
     let states: Vec<_> =
         repositories.map(|it| (&it.current_head, &it.current_patch_digest)).collect();
     Digest::of(serde_json::to_vec(&states).unwrap_or_default())

@@ -1,7 +1,7 @@
 //! The brief's quotes from sessions that worked past the last checkpoint, or without any.
 
 use pappra_base::{Caller, Context, Timestamp, text};
-use pappra_continuity::{Continuity, ResumePacket, Selection};
+use pappra_continuity::{Continuity, Selection, TaskReport};
 use pappra_hosts::events::trail::{self, Message, Trail};
 use pappra_workspace::Workspace;
 
@@ -14,39 +14,34 @@ const LISTED_FILES: usize = 20;
 pub(super) fn sections(
     context: &Context,
     workspace: &Workspace,
-    packet: Option<&ResumePacket>,
+    task: Option<&TaskReport>,
 ) -> Vec<Section> {
-    let packet = packet.filter(|packet| packet.dormant.is_none());
+    let task = task.filter(|task| task.dormant.is_none());
     let is_own = |trail: &Trail| context.caller.session.as_ref() == Some(&trail.session);
     let trails = trail::recent(workspace).unwrap_or_default();
     let relevant = trails.iter().filter(|trail| {
-        !is_own(trail) && packet.is_none_or(|packet| goes_beyond(context, workspace, trail, packet))
+        !is_own(trail) && task.is_none_or(|task| goes_beyond(context, workspace, trail, task))
     });
-    let since = packet.map(|packet| packet.checkpoint.created_at);
+    let since = task.map(|task| task.checkpoint.created_at);
     let mut sections: Vec<_> =
         relevant.take(SESSIONS).map(|trail| section(context, trail, since)).collect();
     // With a task, its drift has named the files.
-    if packet.is_none() && !sections.is_empty() {
+    if task.is_none() && !sections.is_empty() {
         sections.push(uncommitted(context, workspace));
     }
     sections
 }
 
 /// Whether the session worked on this task after its last checkpoint.
-fn goes_beyond(
-    context: &Context,
-    workspace: &Workspace,
-    trail: &Trail,
-    packet: &ResumePacket,
-) -> bool {
+fn goes_beyond(context: &Context, workspace: &Workspace, trail: &Trail, task: &TaskReport) -> bool {
     let caller = Caller { host: Some(trail.host), session: Some(trail.session.clone()) };
-    let stopped_midway = trail.is_unanswered() && packet.checkpoint.author == caller;
+    let stopped_midway = trail.is_unanswered() && task.checkpoint.author == caller;
     let has_other_task = || {
         let theirs = context.with_caller(caller.clone());
         let selection = Continuity::new(&theirs, workspace).and_then(|it| it.select());
-        matches!(selection, Ok(Selection::Active(id)) if id != packet.task_id)
+        matches!(selection, Ok(Selection::Active(id)) if id != task.task_id)
     };
-    (stopped_midway || trail.last_message_at() > Some(packet.checkpoint.created_at))
+    (stopped_midway || trail.last_message_at() > Some(task.checkpoint.created_at))
         && !has_other_task()
 }
 

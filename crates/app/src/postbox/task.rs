@@ -4,7 +4,7 @@
 
 use pappra_base::text::clip;
 use pappra_base::{Context, Diagnostic, Result};
-use pappra_continuity::{AskedQuestion, ResumePacket};
+use pappra_continuity::TaskReport;
 use pappra_hosts::events::EventKind;
 use pappra_postbox::agent::{Agent, Report, Standing, TaskQuestion, TaskQuestions};
 use pappra_postbox::{AgentState, Client, TaskRef};
@@ -23,20 +23,17 @@ pub enum Reach {
 }
 
 /// A failure costs only the questions, and is the warning that comes back.
-pub fn add_questions(
+pub fn questions_of(
     context: &Context,
     workspace: &Workspace,
-    packet: &mut ResumePacket,
+    task: &TaskReport,
     reach: Reach,
-) -> Option<Diagnostic> {
-    let add = || {
+) -> (Vec<TaskQuestion>, Option<Diagnostic>) {
+    let ask = || {
         if !is_in_use(context)? {
-            return Ok(None);
+            return Ok((Vec::new(), None));
         }
-        let task = TaskRef {
-            task_id: packet.task_id.clone(),
-            objective: packet.bounded_context.story.objective.clone(),
-        };
+        let task = TaskRef { task_id: task.task_id.clone(), objective: task.objective.clone() };
         let client = Client::new(context, Agent::here(context, Some(workspace), Some(task))?)?
             .without_retries();
         let fresh =
@@ -56,10 +53,10 @@ pub fn add_questions(
                 (client.recall(&task_key(&client)).unwrap_or_default(), Some(doubt))
             }
         };
-        packet.questions = questions.into_iter().map(asked).collect();
-        Ok(doubt)
+        Ok((questions, doubt))
     };
-    crate::guarded(add).unwrap_or_else(|problem| Some(problem.into_warning("postbox")))
+    crate::guarded(ask)
+        .unwrap_or_else(|problem| (Vec::new(), Some(problem.into_warning("postbox"))))
 }
 
 pub(super) fn task_questions(client: &Client) -> Result<Vec<TaskQuestion>> {
@@ -84,19 +81,6 @@ pub(super) fn told_by_hooks(client: &Client) -> Vec<String> {
 
 fn told_key(client: &Client) -> String {
     format!("told {:?}", client.agent.owner)
-}
-
-fn asked(it: TaskQuestion) -> AskedQuestion {
-    let TaskQuestion { question_id, status, question, answer, labels, note, resolved_at } = it;
-    AskedQuestion {
-        question_id,
-        status: status.as_str(),
-        question,
-        answer,
-        labels,
-        note,
-        resolved_at,
-    }
 }
 
 /// The caller's session gets its task's open questions: all if it took the task, else those of sessions that are gone.
@@ -153,8 +137,7 @@ pub fn on_event(
         true => client.remember(&told_key(&client), &told),
         false => _ = client.call(Report { told, ..Report::default() })?,
     }
-    let lines =
-        notices.into_iter().map(|it| clip(&story::question_line(&asked(it)), 600).into_owned());
+    let lines = notices.into_iter().map(|it| clip(&story::question_line(&it), 600).into_owned());
     let lead = Pasteable::new(context)
         .advice("Read each whole with get_answer, or `pappra postbox show <id>`.");
     let page = Page {

@@ -2,7 +2,7 @@
 
 use pappra_base::text::count;
 use pappra_continuity::{
-    ArtifactStatus, CommitDrift, DriftStatus, FileDrift, RepositoryDrift, ResumePacket,
+    ArtifactStatus, CommitDrift, DriftStatus, FileDrift, RepositoryDrift, TaskReport,
 };
 use pappra_tree::ChangeKind;
 use pappra_workspace::NestedKind;
@@ -14,8 +14,8 @@ const SUMMED_UP_FROM: usize = 40;
 const NAMED_SYMBOLS: usize = 5;
 
 /// One line for each repository. A nested one gets a line only if there is something to say of it.
-pub fn summaries(packet: &ResumePacket) -> impl Iterator<Item = String> {
-    let repositories = &packet.code_drift.repositories;
+pub fn summaries(task: &TaskReport) -> impl Iterator<Item = String> {
+    let repositories = &task.code_drift.repositories;
     let is_inner = |drift: &RepositoryDrift| {
         drift.nested.as_ref().is_some_and(|nested| nested.kind != NestedKind::Worktree)
     };
@@ -104,8 +104,8 @@ fn branch(drift: &RepositoryDrift) -> Option<String> {
     })
 }
 
-pub fn files(packet: &ResumePacket) -> Section {
-    let artifacts = packet.artifact_checks.iter().filter_map(|check| {
+pub fn files(task: &TaskReport) -> Section {
+    let artifacts = task.artifact_checks.iter().filter_map(|check| {
         let state = match check.status {
             ArtifactStatus::Unchanged => return None,
             ArtifactStatus::Changed => "changed",
@@ -115,7 +115,7 @@ pub fn files(packet: &ResumePacket) -> Section {
         Some(format!("{state}  {} (artifact)", check.path))
     });
     let mut section = Section::new("Changed since the checkpoint", artifacts);
-    for drift in &packet.code_drift.repositories {
+    for drift in &task.code_drift.repositories {
         let total = drift.counts.as_ref().map_or(0, |counts| counts.total);
         let is_summed_up = total > SUMMED_UP_FROM;
         if is_summed_up {
@@ -127,9 +127,9 @@ pub fn files(packet: &ResumePacket) -> Section {
             section.items.push(format!("mostly   {}", places.join(", ")));
         }
         let listed = &drift.files
-            [..if is_summed_up && !packet.full { SUMMED_UP_FROM / 4 } else { drift.files.len() }];
+            [..if is_summed_up && !task.full { SUMMED_UP_FROM / 4 } else { drift.files.len() }];
         section.items.extend(
-            listed.iter().map(|file| format!("{}{}", file_line(file), symbols(file, packet.full))),
+            listed.iter().map(|file| format!("{}{}", file_line(file), symbols(file, task.full))),
         );
         section.omitted += total - listed.len();
     }
@@ -166,8 +166,8 @@ fn symbols(file: &FileDrift, full: bool) -> String {
     format!(": {}", names.join(", "))
 }
 
-pub fn commits(packet: &ResumePacket) -> Section {
-    let all = || packet.code_drift.repositories.iter().flat_map(|drift| &drift.commits);
+pub fn commits(task: &TaskReport) -> Section {
+    let all = || task.code_drift.repositories.iter().flat_map(|drift| &drift.commits);
     let lines = all()
         .flat_map(|commits| &commits.newest)
         .map(|commit| format!("{} {}", commit.id.short(), commit.subject));
@@ -177,10 +177,10 @@ pub fn commits(packet: &ResumePacket) -> Section {
     }
 }
 
-pub fn not_seen(packet: &ResumePacket) -> Section {
+pub fn not_seen(task: &TaskReport) -> Section {
     Section::new(
         "Not seen",
-        packet.code_drift.repositories.iter().flat_map(|drift| {
+        task.code_drift.repositories.iter().flat_map(|drift| {
             let place =
                 drift.nested.as_ref().map_or(String::new(), |it| format!("in {}: ", it.path));
             drift.not_seen.iter().map(move |gap| format!("{place}{gap}"))

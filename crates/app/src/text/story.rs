@@ -3,13 +3,14 @@
 use pappra_base::Diagnostic;
 use pappra_base::text::{clip, count};
 use pappra_continuity::{
-    AskedQuestion, Freshness, NoteKind, NoteView, ResumePacket, StaleCitation, ValidationResult,
-    ValidationState,
+    Freshness, NoteKind, NoteView, StaleCitation, TaskReport, ValidationResult, ValidationState,
 };
+use pappra_postbox::Status;
+use pappra_postbox::agent::TaskQuestion;
 use pappra_tree::ChangeKind;
 
 use super::{Page, Section, drift};
-use crate::Pasteable;
+use crate::{Handoff, Pasteable};
 
 /// What `resume` prints unless told otherwise.
 pub const DEFAULT_CHARS: usize = 8000;
@@ -17,48 +18,50 @@ pub const DEFAULT_CHARS: usize = 8000;
 /// How many of a page's sections tell where things stand: next actions, stale notes, changed files, open questions.
 pub const ESSENTIAL_SECTIONS: usize = 4;
 
-pub fn page(packet: &ResumePacket, diagnostics: &[Diagnostic], pasteable: &Pasteable) -> Page {
-    let mut sections = note_sections(&packet.notes);
+pub fn page(handoff: &Handoff, diagnostics: &[Diagnostic], pasteable: &Pasteable) -> Page {
+    let task = &handoff.task;
+    let mut sections = note_sections(&task.notes);
     for (section, kind) in sections[1..].iter_mut().zip(KINDS) {
-        section.omitted = packet.omitted_notes.get(&kind.0).copied().unwrap_or(0);
+        section.omitted = task.omitted_notes.get(&kind.0).copied().unwrap_or(0);
     }
     sections.swap(0, 1);
     let questions = |title, are_pending| {
-        let listed = packet.questions.iter().filter(|it| it.resolved_at.is_none() == are_pending);
+        let listed = handoff.questions.iter().filter(|it| it.resolved_at.is_none() == are_pending);
         Section::new(title, listed.map(question_line))
     };
     let (waiting, decided) =
         (questions("Waiting for a person", true), questions("Decided by a person", false));
-    sections.splice(2..2, [drift::files(packet), waiting, decided, drift::commits(packet)]);
+    sections.splice(2..2, [drift::files(task), waiting, decided, drift::commits(task)]);
     sections.push(Section::new(
         "Warnings",
         diagnostics.iter().map(|diagnostic| diagnostic.message.clone()),
     ));
-    sections.push(drift::not_seen(packet));
-    let rest = format!("Shortened; `pappra resume {} --full` has it all", packet.task_id);
-    Page { lead: lead(packet, pasteable), sections, rest: Some(pasteable.advice(&rest)) }
+    sections.push(drift::not_seen(task));
+    let rest = format!("Shortened; `pappra resume {} --full` has it all", task.task_id);
+    Page { lead: lead(handoff, pasteable), sections, rest: Some(pasteable.advice(&rest)) }
 }
 
 /// The task, the state of the code, and whether to go ahead.
-pub fn lead(packet: &ResumePacket, pasteable: &Pasteable) -> Vec<String> {
-    let checkpoint = &packet.checkpoint;
+fn lead(handoff: &Handoff, pasteable: &Pasteable) -> Vec<String> {
+    let task = &handoff.task;
+    let checkpoint = &task.checkpoint;
     let author = if checkpoint.author == Default::default() {
         String::new()
     } else {
         format!(" by {}", checkpoint.author.describe(pasteable.context))
     };
-    let dormant = packet.dormant.as_ref().map_or(String::new(), |why| format!("; {why}"));
+    let dormant = task.dormant.as_ref().map_or(String::new(), |why| format!("; {why}"));
     let mut lead = vec![
-        format!("Task {}: {}", packet.task_id, packet.bounded_context.story.objective),
+        format!("Task {}: {}", task.task_id, task.objective),
         format!(
             "Checkpoint {}, {}{author}{dormant}",
             checkpoint.revision,
             checkpoint.created_at.ago()
         ),
     ];
-    lead.extend(drift::summaries(packet));
-    lead.extend(validation(packet));
-    lead.extend(packet.blocking_reasons.iter().map(|reason| {
+    lead.extend(drift::summaries(task));
+    lead.extend(validation(task));
+    lead.extend(handoff.blockers().map(|reason| {
         let hint = reason
             .hint
             .as_ref()
@@ -68,14 +71,12 @@ pub fn lead(packet: &ResumePacket, pasteable: &Pasteable) -> Vec<String> {
     lead
 }
 
-pub fn dormant_line(packet: &ResumePacket) -> String {
-    let (objective, why) = (
-        clip(&packet.bounded_context.story.objective, 80),
-        packet.dormant.as_deref().unwrap_or_default(),
-    );
+pub fn dormant_line(task: &TaskReport) -> String {
+    let objective = clip(&task.objective, 80);
+    let why = task.dormant.as_ref().map(ToString::to_string).unwrap_or_default();
     format!(
         "Task {} ({objective}) is dormant: {why}. Resume it if the request continues it.",
-        packet.task_id
+        task.task_id
     )
 }
 
@@ -114,16 +115,16 @@ pub fn note_line(note: &NoteView) -> String {
 
 /// The decision comes first, since a cut takes the end.
 pub fn question_line(
-    AskedQuestion { question_id, status, question, answer, labels, note, .. }: &AskedQuestion,
+    TaskQuestion { question_id, status, question, answer, labels, note, .. }: &TaskQuestion,
 ) -> String {
     let chosen = |(label, value): (&String, &String)| match label.eq_ignore_ascii_case(value) {
         true => label.clone(),
         false => format!("{} ({value})", clip(label, 120)),
     };
     let outcome = match *status {
-        "pending" => return format!("[{question_id}] {question}"),
-        "answered" => labels.iter().zip(answer).map(chosen).collect::<Vec<_>>().join(", "),
-        ended => format!("({ended})"),
+        Status::Pending => return format!("[{question_id}] {question}"),
+        Status::Answered => labels.iter().zip(answer).map(chosen).collect::<Vec<_>>().join(", "),
+        ended => format!("({})", ended.as_str()),
     };
     let note = note.as_ref().map_or(String::new(), |note| format!(" Note: {note}"));
     format!("[{question_id}] {outcome}, to \"{}\"{note}", clip(question, 100))
@@ -138,9 +139,9 @@ fn cause(StaleCitation { path, symbol, change, renamed_to }: &StaleCitation) -> 
     }
 }
 
-fn validation(packet: &ResumePacket) -> Option<String> {
-    let has_unseen = packet.code_drift.repositories.iter().any(|it| !it.not_seen.is_empty());
-    let seen = packet.validations.iter().filter(|state| state.observed_at.is_some()).map(
+fn validation(task: &TaskReport) -> Option<String> {
+    let has_unseen = task.code_drift.repositories.iter().any(|it| !it.not_seen.is_empty());
+    let seen = task.validations.iter().filter(|state| state.observed_at.is_some()).map(
         |ValidationState { id, result, freshness, .. }| {
             let outcome = outcome(*result);
             match freshness {
@@ -153,12 +154,13 @@ fn validation(packet: &ResumePacket) -> Option<String> {
             }
         },
     );
-    let declared = packet
-        .declared_validations
+    let declared = task
+        .snapshot
+        .validations
         .iter()
         .map(|said| format!("{} {}, says the author", said.id, outcome(said.result)));
     let mut parts: Vec<_> = seen.chain(declared).collect();
-    let never_run = packet.validations.iter().filter(|state| state.observed_at.is_none()).count();
+    let never_run = task.validations.iter().filter(|state| state.observed_at.is_none()).count();
     parts.extend((never_run > 0).then(|| format!("{} not run", count(never_run, "command"))));
     (!parts.is_empty()).then(|| format!("Validation: {}", parts.join("; ")))
 }

@@ -9,7 +9,7 @@ mod tasks;
 use std::path::PathBuf;
 
 use pappra_base::{Context, Diagnostic, Error, Result, json, text};
-use pappra_workspace::{Whereabouts, Workspace, locate};
+use pappra_workspace::{Workspace, WorkspaceLookup, locate};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -159,7 +159,8 @@ pub fn has_postbox(context: &Context) -> bool {
 
 /// Whether a host that starts here should get the tools.
 pub fn are_offered(context: &Context) -> bool {
-    let are_offered = is_chat(context) || matches!(locate(&context.cwd), Ok(Whereabouts::Found(_)));
+    let are_offered =
+        is_chat(context) || matches!(locate(&context.cwd), Ok(WorkspaceLookup::Found(_)));
     if !are_offered {
         tracing::debug!(cwd = ?context.cwd, "no tools and no brief: the directory is not in a workspace");
     }

@@ -99,7 +99,7 @@ struct ResumeArgs {
 fn resume(context: &Context, ResumeArgs { task, full }: ResumeArgs) -> Result<String> {
     let resumed =
         tasks::resume(context, ResumeRequest { task_id: task, full, current_session: None })?;
-    let page = story::page(&resumed.packet, &resumed.diagnostics, &Pasteable::new(context));
+    let page = story::page(&resumed.handoff, &resumed.diagnostics, &Pasteable::new(context));
     Ok(fenced(&page, if full { FULL_CHARS } else { story::DEFAULT_CHARS }))
 }
 

@@ -6,21 +6,28 @@ use pappra_base::{Error, Result};
 use pappra_tree::{ContentId, Git, Mode, Uncommitted, Version};
 
 use super::patch::Patch;
-use crate::git::{Scratch, UserGit, WITHOUT_HOOKS};
-use crate::work::Work;
+use crate::git::{ScratchRepository, UserGit, WITHOUT_HOOKS};
+use crate::work::SavedWork;
 
 /// Git applies the diff to `base`, in an index and objects that are thrown away.
-pub fn work_of(patch: &[u8], base: Option<ContentId>, git: &Git, user: &UserGit) -> Result<Work> {
+pub fn work_of(
+    patch: &[u8],
+    base: Option<ContentId>,
+    git: &Git,
+    user: &UserGit,
+) -> Result<SavedWork> {
     let patch = Patch::parse(patch)
         .ok_or_else(|| Error::failed("blob_damaged", "the saved patch is malformed"))?;
-    let (mut files, mut work, format) = (BTreeMap::new(), Work::default(), git.format());
+    let (mut files, mut work, format) = (BTreeMap::new(), SavedWork::default(), git.format());
     let mut keep = |mode, content: Vec<u8>| {
         let id = format.id_of(&content);
         work.contents.insert(id, content);
         Version { mode, id }
     };
-    if let Some(base) = base.filter(|_| !patch.diff.is_empty()).map(|base| base.to_string()) {
-        let scratch = Scratch::new(user, &git.dirs)?;
+    if !patch.diff.is_empty()
+        && let Some(base) = base.map(|base| base.to_string())
+    {
+        let scratch = ScratchRepository::new(user, &git.dirs)?;
         let run = |args: &[&str], input: &[u8]| {
             let settings = [WITHOUT_HOOKS, ["-c", "core.splitIndex=false"]].concat();
             scratch.git.run(&[&settings, args].concat(), input)
@@ -52,7 +59,7 @@ pub fn work_of(patch: &[u8], base: Option<ContentId>, git: &Git, user: &UserGit)
         let head = files.get(&path).and_then(|file: &Uncommitted| file.head);
         files.insert(path.clone(), Uncommitted::new(path, head, None, disk));
     }
-    Ok(Work { files: files.into_values().collect(), ..work })
+    Ok(SavedWork { files: files.into_values().collect(), ..work })
 }
 
 /// Each change is `:<mode> <mode> <id> <id> <letter>\0<path>\0`.
@@ -74,7 +81,8 @@ fn wholly_staged(status: &[u8]) -> HashSet<String> {
     let mut paths = HashSet::new();
     for line in String::from_utf8_lossy(status).lines() {
         let Some((letters, names)) = line.split_at_checked(3) else { continue };
-        let (old, new) = names.split_once(" -> ").filter(|_| letters.starts_with('R')).unzip();
+        let rename = if letters.starts_with('R') { names.split_once(" -> ") } else { None };
+        let (old, new) = rename.unzip();
         paths.extend(old.map(unquote));
         if letters.ends_with("  ") {
             paths.insert(unquote(new.unwrap_or(names)));

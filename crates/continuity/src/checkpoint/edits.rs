@@ -6,8 +6,8 @@ use super::CheckpointInput;
 use crate::Continuity;
 use crate::citation::Citations;
 use crate::note::{Note, NoteId};
-use crate::present::Present;
-use crate::revision::{Cited, NoteEdits};
+use crate::revision::{NoteCitations, NoteEdits};
+use crate::scanned::ScannedWorkspace;
 use crate::task::Task;
 
 impl Continuity<'_> {
@@ -15,7 +15,7 @@ impl Continuity<'_> {
         &self,
         task: &Task,
         input: &CheckpointInput,
-        present: &Present,
+        present: &ScannedWorkspace,
     ) -> Result<NoteEdits> {
         let cwd = real_path(&self.context.cwd)?;
         let mut citations = Citations::new(present, &self.workspace.root, &cwd);
@@ -29,7 +29,7 @@ impl Continuity<'_> {
             })
         };
         let confirm = |id: &NoteId| {
-            Ok(Cited { id: id.clone(), cites: citations.in_text(&find(id)?.note.text) })
+            Ok(NoteCitations { id: id.clone(), cites: citations.in_text(&find(id)?.note.text) })
         };
         let notes =
             input.lists().flat_map(|(kind, texts)| texts.iter().map(move |text| (kind, text)));
@@ -61,8 +61,8 @@ impl Continuity<'_> {
             .map(|checkpoint| self.changes(checkpoint, present))
             .unwrap_or_default();
         for live in &task.notes {
-            let is_kept = live.keeper.is_some()
-                && live.keeper == self.caller.session
+            let is_kept = live.vouched_by.is_some()
+                && live.vouched_by == self.caller.session
                 && !edits.flagged.contains(&live.note.id);
             let cites = if is_kept {
                 citations.discover_paths(live, &changes)
@@ -70,7 +70,7 @@ impl Continuity<'_> {
                 citations.discover(live, &changes)
             };
             if !cites.is_empty() || live.note.cites.is_none() {
-                edits.discovered.push(Cited { id: live.note.id.clone(), cites });
+                edits.discovered.push(NoteCitations { id: live.note.id.clone(), cites });
             }
         }
         let discovered = edits.discovered.iter().flat_map(|found| &found.cites);

@@ -5,14 +5,14 @@ mod input;
 mod result;
 mod snapshot;
 
-use pappra_base::{Diagnostic, Error, Id, Result, Timestamp, Uuid};
+use pappra_base::{Diagnostic, Error, Id, Result, Uuid};
 
 pub use self::input::CheckpointInput;
-pub use self::result::{CheckpointResult, SavedCheckpoint, Story};
-use crate::active::Claim;
+pub use self::result::{CheckpointResult, NotesByKind, SavedCheckpoint};
+use crate::active::Activation;
 use crate::citation::Citations;
-use crate::present::Present;
 use crate::revision::{Event, NoteEdits, Revision};
+use crate::scanned::ScannedWorkspace;
 use crate::store::Writer;
 use crate::task::Task;
 use crate::{Continuity, limits};
@@ -46,7 +46,7 @@ impl Continuity<'_> {
             }
         };
         let earlier = self.store.load(&id)?.and_then(|task| task.checkpoint);
-        let present = self.present(earlier.as_ref());
+        let present = self.scan(earlier.as_ref());
         self.context.check()?;
         let mut result = self.store.write(|writer| self.save(writer, &id, &input, &present))?;
 
@@ -67,7 +67,7 @@ impl Continuity<'_> {
         writer: &Writer,
         id: &Id,
         input: &CheckpointInput,
-        present: &Present,
+        present: &ScannedWorkspace,
     ) -> Result<CheckpointResult> {
         let open = writer.open(id)?;
         let before = open.task();
@@ -101,7 +101,8 @@ impl Continuity<'_> {
         let added: Vec<_> = revision.edits.notes.iter().map(|note| note.id.clone()).collect();
         let (task, checkpoint_path) = writer.append(open, revision)?;
         // The checkpoint is safe now, so what follows can only warn.
-        let after = self.claim(writer, id, Claim::Checkpoint).and_then(|()| self.forget_flags(id));
+        let after =
+            self.activate(writer, id, Activation::Checkpoint).and_then(|()| self.forget_flags(id));
         diagnostics.extend(
             after
                 .err()
@@ -134,7 +135,9 @@ impl Continuity<'_> {
                 created_at,
                 author_session: self.caller.session.clone(),
                 took_over_from,
-                story: Story::new(&task, &snapshot, limits::LISTED_NOTES),
+                story: NotesByKind::new(&task.objective, &snapshot, |kind| {
+                    task.texts(kind, limits::LISTED_NOTES)
+                }),
                 validations: snapshot.validations,
                 native_refs: snapshot.native_refs,
                 collaboration_record_ref: snapshot.collaboration_record_ref,
@@ -155,10 +158,10 @@ impl Continuity<'_> {
             event,
             number: task.number.saturating_add(1),
             parents: task.heads.clone(),
-            created_at: Timestamp::now(),
+            created_at: self.context.now(),
             author: self.caller.clone(),
             took_over_from: self
-                .rival_writer(task)
+                .other_live_writer(task)
                 .map(|(writer, _)| writer.clone())
                 .filter(|writer| writer.session.is_some()),
             objective: task.objective.clone(),

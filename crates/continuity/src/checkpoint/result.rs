@@ -10,7 +10,6 @@ use crate::note::{NoteKind, NoteView};
 use crate::revision::{
     Artifact, Completeness, DeclaredValidation, NativeRef, RepositoryState, Snapshot,
 };
-use crate::task::Task;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -43,7 +42,7 @@ pub struct SavedCheckpoint {
     pub author_session: Option<String>,
     pub took_over_from: Option<Caller>,
     #[serde(flatten)]
-    pub story: Story,
+    pub story: NotesByKind,
     pub validations: Vec<DeclaredValidation>,
     pub native_refs: Vec<NativeRef>,
     pub collaboration_record_ref: Option<String>,
@@ -52,7 +51,7 @@ pub struct SavedCheckpoint {
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Story {
+pub struct NotesByKind {
     pub objective: String,
     pub acceptance: Vec<String>,
     pub constraints: Vec<String>,
@@ -64,16 +63,21 @@ pub struct Story {
     pub artifacts: Vec<Artifact>,
 }
 
-impl Story {
-    pub(crate) fn new(task: &Task, snapshot: &Snapshot, limit: usize) -> Self {
+impl NotesByKind {
+    /// `texts_of` gives the notes of one kind.
+    pub fn new(
+        objective: &str,
+        snapshot: &Snapshot,
+        texts_of: impl Fn(NoteKind) -> Vec<String>,
+    ) -> Self {
         Self {
-            objective: task.objective.clone(),
-            acceptance: task.texts(NoteKind::Acceptance, limit),
-            constraints: task.texts(NoteKind::Constraint, limit),
-            decisions: task.texts(NoteKind::Decision, limit),
-            attempted: task.texts(NoteKind::Attempted, limit),
-            next_actions: task.texts(NoteKind::NextAction, limit),
-            limitations: task.texts(NoteKind::Limitation, limit),
+            objective: objective.into(),
+            acceptance: texts_of(NoteKind::Acceptance),
+            constraints: texts_of(NoteKind::Constraint),
+            decisions: texts_of(NoteKind::Decision),
+            attempted: texts_of(NoteKind::Attempted),
+            next_actions: texts_of(NoteKind::NextAction),
+            limitations: texts_of(NoteKind::Limitation),
             repositories: snapshot.repositories.clone(),
             artifacts: snapshot.artifacts.clone(),
         }

@@ -1,13 +1,11 @@
 //! What a checkpoint records of the code, its artifacts and its author.
 
 use pappra_base::limits::{PATH_CHARS, at_most};
-use pappra_base::{
-    Caller, Diagnostic, Digest, Error, RelPath, Result, Timestamp, files, real_path,
-};
+use pappra_base::{Caller, Diagnostic, Digest, Error, RelPath, Result, files, real_path};
 
 use super::CheckpointInput;
-use crate::present::Present;
 use crate::revision::{Artifact, Completeness, NativeRef, NativeScope, Snapshot};
+use crate::scanned::ScannedWorkspace;
 use crate::store::Writer;
 use crate::task::Task;
 use crate::{Continuity, capture, limits};
@@ -18,7 +16,7 @@ impl Continuity<'_> {
         writer: &Writer,
         task: &Task,
         input: &CheckpointInput,
-        present: &Present,
+        present: &ScannedWorkspace,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Snapshot> {
         let earlier = task.checkpoint.as_ref().map(|checkpoint| &checkpoint.snapshot);
@@ -28,7 +26,7 @@ impl Continuity<'_> {
             match self.artifact_digest(&old.path) {
                 Ok(Some(digest)) => artifacts.push(Artifact {
                     digest,
-                    observed_at: Timestamp::now(),
+                    observed_at: self.context.now(),
                     ..old.clone()
                 }),
                 _ => diagnostics.push(Diagnostic::warning(
@@ -55,7 +53,7 @@ impl Continuity<'_> {
             turn_id: None,
             run_id: None,
             scope: NativeScope::StoredSnapshot,
-            observed_at: Timestamp::now(),
+            observed_at: self.context.now(),
         };
         let is_known = self.caller != Caller::default();
         Ok(Snapshot {
@@ -86,7 +84,7 @@ impl Continuity<'_> {
                     path: path.to_string(),
                     digest,
                     input_version: None,
-                    observed_at: Timestamp::now(),
+                    observed_at: self.context.now(),
                 });
             }
         }

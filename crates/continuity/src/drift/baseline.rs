@@ -2,8 +2,8 @@
 
 use pappra_workspace::{Nested, NestedKind};
 
-use crate::present::{Present, ScannedRepository};
 use crate::revision::{CaptureStatus, RepositoryState};
+use crate::scanned::{ScannedRepository, ScannedWorkspace};
 use crate::task::Checkpoint;
 use crate::{Continuity, capture};
 
@@ -11,11 +11,10 @@ impl Continuity<'_> {
     pub(super) fn baseline(
         &self,
         checkpoint: &Checkpoint,
-        present: &Present,
+        present: &ScannedWorkspace,
     ) -> Vec<RepositoryState> {
         let recorded = &checkpoint.snapshot.repositories;
-        let checkout_id = self.workspace.machine.checkout_id.to_string();
-        let is_same_checkout = recorded.iter().any(|state| state.checkout_id == checkout_id);
+        let is_same_checkout = recorded.iter().any(|state| self.was_made_here(state));
         // A clone or a worktree need not have every nested repository that had no work in it.
         let is_missed = |state: &RepositoryState| match &state.nested {
             None => true,

@@ -10,8 +10,8 @@ use pappra_tree::{
 };
 
 use super::{COMPARED_FILE_BYTES, SymbolDrift};
-use crate::present::{Present, ScannedRepository};
 use crate::revision::{CaptureStatus, RepositoryState};
+use crate::scanned::{ScannedRepository, ScannedWorkspace};
 use crate::store::{BETA10_PATCHES, blob_path};
 use crate::task::Checkpoint;
 use crate::work::{self, LeftOutReason};
@@ -78,7 +78,7 @@ impl Changes {
 }
 
 impl Continuity<'_> {
-    pub(crate) fn changes(&self, checkpoint: &Checkpoint, present: &Present) -> Changes {
+    pub(crate) fn changes(&self, checkpoint: &Checkpoint, present: &ScannedWorkspace) -> Changes {
         let baseline = self.baseline(checkpoint, present);
         let mut all = Changes::default();
         for stored in &baseline {

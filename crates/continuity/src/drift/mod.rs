@@ -12,8 +12,8 @@ use pappra_tree::{ChangeKind, ContentId, Git};
 
 pub use self::changes::Changes;
 pub use self::report::*;
-use crate::present::{Present, ScannedRepository};
 use crate::revision::RepositoryState;
+use crate::scanned::{ScannedRepository, ScannedWorkspace};
 use crate::task::Checkpoint;
 use crate::{Continuity, capture, limits};
 
@@ -24,7 +24,7 @@ impl Continuity<'_> {
     pub(crate) fn drift(
         &self,
         checkpoint: &Checkpoint,
-        present: &Present,
+        present: &ScannedWorkspace,
         changes: &Changes,
         full: bool,
     ) -> CodeDrift {
@@ -87,12 +87,7 @@ impl Continuity<'_> {
             current_branch: current.and_then(|current| current.branch.clone()),
             stored_dirty: stored.dirty,
             current_dirty: current.and_then(|current| current.dirty),
-            stored_patch_digest: stored.patch_digest,
             current_patch_digest: current.and_then(|current| current.patch_digest),
-            stored_checkout_id: stored.checkout_id.clone(),
-            current_checkout_id: current.map(|current| current.checkout_id.clone()),
-            stored_capture_status: stored.capture_status,
-            current_capture_status: current.map(|current| current.capture_status),
             patch_status,
             patch_detail,
             operation: None,
@@ -152,9 +147,7 @@ impl Continuity<'_> {
             && stored.nested.is_none()
             && repository.root.as_ref().is_ok_and(|root| *root != stored.root)
         {
-            if drift.current_checkout_id.as_ref() == Some(&stored.checkout_id)
-                && !self.workspace.is_stand_in(repository)
-            {
+            if self.was_made_here(stored) && !self.workspace.is_stand_in(repository) {
                 drift.status = DriftStatus::Relocated;
                 drift.detail =
                     Some(format!("the checkout was relocated from {}", stored.root.display()));

@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::LeftOut;
-use crate::revision::CaptureStatus;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CodeDrift {
@@ -40,12 +39,8 @@ pub struct RepositoryDrift {
     pub current_branch: Option<String>,
     pub stored_dirty: Option<bool>,
     pub current_dirty: Option<bool>,
-    pub stored_patch_digest: Option<Digest>,
+    /// Equal for equal uncommitted work.
     pub current_patch_digest: Option<Digest>,
-    pub stored_checkout_id: String,
-    pub current_checkout_id: Option<String>,
-    pub stored_capture_status: CaptureStatus,
-    pub current_capture_status: Option<CaptureStatus>,
     /// Whether the saved uncommitted work is intact.
     pub patch_status: PatchStatus,
     pub patch_detail: Option<String>,
@@ -63,6 +58,12 @@ pub struct RepositoryDrift {
     pub unreadable: Vec<String>,
     pub withheld: Vec<LeftOut>,
     pub not_seen: Vec<String>,
+}
+
+impl RepositoryDrift {
+    pub fn is_fully_compared(&self) -> bool {
+        self.counts.is_some() && self.unreadable.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -13,7 +13,7 @@ use crate::Continuity;
 const COMPARED_FILES: usize = 50;
 
 /// By path and the two contents. It holds what the last comparison needed, which the next one mostly needs again.
-type Memo = BTreeMap<(String, ContentId, Option<ContentId>), Vec<SymbolDrift>>;
+type SymbolDriftCache = BTreeMap<(String, ContentId, Option<ContentId>), Vec<SymbolDrift>>;
 
 impl Continuity<'_> {
     pub(super) fn symbol_changes(
@@ -36,7 +36,7 @@ impl Continuity<'_> {
             .workspace
             .cache_dir()
             .map(|dir| dir.join(format!("symbol-drift-v1-{repository}.bin")));
-        let old: Memo = memo_file.as_deref().and_then(cache::load).unwrap_or_default();
+        let old: SymbolDriftCache = memo_file.as_deref().and_then(cache::load).unwrap_or_default();
         let parse = |(path, before, after): &(String, ContentId, Option<ContentId>)| {
             let then = outline(path, &earlier.read(*before)?)?;
             let read_now = || {
@@ -48,11 +48,13 @@ impl Continuity<'_> {
             let now = if after.is_some() { outline(path, &read_now()?)? } else { Outline::new() };
             Some(compare(&then, &now))
         };
-        let memo: Memo = keys
+        let memo: SymbolDriftCache = keys
             .into_iter()
             .filter_map(|key| Some((key.clone(), old.get(&key).cloned().or_else(|| parse(&key))?)))
             .collect();
-        if let Some(file) = memo_file.filter(|_| memo != old) {
+        if memo != old
+            && let Some(file) = memo_file
+        {
             cache::store(&file, &memo);
         }
         memo.into_iter().map(|((path, ..), symbols)| (path, symbols)).collect()

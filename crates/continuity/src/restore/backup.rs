@@ -7,9 +7,9 @@ use pappra_base::{Digest, Error, Id, Result, json, secrets, text};
 use pappra_tree::{Git, Version};
 use pappra_workspace::Repository;
 
-use super::plan::{Plan, Step};
-use crate::present::ScannedRepository;
+use super::plan::{PathChange, RestorePlan};
 use crate::revision::{Event, RepositoryState, Snapshot};
+use crate::scanned::ScannedRepository;
 use crate::store::{Writer, blob_path};
 use crate::task::Checkpoint;
 use crate::{Continuity, capture, limits};
@@ -17,21 +17,21 @@ use crate::{Continuity, capture, limits};
 pub const BACKUP_TASK: &str = "before-restore";
 
 /// One checkout's files that only a backup would still hold.
-pub struct Endangered<'a> {
-    plan: &'a Plan,
+pub struct FilesToOverwrite<'a> {
+    plan: &'a RestorePlan,
     contents: Vec<(Version, Vec<u8>)>,
 }
 
 impl Continuity<'_> {
     /// Fails if some file could be neither saved nor had from Git again.
-    pub(super) fn endangered<'p>(&self, plan: &'p Plan) -> Result<Endangered<'p>> {
+    pub(super) fn endangered<'p>(&self, plan: &'p RestorePlan) -> Result<FilesToOverwrite<'p>> {
         let (git, mut contents) = (Git::open(self.context, &plan.root), Vec::new());
         let limit = limits::CAPTURED_FILE_BYTES;
         for step in plan.changed() {
-            let Step { now, .. } = step;
+            let PathChange { now, .. } = step;
             let is_uncommitted = |version: &Version| now.head.is_none_or(|it| it.id != version.id);
-            let on_disk = now.disk.filter(is_uncommitted).filter(|_| step.changes_disk());
-            let staged = now.index.filter(is_uncommitted).filter(|_| step.changes_index());
+            let on_disk = if step.changes_disk() { now.disk.filter(is_uncommitted) } else { None };
+            let staged = if step.changes_index() { now.index.filter(is_uncommitted) } else { None };
             let read =
                 |it: Version| plan.disk(self.context).read(&now.path, it.mode, limit).ok()?;
             let on_disk = on_disk.map(|version| (version, read(version)));
@@ -59,7 +59,7 @@ impl Continuity<'_> {
                     .hint("move it away, or restore elsewhere with --worktree <dir>"));
             }
         }
-        Ok(Endangered { plan, contents })
+        Ok(FilesToOverwrite { plan, contents })
     }
 
     /// Returns the backup's revision number.
@@ -67,7 +67,7 @@ impl Continuity<'_> {
         &self,
         writer: &Writer,
         restored: &Checkpoint,
-        endangered: &[Endangered],
+        endangered: &[FilesToOverwrite],
     ) -> Result<u32> {
         let repositories = endangered.iter().map(|checkout| self.save_checkout(writer, checkout));
         let snapshot = Snapshot {
@@ -88,8 +88,12 @@ impl Continuity<'_> {
         Ok(writer.append(open, revision)?.0.number)
     }
 
-    fn save_checkout(&self, writer: &Writer, endangered: &Endangered) -> Result<RepositoryState> {
-        let Endangered { plan, contents } = endangered;
+    fn save_checkout(
+        &self,
+        writer: &Writer,
+        endangered: &FilesToOverwrite,
+    ) -> Result<RepositoryState> {
+        let FilesToOverwrite { plan, contents } = endangered;
         let repository = Repository { root: Ok(plan.root.clone()), ..plan.repository.clone() };
         let tree = self.workspace.scan(self.context, &repository)?;
         let work = json::pretty(&plan.changed().map(|step| &step.now).collect::<Vec<_>>());

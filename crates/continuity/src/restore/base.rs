@@ -6,7 +6,7 @@ use pappra_base::text::{one_line, shell_word};
 use pappra_base::{Context, Diagnostic, Error, Result, files};
 use pappra_tree::{ContentId, Git, Head};
 
-use super::plan::Plan;
+use super::plan::RestorePlan;
 use crate::git::{UserGit, WITHOUT_HOOKS};
 use crate::revision::RepositoryState;
 
@@ -43,7 +43,11 @@ fn pasteable_branch(state: &RepositoryState) -> Option<&str> {
 }
 
 /// Whole files are put back, so on another base they would silently undo or lack commits.
-pub fn check_base(git: &Git, state: &RepositoryState, plan: &Plan) -> Result<Option<Diagnostic>> {
+pub fn check_base(
+    git: &Git,
+    state: &RepositoryState,
+    plan: &RestorePlan,
+) -> Result<Option<Diagnostic>> {
     let Head { commit: head, branch: present, .. } = git.head()?;
     if head == state.head || plan.changed().next().is_none() {
         return Ok(None);
@@ -66,12 +70,15 @@ pub fn check_base(git: &Git, state: &RepositoryState, plan: &Plan) -> Result<Opt
             return Ok(Some(Diagnostic::info("base_moved", &state.repo_id, message)));
         }
     };
-    let switch = pasteable_branch(state).filter(|_| !follows).map_or(String::new(), |branch| {
-        match present.as_deref() == Some(branch) {
-            true => "run `git pull` if that commit was made elsewhere, or ".into(),
-            false => format!("bring it here with `git switch {branch}` and `git pull`, or "),
+    let switch = match pasteable_branch(state) {
+        Some(branch) if !follows && present.as_deref() == Some(branch) => {
+            "run `git pull` if that commit was made elsewhere, or ".into()
         }
-    });
+        Some(branch) if !follows => {
+            format!("bring it here with `git switch {branch}` and `git pull`, or ")
+        }
+        _ => String::new(),
+    };
     let worktree = state.head.map_or("", |_| "--worktree <dir> to restore on that commit, or ");
     Err(Error::conflict("base_moved", format!("{moved}, {problem}"))
         .hint(format!("{switch}add {worktree}--any-base to put the files here whole")))

@@ -16,7 +16,7 @@ use crate::work::parents;
 /// One name, so that the next restore removes what a killed one left.
 const STAGED: &str = ".pappra-tmp-restore";
 
-pub struct Disk<'a> {
+pub struct CheckoutFiles<'a> {
     pub context: &'a Context,
     pub root: &'a Path,
     pub format: ObjectFormat,
@@ -29,7 +29,7 @@ pub struct NewFile<'a> {
     pub content: &'a [u8],
 }
 
-impl Disk<'_> {
+impl CheckoutFiles<'_> {
     /// The file or symlink at a path, ignored by Git or not.
     pub fn version(&self, path: &str) -> Result<Option<Version>> {
         let full = self.root.join(path);
@@ -232,7 +232,8 @@ mod tests {
     fn a_write_to_a_file_that_was_open_while_it_was_replaced_is_kept() {
         let dir = tempfile::tempdir().unwrap();
         let context = Context::new(dir.path(), Env::default());
-        let disk = Disk { context: &context, root: dir.path(), format: ObjectFormat::Sha1 };
+        let disk =
+            CheckoutFiles { context: &context, root: dir.path(), format: ObjectFormat::Sha1 };
         let kept = dir.path().join("kept");
         let mut editor = fs::File::create(dir.path().join("a")).unwrap();
         disk.write("a", &NewFile::plain(b"restored"), &kept).unwrap();

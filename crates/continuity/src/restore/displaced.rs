@@ -11,8 +11,8 @@ use pappra_base::files::{self, Access};
 use pappra_base::{Context, Diagnostic, Result, Uuid};
 use pappra_tree::{ObjectFormat, Version};
 
-use super::disk::{Disk, is_same};
-use super::plan::Plan;
+use super::disk::{CheckoutFiles, is_same};
+use super::plan::RestorePlan;
 use crate::Continuity;
 
 const DISPLACED_DIR: &str = "displaced";
@@ -38,7 +38,7 @@ impl Displaced {
     /// Where to move what is at `path`, which should be `expected`.
     pub fn place_for(
         &mut self,
-        plan: &Plan,
+        plan: &RestorePlan,
         path: &str,
         expected: Option<Version>,
     ) -> Result<PathBuf> {
@@ -53,13 +53,16 @@ impl Displaced {
 
     /// One for each file that someone changed while it was being replaced.
     pub fn edited(&self, context: &Context) -> Vec<Diagnostic> {
-        let is_edited =
-            |file: &&DisplacedFile| match (Disk { context, root: &self.dir, format: file.format })
-                .version(&file.name)
-            {
-                Ok(found) => found.is_some() && !is_same(found, file.expected),
-                Err(_) => true,
-            };
+        let is_edited = |file: &&DisplacedFile| match (CheckoutFiles {
+            context,
+            root: &self.dir,
+            format: file.format,
+        })
+        .version(&file.name)
+        {
+            Ok(found) => found.is_some() && !is_same(found, file.expected),
+            Err(_) => true,
+        };
         let report = |DisplacedFile { shown_path, name, .. }: &DisplacedFile| {
             let kept = self.dir.join(name);
             let message =

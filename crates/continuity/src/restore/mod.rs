@@ -18,14 +18,14 @@ use pappra_tree::{Git, GitDirs, LineEndings, WorkingTree};
 
 pub use self::base::{push_command, require_base};
 use self::displaced::Displaced;
-use self::plan::Plan;
+use self::plan::RestorePlan;
 pub use self::request::{RestoreRequest, Restored, RestoredFile, RevisionName};
 use crate::git::UserGit;
-use crate::lineage::describe_all;
-use crate::present::{Present, ScannedRepository};
 use crate::revision::RepositoryState;
+use crate::revision_graph::describe_all;
+use crate::scanned::{ScannedRepository, ScannedWorkspace};
 use crate::task::{Checkpoint, Task};
-use crate::work::{self, LeftOutReason, Work};
+use crate::work::{self, LeftOutReason, SavedWork};
 use crate::{Continuity, beta10, limits};
 
 impl Continuity<'_> {
@@ -33,7 +33,7 @@ impl Continuity<'_> {
         let task = self.task(request.task_id.as_ref())?;
         let checkpoint = self.chosen_checkpoint(&task, request.revision.as_ref())?;
         let mut restored = Restored::new(&checkpoint, task.damaged.clone());
-        let present = self.present(Some(&checkpoint));
+        let present = self.scan(Some(&checkpoint));
         let mut plans = Vec::new();
         let mut is_new_worktree = false;
         for (state, source) in self.chosen_states(&checkpoint, &present, request, &mut restored)? {
@@ -112,7 +112,7 @@ impl Continuity<'_> {
     fn chosen_states<'c>(
         &self,
         checkpoint: &'c Checkpoint,
-        present: &'c Present,
+        present: &'c ScannedWorkspace,
         request: &RestoreRequest,
         restored: &mut Restored,
     ) -> Result<Vec<(&'c RepositoryState, &'c ScannedRepository)>> {
@@ -214,7 +214,7 @@ impl Continuity<'_> {
         ScannedRepository { repository, tree }: &ScannedRepository,
         root: &Path,
         request: &RestoreRequest,
-    ) -> Result<(Plan, Option<Diagnostic>)> {
+    ) -> Result<(RestorePlan, Option<Diagnostic>)> {
         let source = repository.root.clone()?;
         let (git, user) = (self.checkout_at(&source)?, UserGit::at(self.context, &source)?);
         if let Some(operation) = GitDirs::of(root).and_then(|dirs| dirs.operation()) {
@@ -233,8 +233,8 @@ impl Continuity<'_> {
                 work.convert(conversions, from, tree.format)
             })?;
         }
-        let plan = Plan::new(self.context, repository, root, tree.format, state, work)?;
-        let target = Git::open(self.context, root).filter(|_| !request.any_base);
+        let plan = RestorePlan::new(self.context, repository, root, tree.format, state, work)?;
+        let target = if request.any_base { None } else { Git::open(self.context, root) };
         let remark = target.map(|target| base::check_base(&target, state, &plan)).transpose()?;
         Ok((plan, remark.flatten()))
     }
@@ -250,8 +250,7 @@ impl Continuity<'_> {
             Some(there) => (there != here).then_some(there),
             // 0.2.0 did not record them. beta.10's patches are converted by Git.
             None => {
-                let is_from_elsewhere =
-                    state.checkout_id != self.workspace.machine.checkout_id.to_string();
+                let is_from_elsewhere = !self.was_made_here(state);
                 (is_from_elsewhere && state.tree_digest.is_some()).then_some(here)
             }
         }
@@ -263,13 +262,15 @@ impl Continuity<'_> {
         state: &RepositoryState,
         git: &Git,
         user: &UserGit,
-    ) -> Result<Work> {
-        let Some(saved) = self.saved_work(checkpoint, state) else { return Ok(Work::default()) };
+    ) -> Result<SavedWork> {
+        let Some(saved) = self.saved_work(checkpoint, state) else {
+            return Ok(SavedWork::default());
+        };
         let saved = saved.map_err(|problem| {
             problem.hint("restore it on the machine that made it: a push carries only the latest checkpoint's files")
         })?;
         let mut work = match state.tree_digest {
-            Some(_) => Work { files: work::parse_list(&saved)?, ..Work::default() },
+            Some(_) => SavedWork { files: work::parse_list(&saved)?, ..SavedWork::default() },
             None => beta10::work_of(&saved, state.head, git, user)?,
         };
         work::check_paths(&work.files)?;

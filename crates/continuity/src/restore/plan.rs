@@ -10,25 +10,25 @@ use pappra_tree::{
 };
 use pappra_workspace::Repository;
 
-use super::disk::{Disk, NewFile, in_the_way, is_same};
+use super::disk::{CheckoutFiles, NewFile, in_the_way, is_same};
 use super::displaced::Displaced;
 use crate::git::{UserGit, WITHOUT_HOOKS};
 use crate::limits;
 use crate::revision::RepositoryState;
-use crate::work::{LeftOut, LeftOutReason, Work, find};
+use crate::work::{LeftOut, LeftOutReason, SavedWork, find};
 
-pub struct Plan {
+pub struct RestorePlan {
     pub repository: Repository,
     pub root: PathBuf,
     pub format: ObjectFormat,
     /// One for each path of the work, changed or not.
-    pub steps: Vec<Step>,
+    pub steps: Vec<PathChange>,
     pub left_out: Vec<LeftOut>,
     pub left_out_more: usize,
     contents: HashMap<ContentId, Vec<u8>>,
 }
 
-pub struct Step {
+pub struct PathChange {
     pub now: Uncommitted,
     pub index: Option<Version>,
     pub disk: Option<Version>,
@@ -38,7 +38,7 @@ pub struct Step {
     pub has_new_base: bool,
 }
 
-impl Step {
+impl PathChange {
     pub fn changes_disk(&self) -> bool {
         !is_same(self.now.disk, self.disk)
     }
@@ -52,7 +52,7 @@ impl Step {
     }
 }
 
-impl Plan {
+impl RestorePlan {
     /// If `root` is no checkout yet, it is taken to be a clean one of the work's own commit.
     pub fn new(
         context: &Context,
@@ -60,7 +60,7 @@ impl Plan {
         root: &Path,
         format: ObjectFormat,
         state: &RepositoryState,
-        Work { files, contents }: Work,
+        SavedWork { files, contents }: SavedWork,
     ) -> Result<Self> {
         // A pulled checkpoint only names the files that were not sent.
         let not_sent =
@@ -145,13 +145,19 @@ impl Plan {
         }));
         let index = if no_index.is_some() { now.index } else { staged };
         let disk = if no_disk.is_some() { now.disk } else { saved.disk };
-        self.steps.push(Step { now, index, disk, permissions: saved.permissions, has_new_base });
+        self.steps.push(PathChange {
+            now,
+            index,
+            disk,
+            permissions: saved.permissions,
+            has_new_base,
+        });
     }
 
     fn check_way(&self, context: &Context, dirs: &GitDirs) -> Result<()> {
         let removed = self.changed().filter(|step| step.disk.is_none());
         let removed: HashSet<_> = removed.map(|step| &step.now.path).collect();
-        for Step { now: Uncommitted { path, .. }, disk, .. } in self.changed() {
+        for PathChange { now: Uncommitted { path, .. }, disk, .. } in self.changed() {
             // Git's directory can lie in the tree under any name.
             let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
             let mut inner =
@@ -169,19 +175,19 @@ impl Plan {
         Ok(())
     }
 
-    pub fn changed(&self) -> impl Iterator<Item = &Step> {
+    pub fn changed(&self) -> impl Iterator<Item = &PathChange> {
         self.steps.iter().filter(|step| step.changes())
     }
 
-    pub fn disk<'a>(&'a self, context: &'a Context) -> Disk<'a> {
-        Disk { context, root: &self.root, format: self.format }
+    pub fn disk<'a>(&'a self, context: &'a Context) -> CheckoutFiles<'a> {
+        CheckoutFiles { context, root: &self.root, format: self.format }
     }
 
     /// The index goes first: if another Git holds its lock, nothing has changed yet.
     pub fn apply(&self, context: &Context, displaced: &mut Displaced) -> Result<()> {
         self.stage(context)?;
         let disk = self.disk(context);
-        let look = |step: &Step| {
+        let look = |step: &PathChange| {
             let found = disk.version(&step.now.path)?;
             if found.is_some() && found != step.now.disk {
                 let message = format!("{} was edited during the restore", step.now.path);

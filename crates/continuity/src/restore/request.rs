@@ -9,9 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::backup::BACKUP_TASK;
-use super::plan::Plan;
+use super::plan::RestorePlan;
 use crate::revision::RepositoryState;
-use crate::task::{Checkpoint, Stored};
+use crate::task::{Checkpoint, StoredRevision};
 use crate::work::{LeftOut, LeftOutReason};
 
 const SHORTEST_DIGEST: usize = 8;
@@ -42,7 +42,7 @@ pub enum RevisionName {
 }
 
 impl RevisionName {
-    pub(super) fn names(&self, stored: &Stored) -> bool {
+    pub(super) fn names(&self, stored: &StoredRevision) -> bool {
         match self {
             Self::Number(number) => *number == stored.revision.number,
             Self::Digest(start) => {
@@ -137,7 +137,7 @@ impl Restored {
         self.left_out.push(LeftOut { path, reason });
     }
 
-    pub(super) fn add(&mut self, plan: &Plan) {
+    pub(super) fn add(&mut self, plan: &RestorePlan) {
         self.left_out_more += plan.left_out_more;
         self.left_out.extend(plan.left_out.iter().cloned());
         self.files.extend(plan.changed().map(|step| RestoredFile {

@@ -8,7 +8,7 @@ use pappra_tree::Stamp;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::task::{Stored, Task};
+use crate::task::{StoredRevision, Task};
 
 /// Damage to an older record loses nothing while the cache lasts, and `doctor` finds it.
 const WATCHED_RECORDS: usize = 32;
@@ -17,19 +17,19 @@ pub(super) const FILE_PREFIX: &str = "state-";
 type Watch = (PathBuf, Option<Stamp>);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Cached {
+pub(super) struct CachedTask {
     dirs: Vec<Watch>,
     recent: Vec<Watch>,
     damaged: Vec<Watch>,
     pub task: Task,
 }
 
-impl Cached {
+impl CachedTask {
     pub fn new(task: Task) -> Self {
         Self { dirs: Vec::new(), recent: Vec::new(), damaged: Vec::new(), task }
     }
 
-    pub fn apply(&mut self, stored: Stored) {
+    pub fn apply(&mut self, stored: StoredRevision) {
         self.recent.push(watch(stored.path.clone()));
         self.recent.drain(..self.recent.len().saturating_sub(WATCHED_RECORDS));
         self.task.apply(&stored);
@@ -37,13 +37,13 @@ impl Cached {
 }
 
 impl Store<'_> {
-    pub(super) fn load_watched(&self, id: &Id) -> Result<Option<Cached>> {
+    pub(super) fn load_watched(&self, id: &Id) -> Result<Option<CachedTask>> {
         let clock = SystemTime::now();
         let dirs = self.watch_dirs(id)?;
         if dirs.is_empty() {
             return Ok(None);
         }
-        let holds = |cached: &Cached| {
+        let holds = |cached: &CachedTask| {
             cached.dirs == dirs
                 && cached.task.id == *id
                 && cached
@@ -61,10 +61,10 @@ impl Store<'_> {
             return Ok(None);
         }
         let recent = &history.revisions[history.revisions.len().saturating_sub(WATCHED_RECORDS)..];
-        let mut cached = Cached {
+        let mut cached = CachedTask {
             dirs,
             recent: recent.iter().map(|stored| watch(stored.path.clone())).collect(),
-            ..Cached::new(Task::fold(id.clone(), &history.revisions))
+            ..CachedTask::new(Task::fold(id.clone(), &history.revisions))
         };
         for (path, warning) in history.damaged {
             let number =
@@ -86,7 +86,7 @@ impl Store<'_> {
     }
 
     /// Only for the holder of the lock.
-    pub(super) fn remember(&self, cached: &mut Cached) {
+    pub(super) fn remember(&self, cached: &mut CachedTask) {
         if let Ok(dirs) = self.watch_dirs(&cached.task.id) {
             cached.dirs = dirs;
             cache::store(&self.cache_file(&cached.task.id), cached);

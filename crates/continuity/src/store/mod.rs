@@ -21,7 +21,7 @@ use pappra_workspace::Workspace;
 
 pub use self::writer::Writer;
 use crate::revision::{Revision, RevisionCopy};
-use crate::task::{Stored, Task};
+use crate::task::{StoredRevision, Task};
 use crate::{beta10, limits};
 
 pub const REVISIONS: &str = "revisions";
@@ -39,7 +39,7 @@ pub struct Store<'a> {
 #[derive(Default)]
 pub struct History {
     /// Oldest first.
-    pub revisions: Vec<Stored>,
+    pub revisions: Vec<StoredRevision>,
     pub damaged: Vec<(PathBuf, Diagnostic)>,
 }
 
@@ -206,12 +206,12 @@ pub fn blob_path(name: impl ToString) -> PathBuf {
 }
 
 /// `None` if another process has just moved the file to the store.
-fn read_record(path: &Path, is_beta10: bool) -> Result<Option<Stored>> {
+fn read_record(path: &Path, is_beta10: bool) -> Result<Option<StoredRevision>> {
     let bytes = files::read(path, limits::RECORD_BYTES)?;
     bytes.map(|bytes| parse_record(path, &bytes, is_beta10)).transpose()
 }
 
-pub fn parse_record(path: &Path, bytes: &[u8], is_beta10: bool) -> Result<Stored> {
+pub fn parse_record(path: &Path, bytes: &[u8], is_beta10: bool) -> Result<StoredRevision> {
     let (digest, source) = (Digest::of(bytes), path.display().to_string());
     let value = json::parse(bytes, &source)?;
     let (revision, copy_of) = if is_beta10 {
@@ -229,5 +229,5 @@ pub fn parse_record(path: &Path, bytes: &[u8], is_beta10: bool) -> Result<Stored
         ));
     }
     let is_copy = copy_of.is_some();
-    Ok(Stored { path: path.into(), digest: copy_of.unwrap_or(digest), is_copy, revision })
+    Ok(StoredRevision { path: path.into(), digest: copy_of.unwrap_or(digest), is_copy, revision })
 }

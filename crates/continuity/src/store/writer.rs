@@ -9,14 +9,14 @@ use pappra_base::files::{self, Access};
 use pappra_base::json::{self, Record};
 use pappra_base::{Digest, Id, Lock, Result};
 
-use super::cache::{self, Cached};
+use super::cache::{self, CachedTask};
 use super::{
     BETA10_CHECKPOINTS, BETA10_PATCHES, REVISIONS, Store, blob_path, differs_only_in_case,
     distinct_task_dir, revision_stem, task_id_of,
 };
 use crate::limits;
 use crate::revision::Revision;
-use crate::task::{Stored, Task};
+use crate::task::{StoredRevision, Task};
 
 const LOCK_FILE: &str = "tasks.lock";
 
@@ -27,7 +27,7 @@ pub struct Writer<'a> {
 }
 
 /// A task that is about to get a revision.
-pub struct Open(Cached);
+pub struct TaskForWriting(CachedTask);
 
 impl Store<'_> {
     pub fn write<T>(&self, mut change: impl FnMut(&Writer) -> Result<T>) -> Result<T> {
@@ -53,32 +53,36 @@ impl Store<'_> {
     }
 
     /// Whether a write in a sandbox has left records in the checkout.
-    pub fn has_strays(&self) -> bool {
+    pub fn has_pending_records(&self) -> bool {
         let local = self.workspace.local();
-        local != self.dirs[0] && local.join(STRAY_MARKER).exists()
+        local != self.dirs[0] && local.join(PENDING_MARKER).exists()
     }
 }
 
 /// Present while the checkout holds records that belong in the store.
-const STRAY_MARKER: &str = "tasks.pending";
+const PENDING_MARKER: &str = "tasks.pending";
 
 impl Writer<'_> {
-    pub fn open(&self, id: &Id) -> Result<Open> {
+    pub fn open(&self, id: &Id) -> Result<TaskForWriting> {
         if self.dir == self.store.dirs[0] {
             self.copy_beta10(id)?;
         }
         if let Some(cached) = self.store.load_watched(id)? {
-            return Ok(Open(cached));
+            return Ok(TaskForWriting(cached));
         }
         // On macOS and Windows, `Fix` and `fix` would be one directory.
         if self.store.task_ids()?.iter().any(|other| differs_only_in_case(other.as_str(), id)) {
             files::create_dirs(&self.dir.join(distinct_task_dir(id)), Access::Private)?;
         }
-        Ok(Open(Cached::new(Task::empty(id.clone()))))
+        Ok(TaskForWriting(CachedTask::new(Task::empty(id.clone()))))
     }
 
     /// Returns the task with the revision applied, and the revision's file.
-    pub fn append(&self, Open(mut cached): Open, revision: Revision) -> Result<(Task, PathBuf)> {
+    pub fn append(
+        &self,
+        TaskForWriting(mut cached): TaskForWriting,
+        revision: Revision,
+    ) -> Result<(Task, PathBuf)> {
         let dir = self.dir.join(self.store.task_dir(&revision.task_id));
         self.drop_caches(&revision.task_id)?;
         let bytes = revision.to_bytes();
@@ -103,7 +107,7 @@ impl Writer<'_> {
             );
         }
         let path = dir.join(name);
-        cached.apply(Stored { path: path.clone(), digest, is_copy: false, revision });
+        cached.apply(StoredRevision { path: path.clone(), digest, is_copy: false, revision });
         if self.dir == self.store.dirs[0] {
             self.store.remember(&mut cached);
         }
@@ -135,15 +139,15 @@ impl Writer<'_> {
 
     pub fn put(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         // Also without Git, so that the records move if the directory becomes a repository.
-        if self.dir == self.store.workspace.local() && !self.dir.join(STRAY_MARKER).exists() {
-            files::write(&self.dir.join(STRAY_MARKER), b"", Access::Private)?;
+        if self.dir == self.store.workspace.local() && !self.dir.join(PENDING_MARKER).exists() {
+            files::write(&self.dir.join(PENDING_MARKER), b"", Access::Private)?;
         }
         files::write(&self.dir.join(path), bytes, Access::Private)
     }
 
     fn collect_from_checkout(&self) -> Result<()> {
         let local = self.store.workspace.local();
-        if !self.store.has_strays() {
+        if !self.store.has_pending_records() {
             return Ok(());
         }
         let _lock = Lock::acquire(self.store.context, &local.join(LOCK_FILE))?;
@@ -157,7 +161,7 @@ impl Writer<'_> {
         for dir in ["checkouts", "bindings"] {
             self.move_over(local, Path::new(dir))?;
         }
-        files::remove(&local.join(STRAY_MARKER))
+        files::remove(&local.join(PENDING_MARKER))
     }
 
     fn move_over(&self, local: &Path, dir: &Path) -> Result<()> {
@@ -191,7 +195,7 @@ impl Writer<'_> {
     }
 }
 
-impl Open {
+impl TaskForWriting {
     pub fn task(&self) -> &Task {
         &self.0.task
     }

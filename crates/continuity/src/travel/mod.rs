@@ -6,10 +6,10 @@
 
 mod outgoing_files;
 mod outgoing_records;
-mod parcel;
 mod privacy;
 mod pull;
 mod push;
+mod ref_contents;
 mod remote;
 
 pub use self::pull::{PullRequest, Pulled};

@@ -6,8 +6,8 @@ use pappra_base::{Digest, Result, json};
 use pappra_tree::{ContentId, Entry, Git, Manifest, Mode, ObjectFormat, Uncommitted, WorkingTree};
 use pappra_workspace::Repository;
 
-use super::parcel::Parcel;
 use super::privacy::{self, Candidate, Privacy};
+use super::ref_contents::RefContents;
 use crate::git::UserGit;
 use crate::revision::RepositoryState;
 use crate::work::{self, LeftOut, LeftOutReason};
@@ -17,7 +17,7 @@ pub struct OutgoingFiles<'a> {
     pub repository: &'a Repository,
     /// As the records will have it.
     pub state: RepositoryState,
-    pub blobs: Parcel,
+    pub blobs: RefContents,
     pub sent: BTreeSet<String>,
     /// All of them, also those whose names are not sent.
     pub left_out: Vec<LeftOut>,
@@ -73,7 +73,7 @@ impl Continuity<'_> {
         };
         let privacy = Privacy::ask_git(self.context, tree, state, &committed, &all_work)?;
 
-        let mut blobs = Parcel::default();
+        let mut blobs = RefContents::default();
         let mut sent_work = Vec::new();
         // What a pulled checkpoint never had is still missing.
         let mut left_out = state.withheld.clone();

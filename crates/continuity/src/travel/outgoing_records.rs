@@ -12,15 +12,15 @@ use pappra_tree::ObjectFormat;
 use super::outgoing_files::OutgoingFiles;
 use crate::citation::Citation;
 use crate::note::{Note, NoteId};
-use crate::present::Present;
 use crate::revision::{
-    Artifact, Cited, NoteEdits, RepositoryState, Revision, RevisionCopy, Snapshot,
+    Artifact, NoteCitations, NoteEdits, RepositoryState, Revision, RevisionCopy, Snapshot,
 };
-use crate::task::{Stored, Task};
+use crate::scanned::ScannedWorkspace;
+use crate::task::{StoredRevision, Task};
 use crate::work;
 
 pub struct Copier<'a> {
-    pub present: &'a Present,
+    pub present: &'a ScannedWorkspace,
     /// The revision whose files are sent.
     pub checkpoint: Option<Digest>,
     pub files: &'a [OutgoingFiles<'a>],
@@ -39,7 +39,12 @@ pub struct Redactions {
 }
 
 impl Redactions {
-    pub fn new(task: &Task, history: &[Stored], root: &Path, home: Option<PathBuf>) -> Self {
+    pub fn new(
+        task: &Task,
+        history: &[StoredRevision],
+        root: &Path,
+        home: Option<PathBuf>,
+    ) -> Self {
         let edits = || history.iter().map(|stored| &stored.revision.edits);
         let mut retracted: HashSet<_> = edits().flat_map(|it| it.retracted.clone()).collect();
         let ids = |note: &Note| (note.id.clone(), note.masked().id);
@@ -71,7 +76,7 @@ impl Redactions {
 }
 
 fn local_places(
-    history: &[Stored],
+    history: &[StoredRevision],
     root: &Path,
     home: Option<&Path>,
 ) -> Vec<(String, &'static str)> {
@@ -108,7 +113,7 @@ fn replace_directory(text: &str, dir: &str, short: &str) -> String {
 }
 
 impl Copier<'_> {
-    pub fn copy(&self, Stored { digest, revision, .. }: &Stored) -> RevisionCopy {
+    pub fn copy(&self, StoredRevision { digest, revision, .. }: &StoredRevision) -> RevisionCopy {
         let has_files = self.checkpoint == Some(*digest);
         let revision = Revision {
             id: Uuid::derived(digest.hex()),
@@ -130,10 +135,13 @@ impl Copier<'_> {
             cites: note.cites.as_ref().map(|cites| self.citations(cites)),
         };
         let ids = |ids: &[NoteId]| ids.iter().map(|id| redactions.id(id)).collect();
-        let cited = |list: &[Cited]| {
+        let cited = |list: &[NoteCitations]| {
             let standing = list.iter().filter(|it| stands(&it.id));
             standing
-                .map(|it| Cited { id: redactions.id(&it.id), cites: self.citations(&it.cites) })
+                .map(|it| NoteCitations {
+                    id: redactions.id(&it.id),
+                    cites: self.citations(&it.cites),
+                })
                 .collect()
         };
         NoteEdits {

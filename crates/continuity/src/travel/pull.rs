@@ -12,15 +12,15 @@ use pappra_workspace::Repository;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::parcel::{Parcel, malformed};
-use super::remote::{Remote, Tip};
+use super::ref_contents::{RefContents, malformed};
+use super::remote::{Remote, RemoteRef};
 use crate::Continuity;
 use crate::git::UserGit;
-use crate::lineage::Lineage;
 use crate::restore::require_base;
 use crate::revision::Event;
+use crate::revision_graph::RevisionGraph;
 use crate::store::{BETA10_CHECKPOINTS, REVISIONS, blob_path, revision_stem};
-use crate::task::{Checkpoint, Stored};
+use crate::task::{Checkpoint, StoredRevision};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -107,7 +107,7 @@ impl Puller<'_, '_> {
             return Ok(());
         }
         let Some(task) = store.load(id)? else { return Ok(()) };
-        let present = self.continuity.present(task.checkpoint.as_ref());
+        let present = self.continuity.scan(task.checkpoint.as_ref());
         let states = task.checkpoint.iter().flat_map(|it| &it.snapshot.repositories);
         for state in states.clone().filter(|state| state.nested.is_none() || state.has_work()) {
             let Some(Ok(root)) = present.get(&state.repo_id).map(|it| &it.repository.root) else {
@@ -131,7 +131,7 @@ impl Puller<'_, '_> {
     /// Gives the revisions that were passed over.
     fn pull_tips(
         &mut self,
-        mut tips: Vec<&Tip>,
+        mut tips: Vec<&RemoteRef>,
         known: &BTreeSet<Digest>,
     ) -> Result<BTreeSet<Digest>> {
         let mut passed_over = BTreeSet::new();
@@ -166,18 +166,18 @@ impl Puller<'_, '_> {
     /// A closed task that is new here is not stored, and all that led to its end is `passed_over`.
     fn pull_tip(
         &mut self,
-        tip: &Tip,
+        tip: &RemoteRef,
         known: &BTreeSet<Digest>,
         passed_over: &mut BTreeSet<Digest>,
     ) -> Result<()> {
         let Continuity { workspace, store, .. } = self.continuity;
         let id = &tip.task;
         let parcel = self.remote.receive(tip)?;
-        let (history, bytes): (Vec<Stored>, Vec<_>) =
+        let (history, bytes): (Vec<StoredRevision>, Vec<_>) =
             parcel.records(id, workspace.config.workspace_id)?.into_iter().unzip();
         let at = history.iter().position(|stored| stored.digest == tip.digest);
         let at = at.ok_or_else(|| malformed("the ref lacks the revision that it is named for"))?;
-        let lineage = Lineage::new(&history);
+        let lineage = RevisionGraph::new(&history);
         // Another side's records come with a ref of their own, which has their files too.
         let followed = history.iter().zip(bytes).zip(lineage.seen_by(at)).filter(|(_, seen)| *seen);
         let mut records: Vec<_> = followed.map(|(record, _)| record).collect();
@@ -241,10 +241,10 @@ impl Puller<'_, '_> {
     fn blobs_of(
         &mut self,
         checkpoint: &Checkpoint,
-        tip: &Tip,
-        first: &Parcel,
+        tip: &RemoteRef,
+        first: &RefContents,
     ) -> Result<BTreeMap<String, Vec<u8>>> {
-        let present = self.continuity.present(Some(checkpoint));
+        let present = self.continuity.scan(Some(checkpoint));
         let mut blobs = BTreeMap::new();
         for state in &checkpoint.snapshot.repositories {
             let repository = present.repository_of(state).map(|scanned| &scanned.repository);
@@ -274,7 +274,11 @@ impl Puller<'_, '_> {
         Ok(blobs)
     }
 
-    fn further_parcel(&self, repository: &Repository, tip: &Tip) -> Result<Option<Parcel>> {
+    fn further_parcel(
+        &self,
+        repository: &Repository,
+        tip: &RemoteRef,
+    ) -> Result<Option<RefContents>> {
         let remote = self.continuity.remote(repository, self.request.remote.as_deref())?;
         remote.tip(&tip.task, tip.digest).map(|tip| remote.receive(tip)).transpose()
     }
@@ -282,7 +286,7 @@ impl Puller<'_, '_> {
 
 fn nothing_there(remote: &Remote, task: Option<&Id>) -> Error {
     let what = task.map_or("no task of this workspace".into(), |id| format!("no task `{id}`"));
-    let hint = if remote.has_strangers && remote.tips.is_empty() {
+    let hint = if remote.has_other_workspaces && remote.tips.is_empty() {
         "it has tasks of a workspace with another id; commit .pappra/workspace.json, so that all clones share one"
     } else {
         "where the task is, send it with `pappra task push --apply`"
@@ -290,7 +294,7 @@ fn nothing_there(remote: &Remote, task: Option<&Id>) -> Error {
     Error::not_found("task_not_found", format!("{} has {what}", remote.name)).hint(hint)
 }
 
-fn refusal(remote: &Remote, tip: &Tip, problem: Error) -> Diagnostic {
+fn refusal(remote: &Remote, tip: &RemoteRef, problem: Error) -> Diagnostic {
     let name = remote.name_of(tip);
     let cause = text::one_line(&problem.message);
     let message = format!(
@@ -303,6 +307,6 @@ fn refusal(remote: &Remote, tip: &Tip, problem: Error) -> Diagnostic {
         "nothing of it was stored; to remove it from the remote, run `git push {} :{name}`",
         text::shell_word(&remote.name)
     );
-    let hint = problem.next_action.filter(|_| problem.status == Status::Unsupported);
+    let hint = if problem.status == Status::Unsupported { problem.next_action } else { None };
     Diagnostic::error(problem.code, name, message).hint(hint.unwrap_or(remove))
 }

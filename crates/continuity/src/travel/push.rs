@@ -14,14 +14,14 @@ use serde::{Deserialize, Serialize};
 
 use super::outgoing_files::{OutgoingFiles, Sending};
 use super::outgoing_records::{Copier, Redactions};
-use super::parcel::{self, Parcel};
-use super::remote::{self, Remote, Tip};
+use super::ref_contents::{self, RefContents};
+use super::remote::{self, Remote, RemoteRef};
 use crate::Continuity;
 use crate::git::UserGit;
-use crate::lineage::Lineage;
-use crate::present::{Present, ScannedRepository};
 use crate::restore::push_command;
-use crate::task::{Checkpoint, Stored};
+use crate::revision_graph::RevisionGraph;
+use crate::scanned::{ScannedRepository, ScannedWorkspace};
+use crate::task::{Checkpoint, StoredRevision};
 use crate::work::{LeftOut, LeftOutReason};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -64,24 +64,24 @@ pub struct Delivery {
 }
 
 /// What goes to one remote.
-struct Shipment<'a> {
+struct RemoteUpdate<'a> {
     remote: Remote<'a>,
     /// By the name of their ref.
-    parcels: BTreeMap<String, Parcel>,
+    parcels: BTreeMap<String, RefContents>,
     delivery: Delivery,
 }
 
 /// One push while it is being packed.
-struct Packer<'a, 'p> {
+struct PushPlanner<'a, 'p> {
     continuity: &'p Continuity<'a>,
     request: &'p PushRequest,
-    present: &'p Present,
-    history: &'p [Stored],
+    present: &'p ScannedWorkspace,
+    history: &'p [StoredRevision],
     redactions: Redactions,
     /// As paths are shown.
     included: Vec<String>,
     /// The first is the first repository's, which gets the records.
-    shipments: Vec<Shipment<'a>>,
+    shipments: Vec<RemoteUpdate<'a>>,
     /// Every uncommitted path that was looked at.
     seen_paths: Vec<String>,
     diagnostics: Vec<Diagnostic>,
@@ -91,31 +91,31 @@ impl<'a> Continuity<'a> {
     pub fn push(&self, request: &PushRequest) -> Result<Pushed> {
         let task = self.task(request.task_id.as_ref())?;
         let history = self.store.history(&task.id)?.revisions;
-        let present = self.present(task.checkpoint.as_ref());
+        let present = self.scan(task.checkpoint.as_ref());
         let first = self.remote(&present.repositories[0].repository, request.remote.as_deref())?;
         let included = request.include.iter().map(|path| self.shown_path_of(path, &present));
-        let mut packer = Packer {
+        let mut packer = PushPlanner {
             continuity: self,
             request,
             present: &present,
             history: &history,
             redactions: Redactions::new(&task, &history, &self.workspace.root, self.context.home()),
             included: included.collect::<Result<_>>()?,
-            shipments: vec![Shipment::new(first)],
+            shipments: vec![RemoteUpdate::new(first)],
             seen_paths: Vec::new(),
             diagnostics: task.damaged.clone(),
         };
-        let lineage = Lineage::new(&history);
+        let lineage = RevisionGraph::new(&history);
         for tip in lineage.tips() {
             packer.pack_tip(&task.id, &lineage, tip)?;
         }
         packer.check_included()?;
 
-        let Packer { mut shipments, mut diagnostics, .. } = packer;
+        let PushPlanner { mut shipments, mut diagnostics, .. } = packer;
         shipments.retain(|shipment| !shipment.parcels.is_empty());
         if request.apply {
             send_all(&mut shipments, &present.repositories[0].repository.id, &mut diagnostics)?;
-            for Shipment { remote, .. } in &shipments {
+            for RemoteUpdate { remote, .. } in &shipments {
                 if let Err(problem) =
                     remote.retire(&superseded(remote, &task.id, &history, &lineage))
                 {
@@ -129,7 +129,7 @@ impl<'a> Continuity<'a> {
     }
 
     /// The path may be relative to the directory of the call, or as a preview shows it.
-    fn shown_path_of(&self, given: &std::path::Path, present: &Present) -> Result<String> {
+    fn shown_path_of(&self, given: &std::path::Path, present: &ScannedWorkspace) -> Result<String> {
         let path = real_path(&self.context.cwd)?.join(given);
         let shown = present.trees().find_map(|(repository, tree)| {
             let inner = RelPath::between(&tree.root, &path)?;
@@ -141,8 +141,8 @@ impl<'a> Continuity<'a> {
     }
 }
 
-impl<'a, 'p> Packer<'a, 'p> {
-    fn pack_tip(&mut self, task: &Id, lineage: &Lineage, at: usize) -> Result<()> {
+impl<'a, 'p> PushPlanner<'a, 'p> {
+    fn pack_tip(&mut self, task: &Id, lineage: &RevisionGraph, at: usize) -> Result<()> {
         let tip = &self.history[at];
         let checkpoint = lineage.checkpoint_at(at);
         let files = match &checkpoint {
@@ -174,10 +174,10 @@ impl<'a, 'p> Packer<'a, 'p> {
         for files in files {
             self.ship(task, tip, files, is_outdated);
         }
-        for Shipment { parcels, delivery, .. } in &mut self.shipments {
-            parcels.values().try_for_each(|parcel| parcel::check_sizes(&parcel.sizes()))?;
+        for RemoteUpdate { parcels, delivery, .. } in &mut self.shipments {
+            parcels.values().try_for_each(|parcel| ref_contents::check_sizes(&parcel.sizes()))?;
             delivery.refs = parcels.keys().cloned().collect();
-            delivery.bytes = parcels.values().flat_map(Parcel::sizes).sum();
+            delivery.bytes = parcels.values().flat_map(RefContents::sizes).sum();
         }
         Ok(())
     }
@@ -190,9 +190,11 @@ impl<'a, 'p> Packer<'a, 'p> {
             }
             let Some(ScannedRepository { repository, tree }) = self.present.get(&state.repo_id)
             else {
-                let problem = self.present.repository_of(state).err().filter(|_| state.has_work());
-                self.diagnostics
-                    .extend(problem.map(|problem| problem.into_warning(&state.repo_id)));
+                if state.has_work()
+                    && let Err(problem) = self.present.repository_of(state)
+                {
+                    self.diagnostics.push(problem.into_warning(&state.repo_id));
+                }
                 continue;
             };
             if state.tree_digest.is_none() || state.dirty.is_none() {
@@ -241,7 +243,12 @@ impl<'a, 'p> Packer<'a, 'p> {
     }
 
     /// Whether the first remote lacks the tip, has it as 0.2.0 sent it, or lacks what is now included.
-    fn is_outdated(&self, task: &Id, tip: &Stored, files: &[OutgoingFiles]) -> Result<bool> {
+    fn is_outdated(
+        &self,
+        task: &Id,
+        tip: &StoredRevision,
+        files: &[OutgoingFiles],
+    ) -> Result<bool> {
         let remote = &self.shipments[0].remote;
         let Some(there) = remote.tip(task, tip.digest) else { return Ok(true) };
         // This machine must not replace files that it does not have.
@@ -263,7 +270,7 @@ impl<'a, 'p> Packer<'a, 'p> {
         Ok(files.iter().any(adds_files))
     }
 
-    fn ship(&mut self, task: &Id, tip: &Stored, files: OutgoingFiles, is_outdated: bool) {
+    fn ship(&mut self, task: &Id, tip: &StoredRevision, files: OutgoingFiles, is_outdated: bool) {
         // A further repository with no work to send is described by its commit.
         let at = if self.is_first(files.repository) || files.sent.is_empty() {
             0
@@ -281,7 +288,9 @@ impl<'a, 'p> Packer<'a, 'p> {
             return;
         }
         if has_blobs {
-            if let Some(base) = files.state.head.filter(|_| !files.is_base_published) {
+            if !files.is_base_published
+                && let Some(base) = files.state.head
+            {
                 let remote = &shipment.remote.name;
                 let message = format!(
                     "the work rests on commit {}, which is on no branch of {remote} that Git knows of",
@@ -304,7 +313,7 @@ impl<'a, 'p> Packer<'a, 'p> {
         let remote = self.continuity.remote(repository, self.request.remote.as_deref())?;
         let known = self.shipments.iter().position(|it| it.remote.url == remote.url);
         Ok(known.unwrap_or_else(|| {
-            self.shipments.push(Shipment::new(remote));
+            self.shipments.push(RemoteUpdate::new(remote));
             self.shipments.len() - 1
         }))
     }
@@ -328,7 +337,7 @@ impl<'a, 'p> Packer<'a, 'p> {
     }
 }
 
-impl<'a> Shipment<'a> {
+impl<'a> RemoteUpdate<'a> {
     fn new(remote: Remote<'a>) -> Self {
         let delivery = Delivery {
             repo_id: remote.repository.id.clone(),
@@ -343,19 +352,19 @@ impl<'a> Shipment<'a> {
         Self { remote, parcels: BTreeMap::new(), delivery }
     }
 
-    fn parcel_of(&mut self, task: &Id, tip: &Stored) -> &mut Parcel {
+    fn parcel_of(&mut self, task: &Id, tip: &StoredRevision) -> &mut RefContents {
         self.parcels.entry(self.remote.ref_name(task, tip.revision.number, tip.digest)).or_default()
     }
 }
 
 /// Keeps the shipments that arrived. The records go last, so that whoever sees them finds every repository's files.
 fn send_all(
-    shipments: &mut Vec<Shipment>,
+    shipments: &mut Vec<RemoteUpdate>,
     first: &Id,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<()> {
     for at in (0..shipments.len()).rev() {
-        let Shipment { remote, parcels, .. } = &shipments[at];
+        let RemoteUpdate { remote, parcels, .. } = &shipments[at];
         if let Err(problem) = remote.send(parcels) {
             if remote.repository.id == *first || problem.status != Status::Unavailable {
                 return Err(problem);
@@ -369,7 +378,12 @@ fn send_all(
 
 /// Earlier tips that the history now continues. The end of a side stays, so that anyone can
 /// still restore what the join passed over.
-fn superseded(remote: &Remote, task: &Id, history: &[Stored], lineage: &Lineage) -> Vec<Tip> {
+fn superseded(
+    remote: &Remote,
+    task: &Id,
+    history: &[StoredRevision],
+    lineage: &RevisionGraph,
+) -> Vec<RemoteRef> {
     let tips = lineage.tips();
     let continued = (0..history.len()).filter(|at| !tips.contains(at) && !lineage.was_joined(*at));
     continued.filter_map(|at| remote.tip(task, history[at].digest)).cloned().collect()

@@ -9,8 +9,8 @@ use pappra_base::{Digest, Error, Id, Result, secrets};
 use pappra_tree::{ContentId, GitDirs};
 use pappra_workspace::Repository;
 
-use super::parcel::{self, Parcel, malformed};
-use crate::git::{Scratch, UserGit, WITHOUT_HOOKS, append_data};
+use super::ref_contents::{self, RefContents, malformed};
+use crate::git::{ScratchRepository, UserGit, WITHOUT_HOOKS, append_data};
 use crate::store::revision_stem;
 use crate::{Continuity, limits};
 
@@ -24,9 +24,9 @@ pub struct Remote<'a> {
     pub name: String,
     /// Where a push goes, without credentials.
     pub url: String,
-    pub tips: Vec<Tip>,
+    pub tips: Vec<RemoteRef>,
     /// Whether it holds tasks of a workspace with another id.
-    pub has_strangers: bool,
+    pub has_other_workspaces: bool,
     pub git: UserGit<'a>,
     dirs: GitDirs,
     prefix: String,
@@ -34,7 +34,7 @@ pub struct Remote<'a> {
 
 /// One ref on the remote.
 #[derive(Clone)]
-pub struct Tip {
+pub struct RemoteRef {
     pub task: Id,
     pub number: u32,
     pub digest: Digest,
@@ -66,7 +66,7 @@ impl<'a> Continuity<'a> {
             name: name.into(),
             url: one_line(&secrets::mask(&url)),
             tips,
-            has_strangers: listing.lines().any(|line| !line.contains(&prefix)),
+            has_other_workspaces: listing.lines().any(|line| !line.contains(&prefix)),
             git,
             dirs,
             prefix,
@@ -98,7 +98,7 @@ pub fn have_same_owner(a: &str, b: &str) -> bool {
 }
 
 impl Remote<'_> {
-    pub fn tip(&self, task: &Id, digest: Digest) -> Option<&Tip> {
+    pub fn tip(&self, task: &Id, digest: Digest) -> Option<&RemoteRef> {
         self.tips.iter().find(|tip| tip.task == *task && tip.digest == digest)
     }
 
@@ -110,7 +110,7 @@ impl Remote<'_> {
 
     /// The user's own `pre-push` hook runs, and may refuse.
     /// A ref that is there already is replaced, if it still is what was listed.
-    pub fn send(&self, parcels: &BTreeMap<String, Parcel>) -> Result<()> {
+    pub fn send(&self, parcels: &BTreeMap<String, RefContents>) -> Result<()> {
         let committer = self.git.ask(&["var", "GIT_COMMITTER_IDENT"])?;
         let committer = committer.as_deref().unwrap_or("Pappra <pappra@pappra.invalid> 0 +0000");
         let mut refspecs = Vec::new();
@@ -132,7 +132,7 @@ impl Remote<'_> {
     }
 
     /// Each goes only if it still is what was listed.
-    pub fn retire(&self, tips: &[Tip]) -> Result<()> {
+    pub fn retire(&self, tips: &[RemoteRef]) -> Result<()> {
         tips.chunks(REFS_PER_COMMAND / 2).try_for_each(|tips| {
             let refspecs: Vec<_> =
                 tips.iter().map(|tip| format!(":{}", self.name_of(tip))).collect();
@@ -140,11 +140,11 @@ impl Remote<'_> {
         })
     }
 
-    pub fn name_of(&self, tip: &Tip) -> String {
+    pub fn name_of(&self, tip: &RemoteRef) -> String {
         self.ref_name(&tip.task, tip.number, tip.digest)
     }
 
-    fn lease(&self, tip: &Tip) -> String {
+    fn lease(&self, tip: &RemoteRef) -> String {
         format!("--force-with-lease={}:{}", self.name_of(tip), tip.commit)
     }
 
@@ -159,8 +159,8 @@ impl Remote<'_> {
     }
 
     /// Nothing that is fetched enters the repository, and the transfer stops at the size limit.
-    pub fn receive(&self, tip: &Tip) -> Result<Parcel> {
-        let scratch = Scratch::new(&self.git, &self.dirs)?;
+    pub fn receive(&self, tip: &RemoteRef) -> Result<RefContents> {
+        let scratch = ScratchRepository::new(&self.git, &self.dirs)?;
         let name = self.name_of(tip);
         let settings = "-c fetch.unpackLimit=1 -c fetch.writeCommitGraph=false -c fetch.bundleURI= -c gc.auto=0 -c maintenance.auto=false";
         let fetch = "fetch --quiet --no-tags --no-prune --no-filter --no-write-fetch-head --no-recurse-submodules --refmap= --";
@@ -168,7 +168,7 @@ impl Remote<'_> {
             WITHOUT_HOOKS.into_iter().chain(settings.split(' ')).chain(fetch.split(' ')).collect();
         args.extend([self.name.as_str(), &name]);
         let fits =
-            || parcel::check_bytes("the task", scratch.received_bytes(), limits::PARCEL_BYTES);
+            || ref_contents::check_bytes("the task", scratch.received_bytes(), limits::REF_BYTES);
         scratch.git.require(&args, scratch.git.0.run_while(&args, b"", fits)?)?;
 
         let lister = scratch.git.0.clone().with_output_limit(LISTING_BYTES);
@@ -182,19 +182,19 @@ impl Remote<'_> {
         let files = lines.map(parse_file).collect::<Option<Vec<_>>>();
         let files =
             files.ok_or_else(|| malformed("the ref holds something other than plain files"))?;
-        parcel::check_sizes(&files.iter().map(|file| file.2).collect::<Vec<_>>())?;
+        ref_contents::check_sizes(&files.iter().map(|file| file.2).collect::<Vec<_>>())?;
         let contents =
             scratch.git.read_blobs(&files.iter().map(|file| file.1).collect::<Vec<_>>())?;
-        Ok(Parcel(files.iter().map(|file| file.0.to_owned()).zip(contents).collect()))
+        Ok(RefContents(files.iter().map(|file| file.0.to_owned()).zip(contents).collect()))
     }
 }
 
 /// `None` for a ref that is not ours in every part.
-fn parse_tip(line: &str, prefix: &str) -> Option<Tip> {
+fn parse_tip(line: &str, prefix: &str) -> Option<RemoteRef> {
     let (commit, name) = line.split_once('\t')?;
     let (task, stem) = name.strip_prefix(prefix)?.split_once('/')?;
     let (number, digest) = stem.split_once('-')?;
-    let tip = Tip {
+    let tip = RemoteRef {
         task: task.replace('+', ".").parse().ok()?,
         number: number.parse().ok()?,
         digest: format!("sha256:{digest}").parse().ok()?,

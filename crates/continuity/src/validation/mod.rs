@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::tested_code::{Disturbance, TestedCode};
-use crate::present::Present;
+use crate::scanned::ScannedWorkspace;
 use crate::{Continuity, ValidationResult};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30 * 60;
@@ -142,7 +142,7 @@ impl Continuity<'_> {
     ) -> Result<ValidationRun> {
         let repository = self.workspace.repository(Some(command.repository_id.as_str()))?;
         let root = repository.root.clone()?;
-        let before = self.present(None);
+        let before = self.scan(None);
         let tested = TestedCode::observe(&before, &repository.id)?;
         self.context.progress(&format!("$ {}", command.line()));
         let started = Instant::now();
@@ -150,7 +150,7 @@ impl Continuity<'_> {
         let duration_ms = started.elapsed().as_millis() as u64;
         diagnostics.extend(finished.problem.map(|problem| problem.into_warning(&command.id)));
 
-        let disturbance = tested.disturbance(&self.present(None));
+        let disturbance = tested.disturbance(&self.scan(None));
         let rewritten = match disturbance {
             Disturbance::Rewritten(paths) => Some(paths),
             Disturbance::None | Disturbance::Changed => None,
@@ -177,7 +177,7 @@ impl Continuity<'_> {
                 runs.push(Run {
                     tree: tree_digest,
                     result: finished.result,
-                    at: Timestamp::now(),
+                    at: self.context.now(),
                     sequence: runs.last().map_or(0, |last| last.sequence) + 1,
                     started_on: Some(tested.digest),
                     rewritten,
@@ -198,7 +198,10 @@ impl Continuity<'_> {
         })
     }
 
-    pub(crate) fn validation_states(&self, present: &Present) -> Result<Vec<ValidationState>> {
+    pub(crate) fn validation_states(
+        &self,
+        present: &ScannedWorkspace,
+    ) -> Result<Vec<ValidationState>> {
         let state = |command: &ValidationCommand| {
             let repository = self.workspace.repository(Some(command.repository_id.as_str()));
             let code = repository.and_then(|it| tested_code::digest(present, &it.id));

@@ -3,7 +3,7 @@
 use pappra_base::{Digest, Error, Id, Result};
 use pappra_tree::{ContentId, GitDirs, Stamp, WorkingTree};
 
-use crate::present::Present;
+use crate::scanned::ScannedWorkspace;
 
 /// The code just before a run.
 pub struct TestedCode<'a> {
@@ -29,7 +29,7 @@ pub enum Disturbance {
 }
 
 impl<'a> TestedCode<'a> {
-    pub fn observe(present: &'a Present, repository: &Id) -> Result<Self> {
+    pub fn observe(present: &'a ScannedWorkspace, repository: &Id) -> Result<Self> {
         let watch = |(repository, tree): (&'a Id, &'a WorkingTree)| WatchedTree {
             repository,
             tree,
@@ -40,7 +40,7 @@ impl<'a> TestedCode<'a> {
         Ok(Self { digest: digest(present, repository)?, trees })
     }
 
-    pub fn disturbance(&self, after: &Present) -> Disturbance {
+    pub fn disturbance(&self, after: &ScannedWorkspace) -> Disturbance {
         let mut rewritten = Vec::new();
         let mut has_head_moved = false;
         for WatchedTree { repository, tree, stamps, head_log: earlier_log } in &self.trees {
@@ -76,7 +76,7 @@ impl<'a> TestedCode<'a> {
 }
 
 /// Equal for equal code, in any worktree.
-pub fn digest(present: &Present, repository: &Id) -> Result<Digest> {
+pub fn digest(present: &ScannedWorkspace, repository: &Id) -> Result<Digest> {
     let trees = trees_of(present, repository)?;
     let mut more = String::new();
     for (at, (id, tree)) in trees.iter().enumerate() {
@@ -93,7 +93,7 @@ pub fn digest(present: &Present, repository: &Id) -> Result<Digest> {
 }
 
 /// The repository's tree, then those below its root.
-fn trees_of<'a>(present: &'a Present, id: &Id) -> Result<Vec<(&'a Id, &'a WorkingTree)>> {
+fn trees_of<'a>(present: &'a ScannedWorkspace, id: &Id) -> Result<Vec<(&'a Id, &'a WorkingTree)>> {
     let outer = present.get(id).ok_or_else(|| {
         Error::not_found("repository_unknown", format!("this workspace has no repository `{id}`"))
     })?;

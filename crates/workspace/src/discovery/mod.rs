@@ -135,7 +135,9 @@ fn knowledge(root: &Path, repositories: &[RepositoryCandidate]) -> Vec<Knowledge
         .map(|(dir, _)| dir.clone())
         .collect();
     let limit = found.len() + MAX_DOCUMENTS;
-    while let Some(dir) = pending.pop().filter(|_| found.len() < limit) {
+    while found.len() < limit
+        && let Some(dir) = pending.pop()
+    {
         for child in children(&dir) {
             if is_real_dir(&child) {
                 pending.push(child);

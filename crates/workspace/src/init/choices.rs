@@ -86,10 +86,8 @@ impl Inspection {
         });
         let external =
             existing.iter().flat_map(|workspace| workspace.repositories()).filter_map(|known| {
-                let path = known
-                    .root
-                    .ok()
-                    .filter(|_| matches!(known.path, RepositoryPath::External(_)))?;
+                let RepositoryPath::External(_) = known.path else { return None };
+                let path = known.root.ok()?;
                 Some(RepositoryChoice {
                     path: path.display().to_string(),
                     id: Some(known.id),

@@ -15,7 +15,7 @@ pub use self::apply::{Applied, ApplyStatus, apply};
 pub use self::choices::{CONFIGURED, ChoiceRule, Choices, RepositoryChoice};
 pub use self::plan::{ExternalAction, Plan, Planned, Scope};
 use crate::discovery::{Candidates, discover};
-use crate::{ConfigSource, Whereabouts, Workspace, locate};
+use crate::{ConfigSource, Workspace, WorkspaceLookup, locate};
 
 /// What `init` finds before anything is chosen.
 pub struct Inspection {
@@ -27,15 +27,15 @@ pub struct Inspection {
 
 pub fn inspect(context: &Context) -> Result<Inspection> {
     let (root, existing) = match locate(&context.cwd)? {
-        Whereabouts::Found(location) => {
+        WorkspaceLookup::Found(location) => {
             let workspace = Workspace::at(context, location)?;
             match own_checkout(context, &workspace)? {
                 Some(root) => (root, None),
                 None => (workspace.root.clone(), Some(workspace)),
             }
         }
-        Whereabouts::Incomplete(root) => (root, None),
-        Whereabouts::Missing => {
+        WorkspaceLookup::Incomplete(root) => (root, None),
+        WorkspaceLookup::Missing => {
             (enclosing_checkout(context)?.map_or_else(|| real_path(&context.cwd), Ok)?, None)
         }
     };

@@ -190,7 +190,8 @@ impl Planned {
                         )
                         .ok()
                     };
-                    let tree = root.as_deref().filter(|_| is_git == Some(true)).and_then(scan);
+                    let tree =
+                        if is_git == Some(true) { root.as_deref().and_then(scan) } else { None };
                     ScopedRepository {
                         external: matches!(repository.path, RepositoryPath::External(_)),
                         id: repository.id,

@@ -10,13 +10,13 @@ use pappra_tree::{ContentId, chunks_of};
 
 use crate::revision::{RepositoryState, Revision, RevisionCopy};
 use crate::store::{BETA10_CHECKPOINTS, REVISIONS, parse_record, revision_stem};
-use crate::task::Stored;
+use crate::task::StoredRevision;
 use crate::{limits, work};
 
 #[derive(Default)]
-pub struct Parcel(pub BTreeMap<String, Vec<u8>>);
+pub struct RefContents(pub BTreeMap<String, Vec<u8>>);
 
-impl Parcel {
+impl RefContents {
     pub fn add_blob(&mut self, name: impl ToString, bytes: Vec<u8>) {
         self.0.insert(format!("blobs/{}", name.to_string()), bytes);
     }
@@ -36,7 +36,7 @@ impl Parcel {
     }
 
     /// The verified records, oldest first, each with its bytes.
-    pub fn records(&self, task: &Id, workspace: Uuid) -> Result<Vec<(Stored, &[u8])>> {
+    pub fn records(&self, task: &Id, workspace: Uuid) -> Result<Vec<(StoredRevision, &[u8])>> {
         let mut records = Vec::new();
         for (path, bytes) in &self.0 {
             // What a later version adds is passed over.
@@ -97,10 +97,10 @@ impl Parcel {
 
 /// Holds for what is sent and for what is received.
 pub fn check_sizes(sizes: &[u64]) -> Result<()> {
-    at_most("the task", sizes.len(), limits::PARCEL_FILES, "stored files")?;
+    at_most("the task", sizes.len(), limits::REF_FILES, "stored files")?;
     let largest = sizes.iter().copied().max().unwrap_or(0);
     check_bytes("a file of the task", largest, limits::CAPTURED_FILE_BYTES)?;
-    check_bytes("the task", sizes.iter().sum(), limits::PARCEL_BYTES)
+    check_bytes("the task", sizes.iter().sum(), limits::REF_BYTES)
 }
 
 pub fn check_bytes(what: &str, bytes: u64, limit: u64) -> Result<()> {

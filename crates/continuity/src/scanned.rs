@@ -9,7 +9,7 @@ use crate::Continuity;
 use crate::revision::RepositoryState;
 use crate::task::Checkpoint;
 
-pub struct Present {
+pub struct ScannedWorkspace {
     /// The workspace's own, then those nested in them.
     pub repositories: Vec<ScannedRepository>,
     /// Other ids under which a repository was recorded, with its place in the list.
@@ -24,10 +24,11 @@ pub struct ScannedRepository {
 
 impl Continuity<'_> {
     /// `checkpoint` is the one that it will be compared with.
-    pub(crate) fn present(&self, checkpoint: Option<&Checkpoint>) -> Present {
+    pub(crate) fn scan(&self, checkpoint: Option<&Checkpoint>) -> ScannedWorkspace {
         let scanned = self.workspace.scan_all(self.context).into_iter();
         let repositories = scanned.map(|(repository, tree)| ScannedRepository { repository, tree });
-        let mut present = Present { repositories: repositories.collect(), aliases: Vec::new() };
+        let mut present =
+            ScannedWorkspace { repositories: repositories.collect(), aliases: Vec::new() };
         let root = present.position_of(&self.workspace.root);
         // The root may have been declared since.
         present.aliases.extend(root.map(|at| (Id::from_name(UNDECLARED_ROOT, ""), at)));
@@ -37,7 +38,7 @@ impl Continuity<'_> {
     }
 }
 
-impl Present {
+impl ScannedWorkspace {
     /// A worktree has one id when seen from the folder of its bare repository, and another from inside.
     fn match_worktrees(&mut self, states: &[RepositoryState], root: Option<usize>) {
         let is_worktree = |state: &&RepositoryState| {

@@ -4,20 +4,20 @@ use std::collections::HashMap;
 
 use pappra_base::{Caller, Context, Digest};
 
-use crate::task::{Checkpoint, Stored};
+use crate::task::{Checkpoint, StoredRevision};
 
 const DESCRIBED_CHECKPOINTS: usize = 4;
 
 /// Revisions are named by their place in a history that is sorted oldest first.
-pub struct Lineage<'a> {
-    history: &'a [Stored],
+pub struct RevisionGraph<'a> {
+    history: &'a [StoredRevision],
     parents: Vec<Vec<usize>>,
     /// Whether a parent's record is lost. Such a revision is taken to follow all that are older.
     orphaned: Vec<bool>,
 }
 
-impl<'a> Lineage<'a> {
-    pub fn new(history: &'a [Stored]) -> Self {
+impl<'a> RevisionGraph<'a> {
+    pub fn new(history: &'a [StoredRevision]) -> Self {
         let places: HashMap<Digest, usize> =
             history.iter().enumerate().map(|(at, stored)| (stored.digest, at)).collect();
         let (parents, orphaned) = (history.iter().map(|stored| &stored.revision.parents))
@@ -31,7 +31,7 @@ impl<'a> Lineage<'a> {
     }
 
     /// The older revisions that this one does not follow.
-    pub fn unseen_by(&self, at: usize) -> Vec<&'a Stored> {
+    pub fn unseen_by(&self, at: usize) -> Vec<&'a StoredRevision> {
         let seen = self.seen_by(at);
         self.history[..at].iter().zip(seen).filter(|(_, seen)| !seen).map(|(it, _)| it).collect()
     }

@@ -1,0 +1,126 @@
+//! What a resume finds.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use pappra_base::{Blocker, Caller, Digest, Id, Timestamp, Uuid};
+use pappra_workspace::SessionState;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Dormancy;
+use crate::revision::{Completeness, NativeRef, Snapshot};
+use crate::task::Checkpoint;
+use crate::{CodeDrift, NoteKind, NoteView, ValidationState};
+
+/// A task as its last checkpoint left it, and what has happened since.
+#[derive(Clone, Debug)]
+pub struct TaskReport {
+    pub task_id: Id,
+    pub objective: String,
+    pub workspace_id: Uuid,
+    /// The checkout that was compared with the checkpoint.
+    pub workspace_root: PathBuf,
+    pub checkpoint: CheckpointRef,
+    /// What that checkpoint recorded.
+    pub snapshot: Snapshot,
+    /// If machines have continued the task apart, the last checkpoint of each. Otherwise empty.
+    pub sides: Vec<CheckpointRef>,
+    pub dormant: Option<Dormancy>,
+    /// Oldest first: the newest of each kind, and the newest stale ones.
+    pub notes: Vec<NoteView>,
+    pub stale_note_count: usize,
+    /// How many notes of each kind are not listed.
+    pub omitted_notes: BTreeMap<NoteKind, usize>,
+    /// Whether the limits on notes and files were lifted.
+    pub full: bool,
+    pub completeness: Completeness,
+    pub code_drift: CodeDrift,
+    pub artifact_checks: Vec<ArtifactCheck>,
+    /// One for each configured command.
+    pub validations: Vec<ValidationState>,
+    pub author_sessions: Vec<AuthorSession>,
+    /// Those that the task itself gives. Other capabilities have their own.
+    pub blockers: Vec<Blocker>,
+}
+
+impl TaskReport {
+    pub fn notes_of(&self, kind: NoteKind) -> impl Iterator<Item = &NoteView> {
+        self.notes.iter().filter(move |note| note.kind == kind)
+    }
+
+    /// Whether the code and the artifacts are as the checkpoint saw them.
+    pub fn verification(&self) -> VerificationStatus {
+        use ArtifactStatus::{Changed, Missing, Unknown, Unsafe};
+        let repositories = &self.code_drift.repositories;
+        let artifacts = || self.artifact_checks.iter().map(|check| check.status);
+        let mut counts = repositories.iter().filter_map(|drift| drift.counts.as_ref());
+        if counts.any(|counts| counts.total > 0)
+            || artifacts().any(|it| matches!(it, Changed | Missing))
+        {
+            return VerificationStatus::Stale;
+        }
+        let is_all_compared = !repositories.is_empty()
+            && repositories.iter().all(|drift| drift.is_fully_compared())
+            && !artifacts().any(|it| matches!(it, Unsafe | Unknown));
+        if is_all_compared { VerificationStatus::Current } else { VerificationStatus::Unknown }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckpointRef {
+    #[serde(rename = "ref")]
+    pub path: PathBuf,
+    pub digest: Digest,
+    pub revision: u32,
+    pub created_at: Timestamp,
+    pub author: Caller,
+}
+
+impl From<&Checkpoint> for CheckpointRef {
+    fn from(checkpoint: &Checkpoint) -> Self {
+        Self {
+            path: checkpoint.path.clone(),
+            digest: checkpoint.digest,
+            revision: checkpoint.number,
+            created_at: checkpoint.created_at,
+            author: checkpoint.author.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ArtifactCheck {
+    pub path: String,
+    pub status: ArtifactStatus,
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ArtifactStatus {
+    Unchanged,
+    Changed,
+    Missing,
+    Unsafe,
+    Unknown,
+}
+
+/// A conversation that made the checkpoint, and whether it goes on.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "ExecutionObservation")]
+pub struct AuthorSession {
+    #[serde(flatten)]
+    pub native: NativeRef,
+    pub live_status: SessionState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum VerificationStatus {
+    Current,
+    Stale,
+    Unknown,
+}

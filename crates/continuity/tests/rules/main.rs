@@ -1,0 +1,8 @@
+//! The rules of tasks, in real repositories and with a clock that the test sets.
+#![allow(clippy::disallowed_methods)]
+
+mod active_task;
+mod blockers;
+mod dormancy;
+mod notes;
+mod project;
