@@ -47,6 +47,8 @@ const FAMILIES: &[Family] = &[
     Family("NRAK- NRII- NRJS- NRAA- PMAK- p8e- aio_ phx_ ico- s-s4t2ud- s-s4t2af-", 19, "-"),
     Family("lin_api_ lin_oauth_ ntn_ secret_ rdme_", 36, ""),
     Family("figd_ fio-u- CFPAT- dt0c01. pat-na1- pat-eu1- sl.u. apify_api_ dnkey- sk.eyJ", 30, "_-."),
+    // The web inbox
+    Family("pappra_", 43, "_-"),
     // An age key, and PEM private keys in base64
     Family("AGE-SECRET-KEY-1", 40, ""),
     Family("LS0tLS1CRUdJTiBQUklWQVRF LS0tLS1CRUdJTiBSU0EgUFJJVkFU LS0tLS1CRUdJTiBFQyBQUklWQVRF LS0tLS1CRUdJTiBPUEVOU1NI", 40, "+/="),

@@ -9,8 +9,9 @@ use pappra_tree::{Git, GitDirs};
 use pappra_workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
+use super::project::{self, ProjectMarker};
 use crate::limits::{ICON_BYTES, NAME_CHARS, SHORT_CHARS, at_most, filled};
-use crate::{Owner, TaskRef};
+use crate::{Owner, Question, TaskRef};
 
 /// Stands for the session of an MCP client that names none.
 pub const CONNECTION_VARIABLE: &str = "PAPPRA_MCP_CONNECTION";
@@ -35,6 +36,20 @@ pub struct Agent {
     pub is_workspace: bool,
     pub branch: Option<String>,
     pub task: Option<TaskRef>,
+    /// With `checkouts`, it finds the rows that version 0.2.0 stored for this project.
+    #[serde(default)]
+    pub(super) workspace_id: Option<Uuid>,
+    #[serde(default)]
+    pub(super) checkouts: Vec<String>,
+    /// Only on the agent's own machine.
+    #[serde(skip)]
+    local: Option<LocalProject>,
+}
+
+#[derive(Clone, Debug)]
+struct LocalProject {
+    workspace: Workspace,
+    marker: ProjectMarker,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,10 +77,14 @@ impl Agent {
         let hostname = gethostname::gethostname().to_string_lossy().into_owned();
         let machine_id = machine_id(context, &hostname)?;
         let repository = git.as_ref().and_then(|git| git.dirs.main_worktree()).unwrap_or(&root);
-        let project_id = workspace.map_or_else(
-            || Uuid::derived(format!("{machine_id} {}", repository.display())),
-            |workspace| workspace.config.workspace_id,
-        );
+        let local = workspace.map(|workspace| LocalProject {
+            workspace: workspace.clone(),
+            marker: ProjectMarker::of(workspace, &machine_id),
+        });
+        let project_id = match &local {
+            Some(local) => local.marker.project_id,
+            None => Uuid::derived(format!("{machine_id} {}", repository.display())),
+        };
         let folder = repository.file_name().unwrap_or(repository.as_os_str()).to_string_lossy();
         let branding = Branding::read(&root).unwrap_or_default();
         let name = branding.name.filter(|name| !name.trim().is_empty());
@@ -101,16 +120,34 @@ impl Agent {
             is_workspace: workspace.is_some(),
             branch: git.and_then(|git| git.head().ok()?.branch),
             task,
+            workspace_id: workspace.map(|workspace| workspace.config.workspace_id),
+            checkouts: workspace.map(project::checkouts).unwrap_or_default(),
+            local,
         })
     }
 
-    /// A hostname may change.
-    pub(crate) fn keep_machine_id(&self, context: &Context) {
-        if let Some(path) =
-            context.data_dir().ok().map(|dir| dir.join(MACHINE_FILE)).filter(|it| !it.exists())
+    /// Stores the derived ids, which would otherwise change with the hostname or with a move.
+    pub(crate) fn save_ids(&self, context: &Context) {
+        if let Ok(path) = context.data_dir().map(|dir| dir.join(MACHINE_FILE))
+            && !path.exists()
         {
             _ = files::write(&path, self.machine_id.as_bytes(), Access::Private);
         }
+        if let Some(LocalProject { workspace, marker }) = &self.local {
+            // Without Git, the store is made on first use, with its `.gitignore`.
+            if workspace.git.is_some() || workspace.writable_local().is_ok() {
+                marker.save();
+            }
+        }
+    }
+
+    /// For a question whose checkout has since been moved or removed.
+    pub(super) fn was_asked_here(&self, question: &Question) -> bool {
+        let Some(LocalProject { workspace, marker }) = &self.local else { return false };
+        let existed_then = marker.created_at.is_none_or(|created| created <= question.created_at);
+        let knows_asker = workspace.session(&question.creator.owner_id).is_some();
+        let has_same_task = self.task.is_some() && self.task == question.task;
+        existed_then && (knows_asker || has_same_task)
     }
 
     pub(crate) fn feature(&self) -> &str {
@@ -173,7 +210,7 @@ fn checkout_around(dir: &Path) -> PathBuf {
     dir.ancestors().find(|dir| GitDirs::of(dir).is_some()).unwrap_or(dir).into()
 }
 
-/// Derived, so that racing first callers agree, until [`Agent::keep_machine_id`] has stored it.
+/// Derived, so that racing first callers agree, until [`Agent::save_ids`] has stored it.
 fn machine_id(context: &Context, hostname: &str) -> Result<String> {
     let path = context.data_dir()?.join(MACHINE_FILE);
     let stored = files::read(&path, 64)

@@ -9,9 +9,11 @@ mod draft;
 mod filter;
 mod gallery;
 mod identity;
+mod legacy_project;
 mod lists;
 mod lookup;
 mod owners;
+mod project;
 mod standing;
 mod timeline;
 mod update;
@@ -137,8 +139,11 @@ impl Postbox {
             call_id.filter(|_| manner == Manner::Writes).map(|id| format!("{realm} {id}"));
         let work = |tx: &crate::transaction::Tx| {
             let desk = Desk::new(tx, realm, agent, sent_at);
-            if manner != Manner::Looks && tx.is_writable()? {
-                desk.attend()?;
+            if tx.is_writable()? {
+                desk.adopt_legacy_rows()?;
+                if manner != Manner::Looks {
+                    desk.attend()?;
+                }
             }
             let Some(receipt) = receipt else { return call.run(&desk) };
             if let Some(reply) = tx.record("SELECT reply FROM receipts WHERE id = ?", [&receipt])? {

@@ -95,7 +95,7 @@ impl Client {
         let icon = self.agent.icon();
         let encoded = icon.as_ref().ok().and_then(|icon| Some(BASE64.encode(icon.as_ref()?)));
         let mut written = self.call(Write { request, galleries, icon: encoded })?;
-        self.agent.keep_machine_id(&self.context);
+        self.agent.save_ids(&self.context);
         written.diagnostics.extend(icon.err().map(|warning| *warning));
         if !self.is_remote() && matches!(written.action, Action::Create | Action::CreateBatch) {
             let failure = server::autostart(&self.context, &self.postbox).err();
