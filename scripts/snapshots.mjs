@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
+import { postboxTexts } from "../__test__/support/postbox-texts.mjs";
 import { fail, root } from "./run.mjs";
 
 const scratch = fs.mkdtempSync(join(tmpdir(), "pappra-"));
@@ -19,6 +20,7 @@ const files = {
   "__test__/snapshots/tools.json": await toolSchemas(),
   "__test__/snapshots/api.txt": declarations(),
   "__test__/snapshots/hosts.txt": await hostTexts(),
+  "__test__/snapshots/postbox.txt": await postboxTexts(),
   "docs/cli.md": reference(),
   "THIRD-PARTY-NOTICES.md": execFileSync(process.execPath, [join(root, "scripts/notices.mjs")], {
     encoding: "utf8",
