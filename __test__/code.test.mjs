@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
+import { chmodSync } from "node:fs";
 import { test } from "node:test";
 
-import { CodeGraphProvider, CodeIntelligenceService } from "@phyzess/pappra/code";
+import { CodeIntelligenceService } from "@phyzess/pappra/code";
 
-import { withCodeGraph } from "./bench/code-rivals.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
 
 const FILES = {
@@ -149,43 +149,13 @@ test("an agent gets fenced text within a budget", (t) => {
   });
 });
 
-test("`graph: codegraph` answers through the real CodeGraph, and says when that is stale", async (t) => {
-  const bare = configure(workspace(t, FILES), { graph: "codegraph", prepare: "manual" });
-  const absent = ask(bare, "callers", "total");
-  assert.deepEqual(
-    [absent.health.state, absent.result.coverage, absent.result.total],
-    ["unsupported", "fallback", 1],
-  );
+test("CodeGraph is used only when chosen, and output that is not its own is an error", (t) => {
+  const app = sandbox(t).repo("app", { ...FILES, ".codegraph/codegraph.db": "" });
+  app.write({ "../../tools/codegraph": "#!/bin/sh\necho Please log in\n" });
+  chmodSync(app.path("../../tools/codegraph"), 0o755);
+  assert.equal(ask(app.init(), "callers", "total").result.provider, "builtin");
 
-  const app = withCodeGraph(bare);
-  assert.deepEqual(app.json("code", "prepare").plan.command, ["codegraph", "init", "--yes", "."]);
-  assert.equal(app.exists(".codegraph"), false);
-  assert.equal(app.json("code", "prepare", "--apply").status, "ready");
-  assert.equal(app.json("code", "status").identity.engine.version, "1.6.1");
-  const { result } = ask(app, "callers", "total");
-  assert.deepEqual(
-    [result.provider, result.coverage, places(result.items)],
-    ["codegraph", "complete", ["src/shop.ts:5"]],
-  );
-  assert.deepEqual(places(ask(app, "symbol", "Cart.add").result.items), ["src/cart.ts:2"]);
-  assert.ok(ask(app, "impact", "total").result.items.some((item) => item.name === "buy"));
-  assert.equal(ask(app, "callers", "--help").status, "not-found");
-
-  app.write({
-    "src/more.ts": 'import { total } from "./cart";\nexport function more() {\n  total();\n}\n',
-  });
-  const stale = ask(app, "callers", "total");
-  assert.deepEqual(
-    [stale.health.state, stale.result.coverage, stale.result.total],
-    ["stale", "partial", 1],
-  );
-  configure(app, { graph: "none", prepare: "on-demand" });
-  const synced = await new CodeGraphProvider(app.dir, { env: app.env }).query({
-    kind: "callers",
-    query: "total",
-  });
-  assert.deepEqual(
-    [synced.result.provider, synced.health.state, synced.result.total],
-    ["codegraph", "ready", 2],
-  );
+  configure(app, { graph: "codegraph", prepare: "manual" });
+  const { status, code } = ask(app, "callers", "total");
+  assert.deepEqual([status, code], ["failed", "codegraph_failed"]);
 });

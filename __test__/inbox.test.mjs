@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { chmodSync } from "node:fs";
 import { test } from "node:test";
 
+import { InboxService } from "../dist/postbox.js";
 import { listen } from "./support/http.mjs";
 import { ask, serve } from "./support/inbox.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
@@ -259,4 +260,19 @@ test("a recorded server is trusted only while it says the same of itself", async
   place.write({ [RECORD]: record });
   await kill();
   assert.equal(recorded(place), null);
+});
+
+test("the inbox's commands are operations in Node too", async (t) => {
+  const place = sandbox(t).with({ PAPPRA_POSTBOX_PORT: "0" });
+  const inbox = new InboxService(place.dir, { env: place.env });
+  try {
+    const { url, link } = await inbox.open();
+    assert.ok(link.startsWith(`${url}/#token=`));
+    const { device } = await inbox.pairAgent({ name: "Builder" });
+    assert.deepEqual((await inbox.devices()).devices, [device]);
+    await inbox.revoke("Builder");
+    assert.deepEqual((await inbox.devices()).devices, []);
+  } finally {
+    assert.equal((await inbox.stop()).stopped, true);
+  }
 });

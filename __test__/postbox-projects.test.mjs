@@ -4,7 +4,8 @@ import { cpSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { agent, ask, hook } from "./support/postbox.mjs";
+import { PostboxService } from "../dist/postbox.js";
+import { ask, hook } from "./support/postbox.mjs";
 import { SAMPLES } from "./support/samples.mjs";
 import { sandbox } from "./support/sandbox.mjs";
 
@@ -17,10 +18,10 @@ function startTask(place, id = "setup") {
 
 /** Leaves one decision and one open question of a session that has ended. */
 async function askAndLeave(place) {
-  const asker = agent(place, "first");
+  const asker = new PostboxService(place.dir, { env: place.env, host: "claude", session: "first" });
   place.pappra("postbox", "answer", await ask(asker, { question: "Settled?" }), "pg");
   const open = await ask(asker, { question: "Open?" });
-  await hook(place, "first", "SessionEnd", {}, "pi");
+  await hook(place, "first", "SessionEnd");
   return open;
 }
 

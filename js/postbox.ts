@@ -13,9 +13,8 @@ export interface PostboxOptions extends CallOptions {
 
 /** Questions for a person, asked from `root`, which need not be a workspace. */
 export class PostboxService extends Service {
-  constructor(root: string, { profile, ...options }: PostboxOptions = {}) {
-    const env = profile && { ...(options.env ?? process.env), PAPPRA_POSTBOX_PROFILE: profile };
-    super(root, env ? { ...options, env } : options);
+  constructor(root: string, options: PostboxOptions = {}) {
+    super(root, withProfile(options));
   }
 
   /** Stores a question and gives its handle. It never waits for the person. */
@@ -92,6 +91,46 @@ export class PostboxService extends Service {
   cancel(request: Requests["postbox.cancel"] | string, options?: CallOptions) {
     return this.call("postbox.cancel", named(request), options);
   }
+}
+
+/** The web inbox on this machine, and the devices that may use it. Never offer these to a model. */
+export class InboxService extends Service {
+  constructor(root: string, options: PostboxOptions = {}) {
+    super(root, withProfile(options));
+  }
+
+  /** Starts the server if need be, and gives a link that lets one browser in. */
+  open(options?: CallOptions) {
+    return this.call("inbox.open", {}, options);
+  }
+
+  stop(options?: CallOptions) {
+    return this.call("inbox.stop", {}, options);
+  }
+
+  /** Like `open`, for a phone or another computer. */
+  pair(request: Requests["inbox.pair"] = {}, options?: CallOptions) {
+    return this.call("inbox.pair", request, options);
+  }
+
+  /** Gives a token with which an agent on another machine can ask. */
+  pairAgent(request: Requests["inbox.pairAgent"] = {}, options?: CallOptions) {
+    return this.call("inbox.pairAgent", request, options);
+  }
+
+  devices(options?: CallOptions) {
+    return this.call("inbox.devices", {}, options);
+  }
+
+  /** Takes a device's id or name. */
+  revoke(device: string, options?: CallOptions) {
+    return this.call("inbox.revoke", { device }, options);
+  }
+}
+
+function withProfile({ profile, ...options }: PostboxOptions): CallOptions {
+  if (!profile) return options;
+  return { ...options, env: { ...(options.env ?? process.env), PAPPRA_POSTBOX_PROFILE: profile } };
 }
 
 function named<Request>(request: Request | string): Request | { questionId: string } {

@@ -61,10 +61,7 @@ print(json.dumps({"wall": 1000 * (time.perf_counter() - started), "cpu": 1000 * 
 /** The median of three builds without an index or a stat cache. */
 function build(repo) {
   const runs = [1, 2, 3].map(() => {
-    for (const dir of [
-      repo.json("code", "status").registrationPath,
-      repo.path(".pappra/local/cache"),
-    ])
+    for (const dir of [repo.json("code", "status").indexPath, repo.path(".pappra/local/cache")])
       rmSync(dir, { recursive: true, force: true });
     return cost(repo, process.execPath, bin, "code", "prepare", "--apply");
   });
@@ -93,7 +90,7 @@ function coldIndex(ours, theirs) {
     detail: `CodeGraph ${rival.memory.toFixed(0)} MB`,
   });
   const detail = `CodeGraph ${megabytes(theirs.path(".codegraph")).toFixed(0)} MB`;
-  report("Index size", megabytes(ours.json("code", "status").registrationPath), {
+  report("Index size", megabytes(ours.json("code", "status").indexPath), {
     unit: " MB",
     atMost: 40,
     detail,

@@ -25,7 +25,9 @@ export async function postboxTexts() {
   show("answer", answered, "pg", "--note", "We run it already");
   show("cancel", cancelled);
   show("show", answered);
-  texts.push(`# The next prompt\n${await hook(place, "a", "UserPromptSubmit", { prompt: "Go on" })}\n`);
+  texts.push(
+    `# The next prompt\n${await hook(place, "a", "UserPromptSubmit", { prompt: "Go on" })}\n`,
+  );
   show("wait", answered);
   show("status");
 

@@ -1,11 +1,11 @@
 // Follows one session's questions for a host that loads us: its presence, its indicator, and waking it.
-import type { Watched } from "../generated/responses.js";
+import type { WatchResult } from "../generated/responses.js";
 import type { Bridge, Session } from "./bridge.js";
 
 export interface WatcherHost {
   /** Starts a turn with this text. */
   wake(text: string): unknown;
-  show?(watched: Watched): void;
+  show?(watched: WatchResult): void;
 }
 
 const HEARTBEAT_MS = 15_000;

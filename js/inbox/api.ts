@@ -1,5 +1,6 @@
 // Calls to the server, and the token that they carry.
 import { signal } from "@preact/signals";
+import { createParser } from "eventsource-parser";
 
 import type { Admitted, Question } from "./generated";
 import { recall, remember } from "./storage";
@@ -104,7 +105,8 @@ interface Listener<T> {
 
 /** Follows server-sent events until the returned function is called. `EventSource` cannot send a token. */
 export function follow<T>(url: string, listener: Listener<T>): () => void {
-  let [isStopped, failures] = [false, 0];
+  let isStopped = false;
+  let failures = 0;
   let connection: AbortController;
   let timer: number;
 
@@ -118,17 +120,14 @@ export function follow<T>(url: string, listener: Listener<T>): () => void {
       expectMore();
       const response = await send(url, { signal: own.signal });
       listener.onOpen?.(response);
-      for await (const block of blocks(response)) {
+      const parser = createParser({
+        onEvent: ({ data, event }) => listener.onEvent(JSON.parse(data), event ?? "message"),
+      });
+      const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
+      for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
         expectMore();
         failures = 0;
-        const [name, data] = ["event", "data"].map((field) =>
-          block
-            .split("\n")
-            .find((line) => line.startsWith(`${field}:`))
-            ?.slice(field.length + 1)
-            .trim(),
-        );
-        if (data) listener.onEvent(JSON.parse(data), name ?? "message");
+        parser.feed(chunk.value);
       }
       throw new Error("the stream ended");
     } catch (cause) {
@@ -146,17 +145,4 @@ export function follow<T>(url: string, listener: Listener<T>): () => void {
     clearTimeout(timer);
     connection.abort();
   };
-}
-
-async function* blocks(response: Response): AsyncGenerator<string> {
-  const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    rest += chunk.value;
-    // A snapshot is megabytes on one line, which must not be searched again for each chunk.
-    if (!chunk.value.includes("\n")) continue;
-    const whole = rest.split("\n\n");
-    rest = whole.pop()!;
-    yield* whole;
-  }
 }

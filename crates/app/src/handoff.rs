@@ -9,12 +9,13 @@ use pappra_continuity::{
     ArtifactCheck, AuthorSession, CheckpointRef, CodeDrift, Completeness, DeclaredValidation,
     NoteKind, NoteView, NotesByKind, TaskReport, ValidationState, VerificationStatus,
 };
+use pappra_postbox::Network;
 use pappra_postbox::agent::TaskQuestion;
 use pappra_workspace::Workspace;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 
-use crate::postbox::task::{Reach, questions_of};
+use crate::postbox::task::questions_of;
 
 pub struct Handoff {
     pub task: TaskReport,
@@ -29,9 +30,9 @@ impl Handoff {
         context: &Context,
         workspace: &Workspace,
         task: TaskReport,
-        reach: Reach,
+        network: Network,
     ) -> (Self, Option<Diagnostic>) {
-        let (questions, warning) = questions_of(context, workspace, &task, reach);
+        let (questions, warning) = questions_of(context, workspace, &task, network);
         let delegation_blockers = crate::collab::blockers(context, &task);
         (Self { task, questions, delegation_blockers }, warning)
     }

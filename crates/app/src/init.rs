@@ -138,7 +138,7 @@ pub struct SuggestedChoices {
 
 pub fn choices(context: &Context, _: Empty) -> Result<SuggestedChoices> {
     let inspection = init::inspect(context)?;
-    let choices = inspection.suggest(context);
+    let choices = inspection.suggest();
     Ok(SuggestedChoices {
         command: "init",
         mode: InitMode::Choices,
@@ -202,17 +202,16 @@ fn plan(
         }
         return Planned::repair(existing.clone(), &request.repositories);
     }
-    let mut choices = request
-        .choices
-        .clone()
-        .or_else(|| request.yes.then(|| inspection.suggest(context)))
-        .ok_or_else(|| {
-            Error::needs_input(
-                "init_no_tty",
-                "nothing is chosen, and there is no terminal to ask in",
-            )
-            .hint("take the suggestions with `pappra init --yes --apply`, or pass --config")
-        })?;
+    let mut choices =
+        request.choices.clone().or_else(|| request.yes.then(|| inspection.suggest())).ok_or_else(
+            || {
+                Error::needs_input(
+                    "init_no_tty",
+                    "nothing is chosen, and there is no terminal to ask in",
+                )
+                .hint("take the suggestions with `pappra init --yes --apply`, or pass --config")
+            },
+        )?;
     choices.repositories.extend(request.repositories.iter().cloned());
     for host in &request.hosts {
         if !choices.hosts.contains(&host.id()) {

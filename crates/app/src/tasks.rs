@@ -8,11 +8,12 @@ use pappra_continuity::{
     PushRequest, Pushed, RestoreRequest, Restored, ResumeOptions, Selection, TaskChange,
     TaskDetail, TaskList, TaskLog, TaskSummary, ValidateRequest, Validated,
 };
+use pappra_postbox::Network;
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::postbox::task::{self as questions, Reach};
+use crate::postbox::task as questions;
 use crate::{Empty, Handoff, Operation};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -64,13 +65,13 @@ pub struct Resumed {
 }
 
 pub fn resume(context: &Context, request: ResumeRequest) -> Result<Resumed> {
-    resume_within(context, request, Reach::Network)
+    resume_within(context, request, Network::Allowed)
 }
 
 pub(crate) fn resume_within(
     context: &Context,
     request: ResumeRequest,
-    reach: Reach,
+    network: Network,
 ) -> Result<Resumed> {
     let mut context = context.clone();
     context.caller.session = request.current_session.or(context.caller.session);
@@ -78,7 +79,7 @@ pub(crate) fn resume_within(
     let workspace = Workspace::open(&context)?;
     let (task, mut diagnostics) =
         Continuity::new(&context, &workspace)?.resume(request.task_id.as_ref(), options)?;
-    let (handoff, warning) = Handoff::gather(&context, &workspace, task, reach);
+    let (handoff, warning) = Handoff::gather(&context, &workspace, task, network);
     if warning.is_none() && !handoff.questions.is_empty() {
         diagnostics.extend(questions::inherit(&context, false));
     }
@@ -120,7 +121,7 @@ pub(crate) fn status_of(context: &Context, workspace: &Workspace) -> Result<Work
     let (handoff, candidates, diagnostics) = match continuity.select()? {
         Selection::Active(id) => {
             let (task, mut diagnostics) = continuity.resume(Some(&id), ResumeOptions::default())?;
-            let (handoff, warning) = Handoff::gather(context, workspace, task, Reach::ThisMachine);
+            let (handoff, warning) = Handoff::gather(context, workspace, task, Network::Forbidden);
             diagnostics.extend(warning);
             (Some(handoff), Vec::new(), diagnostics)
         }

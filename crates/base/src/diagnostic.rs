@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnostic {
@@ -32,7 +32,7 @@ impl Diagnostic {
         Self {
             code: code.into(),
             severity: Severity::Error,
-            message: message.into(),
+            message: text::escape_controls(message.into()),
             source: source.to_string(),
             pointer: None,
             hint: None,
@@ -48,7 +48,7 @@ impl Diagnostic {
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+        self.hint = Some(text::escape_controls(hint.into()));
         self
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Diagnostic;
+use crate::{Diagnostic, text};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -55,8 +55,15 @@ impl Status {
 }
 
 impl Error {
+    /// A message may quote anyone's text, so its control characters are spelled out.
     pub fn new(status: Status, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into(), next_action: None, diagnostics: Vec::new() }
+        Self {
+            status,
+            code,
+            message: text::escape_controls(message.into()),
+            next_action: None,
+            diagnostics: Vec::new(),
+        }
     }
 
     pub fn invalid(code: &'static str, message: impl Into<String>) -> Self {
@@ -85,7 +92,7 @@ impl Error {
 
     /// The next step. Write a command as `` `pappra …` ``: `app` rewrites it to one that runs here.
     pub fn hint(mut self, next_action: impl Into<String>) -> Self {
-        self.next_action = Some(next_action.into());
+        self.next_action = Some(text::escape_controls(next_action.into()));
         self
     }
 

@@ -40,7 +40,7 @@ impl FromStr for Id {
         if !valid {
             let message = format!(
                 "`{}` is not a valid id: use up to {} letters, digits, `.`, `_` and `-`, starting with a letter or digit",
-                text::clip(id, 80),
+                text::clip(id, 80).replace('\n', r"\n"),
                 limits::ID_CHARS
             );
             return Err(Error::invalid("id_invalid", message)

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+pub use jsonc_parser::ParseOptions;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,37 +14,33 @@ use crate::{Diagnostic, Error, Result, Status, limits, text};
 
 /// Parses any encoding that [`text::decode`] knows, with comments and trailing commas.
 pub fn parse(bytes: &[u8], source: &str) -> Result<Value> {
-    let text = text::decode(bytes);
-    let strict_error = match serde_json::from_str(&text) {
-        Ok(value) => return Ok(value),
-        Err(error) => error,
-    };
-    if let Cow::Owned(mended) = mend_surrogates(text.as_bytes()) {
-        return parse(&mended, source);
-    }
+    parse_with(bytes, source, &jsonc_options())
+}
+
+pub fn parse_with(bytes: &[u8], source: &str, options: &ParseOptions) -> Result<Value> {
+    let decoded = text::decode(bytes);
+    let mended = mend_surrogates(decoded.as_bytes());
+    let text = String::from_utf8_lossy(&mended);
     let refuse = |line: usize, problem: &str, hint: &str| {
-        let message = format!("{source}:{line}: {problem}");
-        Error::invalid("config_invalid_json", message).hint(hint)
+        Error::invalid("config_invalid_json", format!("{source}:{line}: {problem}")).hint(hint)
     };
-    if let Some(index) = text.lines().position(|line| line.starts_with("<<<<<<< ")) {
-        return Err(refuse(
-            index + 1,
-            "has Git conflict markers",
-            "resolve the merge conflict in that file",
-        ));
-    }
-    const FIX: &str = "correct the JSON at that line; the file was not changed";
-    if strict_error.to_string().starts_with("recursion limit") {
-        return Err(refuse(strict_error.line(), "is nested too deeply", FIX));
-    }
-    match jsonc_parser::parse_to_ast(&text, &Default::default(), &jsonc_options()) {
-        Ok(parsed) => parsed
-            .value
-            .map(Value::from)
-            .ok_or_else(|| refuse(1, "is empty", "put a JSON object in it")),
-        Err(error) => {
-            Err(refuse(error.line_display(), &format!("is not valid JSON: {}", error.kind()), FIX))
+    match jsonc_parser::parse_to_serde_value(&text, options) {
+        Ok(Value::Null) if !text.contains("null") => {
+            Err(refuse(1, "is empty", "put a JSON object in it"))
         }
+        Ok(value) => Ok(value),
+        Err(error) => Err(match text.lines().position(|line| line.starts_with("<<<<<<< ")) {
+            Some(index) => refuse(
+                index + 1,
+                "has Git conflict markers",
+                "resolve the merge conflict in that file",
+            ),
+            None => refuse(
+                error.line_display(),
+                &format!("is not valid JSON: {}", error.kind()),
+                "correct the JSON at that line; the file was not changed",
+            ),
+        }),
     }
 }
 
@@ -53,29 +50,33 @@ pub fn mend_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
         let digits = json.get(at..at + 6)?.strip_prefix(br"\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
-    let (mut mended, mut at) = (Cow::Borrowed(json), 0);
-    while at < json.len() {
-        at += match (json[at], unit_at(at)) {
-            (_, Some(0xD800..0xDC00)) if matches!(unit_at(at + 6), Some(0xDC00..0xE000)) => 12,
-            (_, Some(0xD800..0xE000)) => {
+    let mut mended = Cow::Borrowed(json);
+    let mut at = 0;
+    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += offset;
+        at += match unit_at(at) {
+            Some(0xD800..0xDC00) if matches!(unit_at(at + 6), Some(0xDC00..0xE000)) => 12,
+            Some(0xD800..0xE000) => {
                 mended.to_mut()[at..at + 6].copy_from_slice(br"\ufffd");
                 6
             }
-            (b'\\', _) => 2,
-            _ => 1,
+            _ => 2,
         };
     }
     mended
 }
 
 /// Comments and trailing commas, but none of the looseness that would hide a typing mistake.
-pub fn jsonc_options() -> jsonc_parser::ParseOptions {
-    jsonc_parser::ParseOptions {
+pub fn jsonc_options() -> ParseOptions {
+    ParseOptions {
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
         allow_hexadecimal_numbers: false,
         allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
         ..Default::default()
     }
 }
@@ -156,6 +157,14 @@ pub trait Record: Serialize + DeserializeOwned {
     }
 }
 
+/// The name of a unit variant, as JSON spells it.
+pub fn variant_name(variant: impl Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(Value::String(name)) => name,
+        _ => String::new(),
+    }
+}
+
 pub fn pretty(value: &impl Serialize) -> Vec<u8> {
     let mut bytes = serde_json::to_vec_pretty(value).expect("stored types have string keys");
     bytes.push(b'\n');
@@ -195,6 +204,20 @@ mod tests {
     fn half_a_surrogate_pair_is_replaced() {
         let text = parse(br#""\ud83d \ude00 \ud83d\ude00 \\ud83d""#, "x").unwrap();
         assert_eq!(text, "\u{fffd} \u{fffd} \u{1f600} \\ud83d");
+    }
+
+    #[test]
+    fn strict_json_reads_as_serde_json_reads_it() {
+        for text in [
+            "null",
+            r#"{"b":1,"a":[-0.5,1e3,18446744073709551615,-9007199254740993],"b":"\u00e9\/"}"#,
+        ] {
+            let expected: Value = serde_json::from_str(text).unwrap();
+            assert_eq!(parse(text.as_bytes(), "x").unwrap().to_string(), expected.to_string());
+        }
+        for text in ["", "// only this", "[NaN]", "[.5]", "{a: 1}", "1 2"] {
+            assert!(parse(text.as_bytes(), "x").is_err(), "{text}");
+        }
     }
 
     #[derive(Debug, PartialEq, Serialize, serde::Deserialize)]

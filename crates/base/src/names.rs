@@ -11,12 +11,15 @@ pub fn words(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn first_word_len(text: &str) -> Option<usize> {
-    let mut chars = text.char_indices().peekable();
+    let mut chars = text.char_indices();
     let (_, mut previous) = chars.next()?;
-    while let Some((at, current)) = chars.next() {
-        let next_is_lowercase = chars.peek().is_some_and(|(_, next)| next.is_lowercase());
-        let starts_word = current.is_uppercase() && (!previous.is_uppercase() || next_is_lowercase);
-        if starts_word || !current.is_alphanumeric() {
+    for (at, current) in chars {
+        // `HTTPServer` has two words, but `URLs` and `mRNA` have one.
+        let follows_word = previous.is_lowercase() && at > previous.len_utf8();
+        let starts_word =
+            || text[at..].chars().skip(1).take(2).filter(|c| c.is_lowercase()).count() == 2;
+        if !current.is_alphanumeric() || (current.is_uppercase() && (follows_word || starts_word()))
+        {
             return Some(at);
         }
         previous = current;
@@ -54,6 +57,7 @@ mod tests {
         let split = |text| words(text).collect::<Vec<_>>().join(" ");
         assert_eq!(split("parseHTTPBody_v2"), "parse HTTP Body v2");
         assert_eq!(split("--DB_PASS/größeÄndern.sha256Hex"), "DB PASS größe Ändern sha256 Hex");
+        assert_eq!(split("URLs mRNA toID"), "URLs mRNA to ID");
         assert_eq!(split("__"), "");
     }
 

@@ -39,7 +39,14 @@ pub fn explain(ui: &Ui, refusal: &clap::Error, args: &[String]) -> Result<Exit> 
         return Ok(0);
     }
     if !ui.json {
-        ui.remark(&text.ansi().to_string());
+        // clap quotes the argument as it was given, so its own styles cannot be told from the argument's.
+        let has_controls = args.iter().any(|arg| arg.contains(pappra_base::text::is_control));
+        let shown = if has_controls {
+            pappra_base::text::escape_controls(text.to_string())
+        } else {
+            text.ansi().to_string()
+        };
+        ui.remark(&shown);
         return Ok(2);
     }
     if refusal.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {

@@ -119,7 +119,13 @@ pub enum Command {
 pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
     let context = &ui.context;
     let changed = |change: DocumentChange| {
-        ui.show(&change, &[], || format!("{}: {}\n", one_line(&change.path), change.status))
+        ui.show(&change, &[], || {
+            format!(
+                "{}: {}\n",
+                one_line(&change.path),
+                pappra_base::json::variant_name(change.status)
+            )
+        })
     };
     match command {
         Command::Search { words, limit, include_archived } => {
@@ -209,7 +215,11 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
                 .as_ref()
                 .map_or(String::new(), |path| format!("; a copy is at {}", path.display()));
             ui.show(&deleted, &[], || {
-                format!("{}: {}{backup}\n", one_line(&deleted.path), deleted.status)
+                format!(
+                    "{}: {}{backup}\n",
+                    one_line(&deleted.path),
+                    pappra_base::json::variant_name(deleted.status)
+                )
             });
         }
     }
@@ -243,7 +253,7 @@ fn describe_scan(scan: &DocsScan) -> String {
     let more = scan.candidates.len().saturating_sub(LISTED_CANDIDATES);
     let more =
         if more > 0 { format!("  … {more} more; --json lists them\n") } else { String::new() };
-    let verb = if scan.mode == "apply" { "Registered" } else { "Found" };
+    let verb = if scan.mode == pappra_knowledge::ScanMode::Apply { "Registered" } else { "Found" };
     format!(
         "{verb} {}\n{}{more}",
         count(scan.candidates.len(), "new document"),

@@ -141,22 +141,12 @@ impl Ui {
 
 /// Aligns rows in columns. Cells may be painted.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let width = |cell: &String| {
-        anstream::adapter::strip_str(cell).map(|part| part.chars().count()).sum::<usize>()
-    };
-    let rows: Vec<_> = rows.into_iter().collect();
-    let widest =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
-    let line = |row: &Vec<String>| {
-        let cells: Vec<_> = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, column)| format!("{cell}{}", " ".repeat(column - width(cell))))
-            .collect();
-        format!("{}\n", cells.join("  ").trim_end())
-    };
-    rows.iter().map(line).collect()
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING).add_rows(rows);
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.lines().map(|line| format!("{}\n", line.trim_end())).collect()
 }
 
 fn write_styled(stream: impl anstream::stream::RawStream, text: &str) {
@@ -182,5 +172,24 @@ fn write_fully(mut stream: impl Write, mut bytes: &[u8]) {
             }
             Err(_) => return,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_align_by_width_on_screen() {
+        let rows = [
+            vec![paint(BOLD, "日本語"), "a".into()],
+            vec!["x".into(), "b".into()],
+            vec!["y".into()],
+        ];
+        assert_eq!(
+            anstream::adapter::strip_str(&table(rows)).to_string(),
+            "日本語  a\nx       b\ny\n"
+        );
+        assert_eq!(table([]), "");
     }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::checkout::Checkout;
 use crate::health::{Health, HealthState};
 use crate::prepare::PrepareAction;
-use crate::query::{Draft, Item, Provider, Query, QueryKind};
+use crate::query::{AnswerDraft, Item, Provider, Query, QueryKind};
 
 pub const INSTALL_HINT: &str = "install `@colbymchenry/codegraph`, or set `code.graph` to `none` in .pappra/workspace.json to use the built-in engine";
 const INDEX_DIR: &str = ".codegraph";
@@ -25,7 +25,7 @@ pub struct CodeGraph<'c> {
 
 /// What we saw when the index was last updated.
 #[derive(serde::Serialize, serde::Deserialize)]
-struct Registration {
+struct IndexRecord {
     sources: [u8; 32],
     version: String,
     languages: Vec<String>,
@@ -41,7 +41,7 @@ impl<'c> CodeGraph<'c> {
         self.checkout.tree.root.join(INDEX_DIR)
     }
 
-    fn registration_path(&self) -> Option<PathBuf> {
+    fn record_path(&self) -> Option<PathBuf> {
         Some(
             self.checkout
                 .workspace
@@ -61,10 +61,9 @@ impl<'c> CodeGraph<'c> {
     }
 
     pub fn health(&self) -> Health {
-        let registration =
-            self.registration_path().and_then(|path| cache::load::<Registration>(&path));
+        let record = self.record_path().and_then(|path| cache::load::<IndexRecord>(&path));
         let database = self.index_dir().join("codegraph.db").metadata().ok();
-        let (state, reason) = match &registration {
+        let (state, reason) = match &record {
             _ if self.program.is_none() => {
                 (HealthState::Unsupported, Some("`codegraph` is not on PATH"))
             }
@@ -77,12 +76,12 @@ impl<'c> CodeGraph<'c> {
             }
             Some(_) => (HealthState::Ready, None),
         };
-        let (version, languages, files) = registration
+        let (version, languages, files) = record
             .map_or(("unknown".into(), Vec::new(), 0), |it| (it.version, it.languages, it.files));
         let mut health = Health::new(state, &version, languages, "as CodeGraph reports it");
         health.reasons.extend(reason.map(Into::into));
-        (health.source_files, health.index_bytes) =
-            (files, database.map_or(0, |found| found.len()));
+        health.source_files = files;
+        health.index_bytes = database.map_or(0, |found| found.len());
         health
     }
 
@@ -122,20 +121,22 @@ impl<'c> CodeGraph<'c> {
         self.checkout.context.progress("updating CodeGraph's index");
         let line = Self::command_line(action);
         self.output(&line.iter().skip(1).map(String::as_str).collect::<Vec<_>>())?;
+        let printed = self.output(&["status", "--json", "."])?;
         let status: Value =
-            serde_json::from_str(&self.output(&["status", "--json", "."])?).unwrap_or_default();
-        let registration = Registration {
+            serde_json::from_str(&printed).map_err(|_| unexpected_output("status", &printed))?;
+        let record = IndexRecord {
             sources: self.sources(),
             version: string(&status["version"]),
             languages: array(&status["languages"]).iter().map(string).collect(),
             files: status["fileCount"].as_u64().unwrap_or_default() as usize,
         };
-        self.registration_path().inspect(|path| cache::store(path, &registration));
+        self.record_path().inspect(|path| cache::store(path, &record));
         Ok(())
     }
 
     fn output(&self, arguments: &[&str]) -> Result<String> {
-        let (program, context) = (self.program()?, self.checkout.context);
+        let program = self.program()?;
+        let context = self.checkout.context;
         let mut command = context.command(program);
         let quiet = [
             ("DO_NOT_TRACK", "1"),
@@ -165,9 +166,10 @@ impl<'c> CodeGraph<'c> {
         }
     }
 
-    pub fn answer(&self, query: &Query) -> Result<Draft> {
-        let mut draft = Draft { provider: Provider::Codegraph, ..Draft::default() };
-        let command = match query.kind {
+    pub fn answer(&self, query: &Query) -> Result<AnswerDraft> {
+        let mut draft = AnswerDraft { provider: Provider::Codegraph, ..AnswerDraft::default() };
+        draft.gap("CodeGraph does not say what it could not resolve".into());
+        let [command, limit] = match query.kind {
             QueryKind::Explore => {
                 let prose = self.output(&["explore", "--", &query.text])?;
                 let lines: Vec<_> = prose.lines().collect();
@@ -184,15 +186,10 @@ impl<'c> CodeGraph<'c> {
             QueryKind::Impact => ["impact", "--depth=10"],
             _ => ["callers", "--limit=10000"],
         };
-        // It reports an unknown name in prose.
-        let found: Value = serde_json::from_str(&self.output(&[
-            command[0],
-            command[1],
-            "--json",
-            "--",
-            &query.text,
-        ])?)
-        .unwrap_or_default();
+        let printed = self.output(&[command, limit, "--json", "--", &query.text])?;
+        let Some(found) = parse_answer(command, &printed)? else {
+            return Ok(AnswerDraft { suggestions: Some(Vec::new()), ..draft });
+        };
         let is_named = |node: &&Value| {
             let qualified = string(&node["qualifiedName"]).replace("::", ".");
             node["kind"] != "import"
@@ -210,8 +207,6 @@ impl<'c> CodeGraph<'c> {
                         .collect(),
                 );
             }
-        } else if found.is_null() {
-            draft.suggestions = Some(Vec::new());
         }
         for definition in array(&found["definitions"]) {
             draft.definitions.push(node_item(&definition["definition"]));
@@ -230,6 +225,31 @@ impl<'c> CodeGraph<'c> {
         draft.total = draft.items.len();
         Ok(draft)
     }
+}
+
+/// `None` if nothing has the name, which CodeGraph reports in prose.
+fn parse_answer(command: &str, printed: &str) -> Result<Option<Value>> {
+    let Ok(found) = serde_json::from_str::<Value>(printed) else {
+        let is_not_found = printed.trim().lines().count() == 1
+            && printed.contains("Symbol \"")
+            && printed.contains("\" not found");
+        return if is_not_found { Ok(None) } else { Err(unexpected_output(command, printed)) };
+    };
+    let (entries, node_key) =
+        if command == "query" { (&found, "node") } else { (&found["definitions"], "definition") };
+    let has_node = |entry: &Value| {
+        entry[node_key]["name"].is_string() && entry[node_key]["filePath"].is_string()
+    };
+    if !entries.as_array().is_some_and(|entries| entries.iter().all(has_node)) {
+        return Err(unexpected_output(command, printed));
+    }
+    Ok(Some(found))
+}
+
+fn unexpected_output(command: &str, printed: &str) -> Error {
+    let start = text::one_line(&text::clip(printed, 200));
+    Error::failed("codegraph_failed", format!("cannot understand what `codegraph {command}` printed: `{start}`"))
+        .hint("use CodeGraph 1.6.1, or set `code.graph` to `none` in .pappra/workspace.json to use the built-in engine")
 }
 
 fn string(value: &Value) -> String {
@@ -269,4 +289,28 @@ fn edge_item(kind: QueryKind, found: &Value, edge: &Value) -> Option<Item> {
         enclosing: (user["kind"] != "file").then(|| string(&user["name"])),
         ..Item::new(&string(&user["filePath"]), if is_call { "call" } else { "reference" })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn output_of_another_form_is_an_error_and_not_an_unknown_name() {
+        assert_eq!(parse_answer("callers", "ℹ Symbol \"nope\" not found\n").unwrap(), None);
+        assert!(parse_answer("query", "[]").unwrap().is_some());
+        for command in ["callers", "query"] {
+            for printed in [
+                "",
+                "Please log in",
+                "null",
+                "{}",
+                "{\"definitions\": [",
+                "[1]",
+                "{\"definitions\": [{}]}",
+            ] {
+                assert_eq!(parse_answer(command, printed).unwrap_err().code, "codegraph_failed");
+            }
+        }
+    }
 }

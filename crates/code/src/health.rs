@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use pappra_base::{
-    Check, Context, Diagnostic, Digest, Error, Evidence, Id, Result, Timestamp, Uuid, VERSION, text,
+    Check, Context, Diagnostic, Digest, Error, Id, Result, Timestamp, Uuid, VERSION, text,
 };
 use pappra_tree::{ContentId, GitDirs};
 use pappra_workspace::Workspace;
@@ -38,8 +38,7 @@ pub struct StatusResponse {
     pub identity: Identity,
     pub health: Health,
     /// Where the index lies, or would be written.
-    pub registration_path: PathBuf,
-    pub registration_present: bool,
+    pub index_path: PathBuf,
     pub next_action: Option<String>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -65,8 +64,7 @@ pub struct Identity {
 #[schemars(rename = "CodeTreeIdentity")]
 pub struct TreeIdentity {
     pub digest: Digest,
-    /// `complete`, or `partial` if something could not be read.
-    pub completeness: &'static str,
+    pub completeness: Completeness,
     pub file_count: usize,
     pub byte_count: u64,
     pub reasons: Vec<String>,
@@ -76,10 +74,8 @@ pub struct TreeIdentity {
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "CodeEngine")]
 pub struct Engine {
-    /// `pappra` or `codegraph`.
-    pub id: &'static str,
+    pub id: EngineId,
     pub version: String,
-    pub config_digest: Digest,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -89,7 +85,6 @@ pub struct Health {
     pub schema: &'static str,
     pub state: HealthState,
     pub reasons: Vec<String>,
-    pub evidence: Vec<Evidence>,
     pub coverage: IndexCoverage,
     pub engine_version: String,
     pub observed_at: Timestamp,
@@ -114,10 +109,7 @@ pub enum HealthState {
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "CodeIndexCoverage")]
 pub struct IndexCoverage {
-    pub scope: &'static str,
     pub languages: Vec<String>,
-    pub semantic: bool,
-    pub call_graph: bool,
     pub note: String,
 }
 
@@ -126,6 +118,23 @@ pub struct IndexCoverage {
 pub struct SkippedFile {
     pub path: String,
     pub reason: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "CodeTreeCompleteness")]
+pub enum Completeness {
+    Complete,
+    /// Something could not be read.
+    Partial,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "CodeEngineId")]
+pub enum EngineId {
+    Pappra,
+    Codegraph,
 }
 
 /// Reports on the index without changing it.
@@ -140,7 +149,7 @@ pub fn status(
         request.repository_id.as_deref(),
         request.graph,
         |checkout| {
-            let (health, registration_path) = if checkout.uses_codegraph() {
+            let (health, index_path) = if checkout.uses_codegraph() {
                 let engine = CodeGraph::open(&checkout);
                 (engine.health(), engine.index_dir())
             } else {
@@ -161,12 +170,8 @@ pub fn status(
                 schema: "pappra/code-status-result/1",
                 ok,
                 identity: Identity::of(&checkout, &health),
-                registration_present: matches!(
-                    health.state,
-                    HealthState::Ready | HealthState::Stale
-                ),
                 health,
-                registration_path,
+                index_path,
                 next_action,
                 diagnostics: Vec::new(),
             })
@@ -176,7 +181,8 @@ pub fn status(
 
 /// The code's part of `doctor`. It scans nothing: an index that is behind is no fault.
 pub fn checks(context: &Context, workspace: &Workspace) -> Vec<Check> {
-    let (id, title) = ("code.index", "Code navigation");
+    let id = "code.index";
+    let title = "Code navigation";
     if workspace.config.code.graph == GraphProvider::Codegraph {
         let missing = Error::unavailable(
             "codegraph_missing",
@@ -199,10 +205,11 @@ pub fn checks(context: &Context, workspace: &Workspace) -> Vec<Check> {
 
 impl Identity {
     pub(crate) fn of(checkout: &Checkout, health: &Health) -> Self {
-        let (tree, git) = (&checkout.tree, GitDirs::of(&checkout.tree.root));
+        let tree = &checkout.tree;
+        let git = GitDirs::of(&checkout.tree.root);
         let mut reasons = tree.unreadable();
         reasons.truncate(MAX_LISTED);
-        let engine = if checkout.uses_codegraph() { "codegraph" } else { "pappra" };
+        let engine = if checkout.uses_codegraph() { EngineId::Codegraph } else { EngineId::Pappra };
         Self {
             schema: "pappra/code-identity/1",
             repository_id: checkout.repository.id.clone(),
@@ -214,16 +221,16 @@ impl Identity {
             branch: tree.head().and_then(|head| head.branch.clone()),
             working_tree: TreeIdentity {
                 digest: tree.digest(),
-                completeness: if reasons.is_empty() { "complete" } else { "partial" },
+                completeness: if reasons.is_empty() {
+                    Completeness::Complete
+                } else {
+                    Completeness::Partial
+                },
                 file_count: tree.files().len(),
                 byte_count: tree.files().iter().map(|file| file.size).sum(),
                 reasons,
             },
-            engine: Engine {
-                id: engine,
-                version: health.engine_version.clone(),
-                config_digest: Digest::of(engine),
-            },
+            engine: Engine { id: engine, version: health.engine_version.clone() },
         }
     }
 
@@ -240,18 +247,11 @@ impl Health {
         languages: Vec<String>,
         note: &str,
     ) -> Self {
-        let coverage = IndexCoverage {
-            scope: "selected-repository",
-            languages,
-            semantic: true,
-            call_graph: true,
-            note: note.into(),
-        };
+        let coverage = IndexCoverage { languages, note: note.into() };
         Self {
             schema: "pappra/code-index-health/1",
             state,
             reasons: Vec::new(),
-            evidence: Vec::new(),
             coverage,
             engine_version: engine_version.into(),
             observed_at: Timestamp::now(),
@@ -264,7 +264,9 @@ impl Health {
 
     /// Of what is on disk, whatever has been parsed in memory besides.
     pub(crate) fn of(index: &Index, sources: &[Source]) -> Self {
-        let (mut behind, mut broken, mut skipped) = (0, 0, Vec::new());
+        let mut behind = 0;
+        let mut broken = 0;
+        let mut skipped = Vec::new();
         let mut languages = BTreeSet::new();
         for &source in sources {
             languages.insert(source.language);
@@ -294,8 +296,9 @@ impl Health {
             (broken > 0).then(|| format!("{} only partly parsed", files(broken))),
         ];
         health.reasons = reasons.into_iter().flatten().collect();
-        (health.source_files, health.index_bytes, health.skipped_files) =
-            (sources.len(), index.stored_bytes(), skipped.len());
+        health.source_files = sources.len();
+        health.index_bytes = index.stored_bytes();
+        health.skipped_files = skipped.len();
         let listed = skipped.into_iter().take(MAX_LISTED);
         health.skipped = listed
             .map(|(source, why)| SkippedFile {

@@ -38,7 +38,6 @@ pub struct PrepareResponse {
     pub status: PrepareStatus,
     pub plan: Plan,
     pub health: Health,
-    pub registration_path: PathBuf,
     pub next_action: Option<String>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -109,7 +108,6 @@ pub fn prepare(
                 schema: "pappra/code-prepare-result/1",
                 ok: status != PrepareStatus::Partial,
                 status,
-                registration_path: plan.index_path.clone(),
                 plan,
                 health,
                 next_action: is_due.then(|| format!("run {}", checkout.command(command))),

@@ -46,18 +46,18 @@ pub struct Project<'t> {
     pub manifests: Manifests,
     index: &'t Index<'t>,
     filters: Vec<&'t [u8]>,
-    units: Vec<OnceLock<Box<Unit>>>,
+    units: Vec<OnceLock<Box<FileFacts>>>,
 }
 
 /// A file's facts, with its definitions ordered for lookup.
-pub struct Unit {
+pub struct FileFacts {
     pub facts: Facts,
     /// Parent, hash of the name, definition.
     members: Vec<(DefId, u32, DefId)>,
     variables: OnceLock<Vec<DefId>>,
 }
 
-impl Unit {
+impl FileFacts {
     fn new(facts: Option<Facts>) -> Box<Self> {
         let facts = facts.unwrap_or_else(Facts::empty);
         let member = |id| {
@@ -111,9 +111,9 @@ impl<'t> Project<'t> {
         0..self.sources.len() as FileId
     }
 
-    pub fn unit(&self, file: FileId) -> &Unit {
+    pub fn unit(&self, file: FileId) -> &FileFacts {
         self.units[file as usize].get_or_init(|| {
-            Unit::new(match self.sources.get(file as usize) {
+            FileFacts::new(match self.sources.get(file as usize) {
                 Some(&source) => self.index.facts(self.tree, source),
                 None => {
                     let (language, text) = PRELUDES[file as usize - self.sources.len()];
@@ -196,6 +196,6 @@ impl<'t> Project<'t> {
     /// Any file of the tree, decoded as the parsers saw it.
     pub fn text(&self, path: &str) -> Option<String> {
         let bytes = self.tree.read(self.tree.file(path)?, MAX_SOURCE_BYTES).ok()??;
-        Some(pappra_base::text::decode(&bytes).into_owned())
+        Some(pappra_base::text::decode_document(&bytes).into_owned())
     }
 }

@@ -9,8 +9,8 @@ use crate::catalog::Catalog;
 use crate::document::{
     Document, DocumentKind, DocumentRequest, Lifecycle, Location, Owner, Source, Visibility,
 };
-use crate::review::Subject;
-use crate::shelf::{Loaded, Shelf};
+use crate::document_files::{DocumentFiles, LoadedDocument};
+use crate::review::ReviewedDocument;
 use crate::{Knowledge, limits};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -60,12 +60,24 @@ pub struct SupersedeRequest {
     pub by: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "DocumentChangeStatus")]
+pub enum ChangeStatus {
+    Registered,
+    Updated,
+    Written,
+    Archived,
+    Superseded,
+    Shared,
+    Unchanged,
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct DocumentChange {
     #[serde(skip_serializing_if = "Option::is_none")]
     schema: Option<&'static str>,
-    /// `registered`, `updated`, `written`, `archived`, `superseded`, `shared` or `unchanged`.
-    pub status: &'static str,
+    pub status: ChangeStatus,
     pub path: String,
     pub document: Document,
 }
@@ -89,7 +101,7 @@ impl Knowledge<'_> {
             catalog_digest: catalog.digest(include_private),
             documents,
             paths,
-            diagnostics: catalog.remarks(include_private),
+            diagnostics: catalog.diagnostics(include_private),
         })
     }
 
@@ -106,7 +118,8 @@ impl Knowledge<'_> {
             256,
             "characters",
         )?;
-        let (loaded, shelf) = (self.load(&path)?, self.shelf()?);
+        let loaded = self.load(&path)?;
+        let document_files = self.document_files()?;
         self.change_catalog(|catalog| {
             let is_new = !catalog.records.contains_key(&path);
             let mut record = self.record_or_draft(catalog, &path, &loaded, request.visibility)?;
@@ -116,7 +129,7 @@ impl Knowledge<'_> {
             let cited: Vec<_> = request
                 .cites
                 .iter()
-                .map(|given| self.source(catalog, &shelf, given))
+                .map(|given| self.source(catalog, &document_files, given))
                 .collect::<Result<_>>()?;
             for source in cited.into_iter().chain(request.sources) {
                 if !record.sources.iter().any(|known| is_same_source(known, &source)) {
@@ -136,10 +149,14 @@ impl Knowledge<'_> {
             }
             catalog.refuse_private_references(&record)?;
             self.extend_baseline(
-                &shelf,
-                &Subject { path: &path, record: &record, text: &loaded.text },
+                &document_files,
+                &ReviewedDocument { path: &path, record: &record, text: &loaded.text },
             )?;
-            Ok(catalog.put(path.clone(), record, if is_new { "registered" } else { "updated" }))
+            Ok(catalog.put(
+                path.clone(),
+                record,
+                if is_new { ChangeStatus::Registered } else { ChangeStatus::Updated },
+            ))
         })
     }
 
@@ -147,7 +164,7 @@ impl Knowledge<'_> {
         &self,
         catalog: &Catalog,
         path: &str,
-        loaded: &Loaded,
+        loaded: &LoadedDocument,
         visibility: Option<Visibility>,
     ) -> Result<Document> {
         match catalog.records.get(path) {
@@ -167,7 +184,7 @@ impl Knowledge<'_> {
                     if is_local(path) { Visibility::Private } else { self.default_visibility() }
                 });
                 refuse_sharing_local(path, visibility)?;
-                Ok(catalog.drafts().draft(
+                Ok(catalog.record_factory().draft(
                     path,
                     self.location_of(path)?,
                     loaded.digest(),
@@ -177,7 +194,12 @@ impl Knowledge<'_> {
         }
     }
 
-    fn source(&self, catalog: &Catalog, shelf: &Shelf, given: &str) -> Result<Source> {
+    fn source(
+        &self,
+        catalog: &Catalog,
+        document_files: &DocumentFiles,
+        given: &str,
+    ) -> Result<Source> {
         if let Ok(path) = self.registered(catalog, given) {
             return Ok(Source::Document {
                 document_id: catalog.records[&path].document_id,
@@ -185,9 +207,9 @@ impl Knowledge<'_> {
             });
         }
         let meanings = self.meanings(given);
-        let found = meanings
-            .iter()
-            .find(|path| shelf.file(path).is_some() || !shelf.files_below(path).is_empty());
+        let found = meanings.iter().find(|path| {
+            document_files.file(path).is_some() || !document_files.files_below(path).is_empty()
+        });
         let (repository, path) =
             found.and_then(|path| self.repository_of(path)).ok_or_else(|| {
                 Error::invalid(
@@ -199,19 +221,23 @@ impl Knowledge<'_> {
         Ok(Source::Code {
             repository_id: repository.id.clone(),
             path: path.parse()?,
-            version: self.version_of(shelf, &repository.id),
+            version: self.version_of(document_files, &repository.id),
         })
     }
 
-    pub(crate) fn version_of(&self, shelf: &Shelf, repository: &pappra_base::Id) -> String {
+    pub(crate) fn version_of(
+        &self,
+        document_files: &DocumentFiles,
+        repository: &pappra_base::Id,
+    ) -> String {
         let repository = self.repositories.iter().find(|known| known.id == *repository);
         repository
-            .and_then(|repository| shelf.tree_of(repository)?.head()?.commit)
+            .and_then(|repository| document_files.tree_of(repository)?.head()?.commit)
             .map_or("uncommitted".into(), |commit| commit.to_string())
     }
 
     pub fn archive(&self, request: &DocumentRequest) -> Result<DocumentChange> {
-        let change = self.amend(&request.document, "archived", |_, _, record| {
+        let change = self.amend(&request.document, ChangeStatus::Archived, |_, _, record| {
             record.lifecycle = record.lifecycle.max(Lifecycle::Archived);
             Ok(())
         })?;
@@ -219,10 +245,10 @@ impl Knowledge<'_> {
     }
 
     pub fn supersede(&self, request: &SupersedeRequest) -> Result<DocumentChange> {
-        self.amend(&request.document, "superseded", |catalog, _, record| {
+        self.amend(&request.document, ChangeStatus::Superseded, |catalog, _, record| {
             let path = self.registered(catalog, &request.by)?;
             let successor = &catalog.records[&path];
-            // Only an active document can follow, which also rules out a circle.
+            // The successor must be active, which also prevents a cycle.
             if successor.document_id == record.document_id
                 || successor.lifecycle != Lifecycle::Active
             {
@@ -232,8 +258,8 @@ impl Knowledge<'_> {
                 )
                 .hint("name another document that is active"));
             }
-            (record.lifecycle, record.superseded_by) =
-                (Lifecycle::Superseded, Some(successor.document_id));
+            record.lifecycle = Lifecycle::Superseded;
+            record.superseded_by = Some(successor.document_id);
             catalog.refuse_private_references(record)
         })
     }
@@ -241,24 +267,25 @@ impl Knowledge<'_> {
     /// Moves a private record to the catalog that is committed.
     pub fn share(&self, request: &DocumentRequest) -> Result<DocumentChange> {
         let mut left_behind = None;
-        let change = self.amend(&request.document, "shared", |catalog, path, record| {
-            let private = record.clone();
-            record.visibility = Visibility::Shareable;
-            refuse_sharing_local(path, record.visibility)?;
-            catalog.refuse_private_references(record)?;
-            if private.visibility == Visibility::Private {
-                self.save_baseline(record, &self.baseline(&private)?.unwrap_or_default())?;
-                left_behind = Some(self.baseline_path(&private)?);
-            }
-            Ok(())
-        })?;
+        let change =
+            self.amend(&request.document, ChangeStatus::Shared, |catalog, path, record| {
+                let private = record.clone();
+                record.visibility = Visibility::Shareable;
+                refuse_sharing_local(path, record.visibility)?;
+                catalog.refuse_private_references(record)?;
+                if private.visibility == Visibility::Private {
+                    self.save_baseline(record, &self.baseline(&private)?.unwrap_or_default())?;
+                    left_behind = Some(self.baseline_path(&private)?);
+                }
+                Ok(())
+            })?;
         left_behind.map_or(Ok(()), |path| files::remove(&path)).map(|()| change)
     }
 
     fn amend(
         &self,
         given: &str,
-        status: &'static str,
+        status: ChangeStatus,
         edit: impl FnOnce(&Catalog, &str, &mut Document) -> Result<()>,
     ) -> Result<DocumentChange> {
         self.change_catalog(|catalog| {
@@ -275,13 +302,13 @@ impl Catalog {
         &mut self,
         path: String,
         document: Document,
-        status: &'static str,
+        status: ChangeStatus,
     ) -> DocumentChange {
         let is_same =
             self.records.insert(path.clone(), document.clone()).is_some_and(|old| old == document);
         DocumentChange {
             schema: None,
-            status: if is_same { "unchanged" } else { status },
+            status: if is_same { ChangeStatus::Unchanged } else { status },
             path,
             document,
         }

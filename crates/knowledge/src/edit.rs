@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::Catalog;
 use crate::document::{Document, DocumentRequest, Maturity, Owner};
-use crate::review::Subject;
-use crate::shelf::{Loaded, require_document};
+use crate::document_files::{LoadedDocument, require_document};
+use crate::review::ReviewedDocument;
 use crate::{DocumentChange, Knowledge, limits};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -60,10 +60,19 @@ pub struct DeleteRequest {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "DocumentDeleted")]
 pub struct Deleted {
-    /// `forgotten`, or `deleted` if the file went too.
-    pub status: &'static str,
+    pub status: DeleteStatus,
     pub path: String,
     pub backup: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "DocumentDeleteStatus")]
+pub enum DeleteStatus {
+    /// Only the record was removed.
+    Forgotten,
+    /// The file was removed too.
+    Deleted,
 }
 
 impl Knowledge<'_> {
@@ -115,7 +124,7 @@ impl Knowledge<'_> {
         let path = self.shown(&self.location_of(&path)?);
         let place = self.writable(&path)?;
         self.change_catalog(|catalog| {
-            let written = Loaded { bytes: content.clone().into_bytes(), text: content };
+            let written = LoadedDocument { bytes: content.clone().into_bytes(), text: content };
             let mut record = Document {
                 digest: next_digest,
                 maturity: Maturity::Draft,
@@ -130,10 +139,10 @@ impl Knowledge<'_> {
                 files::write(&real_path(&place).unwrap_or(place), &written.bytes, Access::Shared)?;
             }
             self.extend_baseline(
-                &self.shelf()?,
-                &Subject { path: &path, record: &record, text: &written.text },
+                &self.document_files()?,
+                &ReviewedDocument { path: &path, record: &record, text: &written.text },
             )?;
-            Ok(catalog.put(path.clone(), record, "written"))
+            Ok(catalog.put(path.clone(), record, crate::ChangeStatus::Written))
         })
     }
 
@@ -165,11 +174,12 @@ impl Knowledge<'_> {
                     .hint("archive it instead, or forget those first"));
             }
             let mut doomed = vec![self.baseline_path(&catalog.records[&path])?];
-            let mut deleted = Deleted { status: "forgotten", path: path.clone(), backup: None };
+            let mut deleted =
+                Deleted { status: DeleteStatus::Forgotten, path: path.clone(), backup: None };
             if request.file_digest.is_some() {
                 doomed.push(self.writable(&path)?);
                 deleted = Deleted {
-                    status: "deleted",
+                    status: DeleteStatus::Deleted,
                     backup: self.back_up(&path, request.file_digest)?,
                     ..deleted
                 };

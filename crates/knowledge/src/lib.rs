@@ -7,6 +7,7 @@ mod catalog;
 mod check;
 mod curate;
 mod document;
+mod document_files;
 mod edit;
 mod limits;
 mod outline;
@@ -14,15 +15,16 @@ mod read;
 mod review;
 mod scan;
 mod search;
-mod shelf;
 
 pub use check::{CheckRequest, DocsCheck, Freshness};
-pub use curate::{DocsList, DocumentChange, ListRequest, RegisterRequest, SupersedeRequest};
+pub use curate::{
+    ChangeStatus, DocsList, DocumentChange, ListRequest, RegisterRequest, SupersedeRequest,
+};
 pub use document::{Document, DocumentKind, DocumentRequest, Lifecycle, Maturity, Visibility};
-pub use edit::{DeletePreview, DeleteRequest, Deleted, WriteProposal, WriteRequest};
+pub use edit::{DeletePreview, DeleteRequest, DeleteStatus, Deleted, WriteProposal, WriteRequest};
 pub use read::{DocumentText, ReadRequest};
 pub use review::{ReviewRequest, Reviewed};
-pub use scan::{DocsScan, ScanRequest};
+pub use scan::{DocsScan, ScanMode, ScanRequest};
 pub use search::{DocsSearch, RelatedDocument, SearchRequest, SectionHit};
 
 use pappra_base::Context;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::check::{Checker, Freshness, StaleReason};
-use crate::outline::{Outline, Wanted};
+use crate::outline::{Outline, SectionSelector};
 use crate::{Document, Knowledge};
 
 const DEFAULT_CHARS: usize = 20_000;
@@ -51,16 +51,17 @@ impl Knowledge<'_> {
         let (path, section) =
             match (find(&request.document), request.document.rsplit_once(['#', ':'])) {
                 (Ok(path), _) => {
-                    (path, request.section.as_deref().map(|it| (it, Wanted::Either(it))))
+                    (path, request.section.as_deref().map(|it| (it, SectionSelector::Either(it))))
                 }
                 (Err(_), Some((given, section))) => {
-                    let line = section
-                        .parse()
-                        .ok()
-                        .filter(|_| request.document[given.len()..].starts_with(':'));
+                    let follows_colon = request.document[given.len()..].starts_with(':');
+                    let line = if follows_colon { section.parse().ok() } else { None };
                     (
                         find(given)?,
-                        Some((section, line.map_or(Wanted::Anchor(section), Wanted::Line))),
+                        Some((
+                            section,
+                            line.map_or(SectionSelector::Anchor(section), SectionSelector::Line),
+                        )),
                     )
                 }
                 (Err(problem), None) => return Err(problem),
@@ -92,7 +93,9 @@ impl Knowledge<'_> {
         let checked = document
             .as_ref()
             .map(|record| {
-                Ok::<_, Error>(Checker::new(self, &catalog, &self.shelf()?).check(&path, record))
+                Ok::<_, Error>(
+                    Checker::new(self, &catalog, &self.document_files()?).check(&path, record),
+                )
             })
             .transpose()?;
         Ok(DocumentText {

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use crate::Knowledge;
 use crate::catalog::Catalog;
 use crate::document::{Document, DocumentKind, Visibility};
+use crate::document_files::{DocumentFiles, LoadedDocument, first_problems};
 use crate::outline::Format;
-use crate::review::Subject;
-use crate::shelf::{Loaded, Shelf, first_problems};
+use crate::review::ReviewedDocument;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -30,8 +30,7 @@ pub struct ScanRequest {
 #[serde(rename_all = "camelCase")]
 pub struct DocsScan {
     schema: &'static str,
-    /// `plan` or `apply`.
-    pub mode: &'static str,
+    pub mode: ScanMode,
     workspace_root: PathBuf,
     /// The documents that were not registered before.
     pub candidates: Vec<ScanCandidate>,
@@ -41,6 +40,13 @@ pub struct DocsScan {
     pub skipped: usize,
     pub next_actions: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ScanMode {
+    Plan,
+    Apply,
 }
 
 /// In a plan, how many the catalogs hold; once applied, the new records.
@@ -67,12 +73,12 @@ pub struct MovedDocument {
 
 impl Knowledge<'_> {
     pub fn scan(&self, request: &ScanRequest) -> Result<DocsScan> {
-        let shelf = self.shelf()?;
+        let document_files = self.document_files()?;
         if !request.apply {
-            return Ok(self.plan_scan(&self.catalog()?, &shelf, request)?.0);
+            return Ok(self.plan_scan(&self.catalog()?, &document_files, request)?.0);
         }
         self.change_catalog(|catalog| {
-            let (scan, texts) = self.plan_scan(catalog, &shelf, request)?;
+            let (scan, texts) = self.plan_scan(catalog, &document_files, request)?;
             for MovedDocument { from, to } in &scan.moved {
                 let location = self.location_of(to)?;
                 let moved = catalog
@@ -81,9 +87,9 @@ impl Knowledge<'_> {
                     .map(|record| (to.clone(), Document { location, ..record }));
                 catalog.records.extend(moved);
             }
-            let mut drafts = catalog.drafts();
-            let draft = |(found, loaded): (&ScanCandidate, &Loaded)| {
-                Ok(drafts.draft(
+            let mut record_factory = catalog.record_factory();
+            let draft = |(found, loaded): (&ScanCandidate, &LoadedDocument)| {
+                Ok(record_factory.draft(
                     &found.path,
                     self.location_of(&found.path)?,
                     loaded.digest(),
@@ -94,13 +100,13 @@ impl Knowledge<'_> {
                 scan.candidates.iter().zip(&texts).map(draft).collect::<Result<_>>()?;
             let subjects = scan.candidates.iter().zip(&records).zip(&texts);
             let subjects: Vec<_> = subjects
-                .map(|((found, record), loaded)| Subject {
+                .map(|((found, record), loaded)| ReviewedDocument {
                     path: &found.path,
                     record,
                     text: &loaded.text,
                 })
                 .collect();
-            self.baselines(&shelf, &subjects)?
+            self.baselines(&document_files, &subjects)?
                 .par_iter()
                 .zip(&records)
                 .try_for_each(|(baseline, record)| self.save_baseline(record, baseline))?;
@@ -108,7 +114,7 @@ impl Knowledge<'_> {
                 scan.candidates.iter().map(|found| found.path.clone()).zip(records.iter().cloned()),
             );
             Ok(DocsScan {
-                mode: "apply",
+                mode: ScanMode::Apply,
                 registered: Registered::Records(records),
                 next_actions: Vec::new(),
                 ..scan
@@ -127,18 +133,20 @@ impl Knowledge<'_> {
     fn plan_scan(
         &self,
         catalog: &Catalog,
-        shelf: &Shelf,
+        document_files: &DocumentFiles,
         request: &ScanRequest,
-    ) -> Result<(DocsScan, Vec<Loaded>)> {
-        let moved = self.moves(catalog, shelf);
-        let mut paths = self.documents_in_sources(shelf);
+    ) -> Result<(DocsScan, Vec<LoadedDocument>)> {
+        let moved = self.moves(catalog, document_files);
+        let mut paths = self.documents_in_sources(document_files);
         let found = paths.len();
         paths.retain(|path, _| {
             !catalog.records.contains_key(path) && moved.iter().all(|moved| moved.to != *path)
         });
 
         let visibility = request.visibility.unwrap_or_else(|| self.default_visibility());
-        let (mut candidates, mut texts, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+        let mut candidates = Vec::new();
+        let mut texts = Vec::new();
+        let mut problems = Vec::new();
         for path in paths.into_keys() {
             self.context.check()?;
             match self.load(&path) {
@@ -158,7 +166,7 @@ impl Knowledge<'_> {
             if request.visibility == Some(Visibility::Shareable) { " --shared" } else { "" };
         let scan = DocsScan {
             schema: "pappra/docs-scan/1",
-            mode: "plan",
+            mode: ScanMode::Plan,
             workspace_root: self.workspace.root.clone(),
             skipped: found - candidates.len(),
             candidates,
@@ -170,7 +178,7 @@ impl Knowledge<'_> {
                 .collect(),
             diagnostics: [
                 catalog.diagnostics.clone(),
-                shelf.diagnostics.clone(),
+                document_files.diagnostics.clone(),
                 first_problems(problems),
             ]
             .concat(),
@@ -179,16 +187,17 @@ impl Knowledge<'_> {
     }
 
     /// A missing document has moved to an unregistered one with its content, or else to the only new one with its name.
-    fn moves(&self, catalog: &Catalog, shelf: &Shelf) -> Vec<MovedDocument> {
+    fn moves(&self, catalog: &Catalog, document_files: &DocumentFiles) -> Vec<MovedDocument> {
         let mut missing = catalog.select(|_| true);
         missing.retain(|(path, record)| {
-            shelf.file(path).is_none()
+            document_files.file(path).is_none()
                 && self.place_of(&record.location).is_ok_and(|place| !place.exists())
         });
         if missing.is_empty() {
             return Vec::new();
         }
-        let documents = shelf.files(|path| Format::of(path).is_some()).map(|(path, _)| path);
+        let documents =
+            document_files.files(|path| Format::of(path).is_some()).map(|(path, _)| path);
         let unregistered =
             documents.filter(|path| !catalog.records.contains_key(path) && !self.is_excluded(path));
         let mut free: HashMap<String, _> = unregistered
@@ -196,7 +205,7 @@ impl Knowledge<'_> {
             .map(|(digest, path)| (path, digest))
             .collect();
         let name = |path: &str| path.rsplit('/').next().map(str::to_owned);
-        let in_sources = self.documents_in_sources(shelf);
+        let in_sources = self.documents_in_sources(document_files);
 
         let mut moves = Vec::new();
         for by_content in [true, false] {
@@ -215,10 +224,10 @@ impl Knowledge<'_> {
                     && !["readme.", "index."].iter().any(|common| {
                         name(from).is_some_and(|name| name.to_lowercase().starts_with(common))
                     });
-                let Some(to) = matches.into_iter().next().filter(|_| by_content || is_telling)
-                else {
+                if matches.is_empty() || !(by_content || is_telling) {
                     return true;
-                };
+                }
+                let to = matches.swap_remove(0);
                 free.remove(&to);
                 moves.push(MovedDocument { from: (*from).clone(), to });
                 false

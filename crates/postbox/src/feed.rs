@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use pappra_base::json::variant_name;
 use pappra_base::{Error, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::cursor::Cursors;
-use crate::sessions::word;
-use crate::transaction::{Stored, Tx};
+use crate::transaction::{Tx, TxResult};
 use crate::{Postbox, Project, Question, Session, Status, Summary, limits};
 
 const HISTORY_PAGE: usize = 50;
@@ -103,8 +103,8 @@ impl Postbox {
                     )?,
                 ),
             };
-            let (sessions, projects) =
-                (shown_sessions(tx, since)?, tx.projects("seq > ?", [since])?);
+            let sessions = shown_sessions(tx, since)?;
+            let projects = tx.projects("seq > ?", [since])?;
             Ok(Changes { cursor: tx.seq()?, requests, sessions, projects, hidden_sessions })
         })
     }
@@ -140,7 +140,8 @@ impl Postbox {
                 "SELECT resolved_seq, body, (SELECT coalesce(display_name, name) FROM projects WHERE id = project_id)
                  FROM questions WHERE resolved_seq < ? ORDER BY resolved_seq DESC",
             )?;
-            let (mut rows, mut found) = (statement.query([before])?, Vec::new());
+            let mut rows = statement.query([before])?;
+            let mut found = Vec::new();
             while let (Some(row), true) = (rows.next()?, found.len() <= HISTORY_PAGE) {
                 let question: Question = serde_json::from_str(&row.get::<_, String>(1)?)?;
                 let text = searched_text(&question, &row.get::<_, String>(2)?);
@@ -156,17 +157,17 @@ impl Postbox {
         })
     }
 
-    /// Does what only time brings about. It writes nothing unless something is due.
+    /// Updates presence, and deletes old sessions, receipts and images. It writes nothing unless something is due.
     pub fn sweep(&self, retention: Retention) -> Result<()> {
         self.read(|tx| {
-            let mark = |id: &str, presence: String| -> Stored<()> {
+            let mark = |id: &str, presence: String| -> TxResult<()> {
                 let sql = "UPDATE sessions SET presence = ?, seq = ? WHERE id = ?";
                 Ok(tx.execute(sql, (presence, tx.next_seq()?, id)).map(drop)?)
             };
             for told in ["live", "stale"] {
                 for session in tx.sessions("presence = ?", [told])? {
-                    if word(session.presence) != told {
-                        mark(&session.session_id, word(session.presence))?;
+                    if variant_name(session.presence) != told {
+                        mark(&session.session_id, variant_name(session.presence))?;
                     }
                 }
             }
@@ -192,7 +193,7 @@ impl Tx<'_> {
     }
 }
 
-fn shown_sessions(tx: &Tx, since: i64) -> Stored<Vec<Session>> {
+fn shown_sessions(tx: &Tx, since: i64) -> TxResult<Vec<Session>> {
     tx.sessions(&format!("seq > ? AND (presence != 'hidden' OR {HAS_PENDING})"), [since])
 }
 

@@ -4,7 +4,7 @@ use pappra_base::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::transaction::{Stored, Tx, to_json};
+use crate::transaction::{Tx, TxResult, to_json};
 use crate::{Actor, Choice, Image, Owner, Prompt, Question, Resolution};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -23,28 +23,22 @@ pub struct Entry {
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Event {
     Revision(Content),
-    ParentChanged {
-        parent_question_id: Option<String>,
-    },
-    OwnerChanged {
-        previous_owner: Owner,
-        owner: Owner,
-        /// `transfer`, `takeover`, or `task` if it passed with its task.
-        reason: String,
-    },
-    OptionProposed {
-        option: Choice,
-    },
-    Answered {
-        resolution: Resolution,
-    },
-    Cancelled {
-        resolution: Resolution,
-    },
-    Superseded {
-        resolution: Resolution,
-    },
+    ParentChanged { parent_question_id: Option<String> },
+    OwnerChanged { previous_owner: Owner, owner: Owner, reason: OwnerChangeReason },
+    OptionProposed { option: Choice },
+    Answered { resolution: Resolution },
+    Cancelled { resolution: Resolution },
+    Superseded { resolution: Resolution },
     Expired,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OwnerChangeReason {
+    Transfer,
+    Takeover,
+    /// It passed to the next session of its task.
+    Task,
 }
 
 /// What a revision says. A stored one has every part.
@@ -73,7 +67,7 @@ impl Content {
     /// The parts that differ from an earlier revision's.
     pub(crate) fn changed_from(&self, earlier: &Self) -> Self {
         fn changed<T: PartialEq + Clone>(now: &Option<T>, before: &Option<T>) -> Option<T> {
-            now.clone().filter(|_| now != before)
+            if now == before { None } else { now.clone() }
         }
         Self {
             question: changed(&self.question, &earlier.question),
@@ -85,8 +79,9 @@ impl Content {
 }
 
 impl Tx<'_> {
-    pub fn add_history(&self, question: &Question, actor: Actor, event: Event) -> Stored<()> {
-        let (revision, owner_revision) = (question.revision, question.owner_revision);
+    pub fn add_history(&self, question: &Question, actor: Actor, event: Event) -> TxResult<()> {
+        let revision = question.revision;
+        let owner_revision = question.owner_revision;
         let entry = Entry { event, revision, owner_revision, actor, at: self.now };
         let sql = "INSERT INTO history (question_id, body) VALUES (?, ?)";
         self.execute(sql, (&question.question_id, to_json(&entry)?))?;
@@ -94,7 +89,7 @@ impl Tx<'_> {
     }
 
     /// Oldest first.
-    pub fn history_of(&self, id: &str) -> Stored<Vec<Entry>> {
+    pub fn history_of(&self, id: &str) -> TxResult<Vec<Entry>> {
         self.records("SELECT body FROM history WHERE question_id = ? ORDER BY n", [id])
     }
 }

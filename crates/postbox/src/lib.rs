@@ -22,14 +22,15 @@ mod sessions;
 mod store;
 mod transaction;
 
-pub use client::{Client, Waited, tls_config};
+pub use client::{Client, LifecycleEvent, Network, SessionEvent, WaitOutcome, tls_config};
 pub use feed::{Changes, HistoryPage, Retention, State};
-pub use history::{Content, Entry, Event};
+pub use history::{Content, Entry, Event, OwnerChangeReason};
 pub use images::{Image, StoredImage};
 pub use person::{Reply, Resolved};
 pub use profile::{Profile, ProfileChoice, ProfileConfig};
 pub use question::{
-    Actor, Choice, Mode, OTHER, Owner, Prompt, Question, Resolution, Status, Summary, TaskRef,
+    Actor, Choice, Mode, OTHER, Owner, Prompt, Provenance, Question, Resolution, Status, Summary,
+    TaskRef,
 };
 pub use sessions::{AgentState, Presence, Project, Session};
 pub use store::Postbox;

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::{self, refuse};
-use crate::transaction::{Stored, Tx};
+use crate::transaction::{Tx, TxResult};
 use crate::{Actor, Entry, Mode, OTHER, Postbox, Question, Resolution, Status, rows};
 
 /// Fewer characters of an id are too likely to be a mistake.
@@ -73,7 +73,7 @@ impl Postbox {
     }
 }
 
-fn named(tx: &Tx, name: &str) -> Stored<Question> {
+fn named(tx: &Tx, name: &str) -> TxResult<Question> {
     if let Some(question) = tx.question(name)? {
         return Ok(question);
     }
@@ -99,7 +99,7 @@ fn settle(
     status: Status,
     resolution: Resolution,
     diagnostics: Vec<Diagnostic>,
-) -> Stored<Resolved> {
+) -> TxResult<Resolved> {
     let values = |it: &Resolution| it.selected_values.iter().cloned().collect::<BTreeSet<_>>();
     let duplicate = question.status == status
         && question.resolution.as_ref().is_some_and(|stored| {

@@ -6,17 +6,17 @@
 use pappra_base::{Error, text};
 use rusqlite::params;
 
-use crate::chat::Seats;
-use crate::transaction::{Stored, Tx, to_json};
+use crate::chat::ChatDirectories;
+use crate::transaction::{Tx, TxResult, to_json};
 use crate::{Actor, Event, Question, Resolution, Status};
 
 impl Tx<'_> {
-    pub fn question(&self, id: &str) -> Stored<Option<Question>> {
+    pub fn question(&self, id: &str) -> TxResult<Option<Question>> {
         self.record("SELECT body FROM questions WHERE id = ?", [id])
     }
 
     /// `fingerprint` tells a repeated request from another with the same id.
-    pub fn insert(&self, question: &Question, machine_id: &str, fingerprint: &str) -> Stored<()> {
+    pub fn insert(&self, question: &Question, machine_id: &str, fingerprint: &str) -> TxResult<()> {
         self.execute(
             "INSERT INTO questions (id, creator_session, request_id, fingerprint, machine_id, project_id, worktree, feature,
                 task_id, expires_at, realm, session_id, status, seq, summary, body)
@@ -37,7 +37,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    pub fn change(&self, question: &mut Question, actor: Actor, event: Event) -> Stored<()> {
+    pub fn change(&self, question: &mut Question, actor: Actor, event: Event) -> TxResult<()> {
         question.updated_at = self.now;
         self.execute(
             "UPDATE questions SET realm = (SELECT realm FROM sessions WHERE id = ?2), session_id = ?2, parent_id = ?3,
@@ -62,10 +62,11 @@ impl Tx<'_> {
         question: &mut Question,
         status: Status,
         resolution: Resolution,
-    ) -> Stored<()> {
+    ) -> TxResult<()> {
         let actor = resolution.by.clone();
         let is_news = !matches!(actor, Actor::Agent { .. });
-        (question.status, question.resolved_at) = (status, Some(self.now));
+        question.status = status;
+        question.resolved_at = Some(self.now);
         question.resolution = Some(resolution.clone());
         let event = match status {
             Status::Answered => Event::Answered { resolution },
@@ -75,7 +76,7 @@ impl Tx<'_> {
             Status::Pending => unreachable!("pending resolves nothing"),
         };
         self.change(question, actor, event)?;
-        Seats::of(self.profile, &question.owner).forget(&question.question_id);
+        ChatDirectories::of(self.profile, &question.owner).forget(&question.question_id);
         self.execute(
             "UPDATE questions SET is_news = ? WHERE id = ?",
             (is_news, &question.question_id),
@@ -83,7 +84,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    pub fn expire_due(&self) -> Stored<()> {
+    pub fn expire_due(&self) -> TxResult<()> {
         let sql = "SELECT body FROM questions INDEXED BY questions_expiring WHERE status = 'pending' AND expires_at <= ?";
         for mut question in self.records::<Question>(sql, [self.now.millis()])? {
             let resolution = Resolution::new(&question, Actor::Clock, None);
@@ -93,7 +94,7 @@ impl Tx<'_> {
     }
 
     /// Each with its status and how many levels below it lies.
-    pub fn descendants(&self, id: &str) -> Stored<Vec<Descendant>> {
+    pub fn descendants(&self, id: &str) -> TxResult<Vec<Descendant>> {
         let mut statement = self.prepare_cached(
             "WITH RECURSIVE below (id, status, depth) AS (
                 SELECT id, status, 1 FROM questions WHERE parent_id = ?
@@ -111,7 +112,7 @@ impl Tx<'_> {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    pub fn open_descendants(&self, id: &str) -> Stored<Vec<String>> {
+    pub fn open_descendants(&self, id: &str) -> TxResult<Vec<String>> {
         Ok(self.descendants(id)?.into_iter().filter(|it| it.is_pending).map(|it| it.id).collect())
     }
 }

@@ -29,7 +29,7 @@ CREATE TABLE sessions (
     title TEXT,
     state TEXT NOT NULL,
     has_ended INTEGER NOT NULL,
-    -- When its last farewell was sent, by its own clock.
+    -- When it last reported its end, by its own clock.
     left_at INTEGER,
     last_seen_at INTEGER NOT NULL,
     -- As viewers were last told, or 'hidden'.

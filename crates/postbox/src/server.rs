@@ -24,7 +24,7 @@ const RETRY: Duration = Duration::from_millis(15);
 /// A server, as it recorded itself.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Running {
+pub struct ServerInfo {
     /// Its address on this machine.
     pub url: String,
     /// Its address for other devices, if it has one.
@@ -38,7 +38,7 @@ pub struct Running {
     pub database: PathBuf,
 }
 
-impl Record for Running {
+impl Record for ServerInfo {
     const SCHEMA: &'static str = "pappra/postbox-server/1";
 }
 
@@ -59,7 +59,7 @@ pub struct Instance {
     pub url: String,
 }
 
-impl Running {
+impl ServerInfo {
     pub fn health(&self) -> Health {
         Health {
             version: self.version.clone(),
@@ -78,7 +78,7 @@ impl Running {
             .header("authorization", format!("Bearer {code}"))
             .send_empty();
         let started = Instant::now();
-        while is_claimed(postbox.profile()) {
+        while is_server_locked(postbox.profile()) {
             if asked.is_err() || started.elapsed() > START_WAIT {
                 let message = format!("the server at {} did not stop", self.url);
                 return Err(Error::failed("server_not_stopped", message)
@@ -90,19 +90,22 @@ impl Running {
     }
 }
 
-pub fn discover(_: &Context, profile: &Profile) -> Option<Running> {
-    // Without a live claim the port may be anyone's.
-    let recorded = Running::read(&record_path(profile)).ok()?.filter(|_| is_claimed(profile))?;
+pub fn discover(profile: &Profile) -> Option<ServerInfo> {
+    // Unless a server holds the lock, the recorded port may belong to any program.
+    if !is_server_locked(profile) {
+        return None;
+    }
+    let recorded = ServerInfo::read(&record_path(profile)).ok()??;
     let mut reply = client().get(format!("{}/healthz", recorded.url)).call().ok()?;
     let bytes = reply.body_mut().with_config().limit(64 << 10).read_to_vec().ok()?;
     let health: Health = serde_json::from_slice(&bytes).ok()?;
     (health == recorded.health() && health.profile == profile.name.as_str()).then_some(recorded)
 }
 
-/// Starts the server, without waiting for it, if someone counts on it and none runs.
+/// Starts the server, without waiting for it, if autostart is on and none runs.
 pub fn autostart(context: &Context, postbox: &Postbox) -> Result<()> {
     let profile = postbox.profile();
-    if autostarts(postbox) && !is_claimed(profile) {
+    if autostarts(postbox) && !is_server_locked(profile) {
         let mut child = spawn(context, profile)?;
         // Unreaped, it would linger as a zombie of the host.
         _ = std::thread::Builder::new().spawn(move || child.wait());
@@ -119,11 +122,11 @@ pub fn autostarts(postbox: &Postbox) -> bool {
 }
 
 /// The profile's server, which is started if need be.
-pub fn ensure(context: &Context, profile: &Profile) -> Result<Running> {
-    let mut child = if is_claimed(profile) { None } else { Some(spawn(context, profile)?) };
+pub fn ensure(context: &Context, profile: &Profile) -> Result<ServerInfo> {
+    let mut child = if is_server_locked(profile) { None } else { Some(spawn(context, profile)?) };
     let started = Instant::now();
     loop {
-        if let Some(running) = discover(context, profile) {
+        if let Some(running) = discover(profile) {
             // Ours lost a race, and would take over if the winner were stopped soon.
             if let Some(loser) = child.as_mut().filter(|child| child.id() != running.pid) {
                 _ = loser.kill().and_then(|()| loser.wait());
@@ -131,7 +134,7 @@ pub fn ensure(context: &Context, profile: &Profile) -> Result<Running> {
             return Ok(running);
         }
         let has_ended = child.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)));
-        if (has_ended && !is_claimed(profile)) || started.elapsed() > START_WAIT {
+        if (has_ended && !is_server_locked(profile)) || started.elapsed() > START_WAIT {
             return Err(not_started(profile));
         }
         context.check()?;
@@ -139,17 +142,17 @@ pub fn ensure(context: &Context, profile: &Profile) -> Result<Running> {
     }
 }
 
-/// The right to be a profile's one server. The system releases it when its holder dies.
-pub struct Claim {
+/// Allows one server for each profile. The system releases it when its holder dies.
+pub struct ServerLock {
     lock: File,
     record: PathBuf,
 }
 
-impl Claim {
-    pub fn take(context: &Context, profile: &Profile) -> Result<Self> {
+impl ServerLock {
+    pub fn take(profile: &Profile) -> Result<Self> {
         let path = lock_path(profile);
         let lock = open_private(&path)?;
-        // Someone who only looks holds the lock for an instant.
+        // `is_server_locked` holds the lock for an instant.
         for _ in 0..20 {
             match lock.try_lock() {
                 Ok(()) => return Ok(Self { lock, record: record_path(profile) }),
@@ -157,25 +160,25 @@ impl Claim {
                 Err(TryLockError::Error(cause)) => return Err(cause).at("lock", &path),
             }
         }
-        let place = discover(context, profile).map(|running| format!(" at {}", running.url));
+        let place = discover(profile).map(|running| format!(" at {}", running.url));
         let message = format!("this profile's inbox already runs{}", place.unwrap_or_default());
         Err(Error::conflict("server_running", message)
             .hint("use it with `pappra postbox open`, or end it with `pappra postbox stop`"))
     }
 
-    pub fn publish(&self, running: &Running) -> Result<()> {
+    pub fn publish(&self, running: &ServerInfo) -> Result<()> {
         files::write_disposable(&self.record, &running.to_bytes())
     }
 }
 
-impl Drop for Claim {
+impl Drop for ServerLock {
     fn drop(&mut self) {
         _ = files::remove(&self.record);
         _ = self.lock.unlock();
     }
 }
 
-fn is_claimed(profile: &Profile) -> bool {
+fn is_server_locked(profile: &Profile) -> bool {
     let Ok(lock) = File::open(lock_path(profile)) else { return false };
     let is_held = matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock));
     // Closing is not enough while a child that the host just forked still shares the file.
@@ -232,7 +235,7 @@ fn not_started(profile: &Profile) -> Error {
         .hint(said("hint: ").unwrap_or("watch it start with `pappra postbox serve`"))
 }
 
-/// The server is on this machine, so no proxy has any business with it.
+/// The server is on this machine, so proxies are ignored.
 fn client() -> ureq::Agent {
     let config = ureq::Agent::config_builder().proxy(None).max_redirects(0);
     config.timeout_global(Some(HEALTH_WAIT)).build().into()

@@ -7,7 +7,7 @@ use rusqlite::{Params, Row};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::transaction::{Stored, Tx};
+use crate::transaction::{Tx, TxResult};
 use crate::{Owner, Postbox, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -63,18 +63,10 @@ pub enum Presence {
     Offline,
 }
 
-/// The word for a unit variant, as JSON spells it.
-pub(crate) fn word(variant: impl Serialize) -> String {
-    serde_json::to_value(variant)
-        .ok()
-        .and_then(|it| it.as_str().map(Into::into))
-        .unwrap_or_default()
-}
-
 impl Session {
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let (last_seen_at, has_ended) =
-            (Timestamp::from_millis(row.get("last_seen_at")?), row.get("has_ended")?);
+        let last_seen_at = Timestamp::from_millis(row.get("last_seen_at")?);
+        let has_ended = row.get("has_ended")?;
         let presence = match last_seen_at.age() {
             silence if has_ended || silence >= limits::OFFLINE_AFTER => Presence::Offline,
             silence if silence >= limits::STALE_AFTER => Presence::Stale,
@@ -101,7 +93,7 @@ impl Session {
 
 impl Tx<'_> {
     /// Those that meet an SQL condition, oldest first.
-    pub fn sessions(&self, condition: &str, params: impl Params) -> Stored<Vec<Session>> {
+    pub fn sessions(&self, condition: &str, params: impl Params) -> TxResult<Vec<Session>> {
         let mut statement = self.prepare_cached(&format!(
             "SELECT *, (SELECT coalesce(display_name, hostname) FROM machines WHERE id = machine_id) AS machine_name
              FROM sessions WHERE {condition} ORDER BY +n"
@@ -109,15 +101,15 @@ impl Tx<'_> {
         Ok(statement.query_map(params, Session::from_row)?.collect::<Result<_, _>>()?)
     }
 
-    pub fn session(&self, id: &str) -> Stored<Option<Session>> {
+    pub fn session(&self, id: &str) -> TxResult<Option<Session>> {
         Ok(self.sessions("id = ?", [id])?.pop())
     }
 
-    pub fn is_offline(&self, session_id: &str) -> Stored<bool> {
+    pub fn is_offline(&self, session_id: &str) -> TxResult<bool> {
         Ok(self.session(session_id)?.is_none_or(|it| it.presence == Presence::Offline))
     }
 
-    pub fn projects(&self, condition: &str, params: impl Params) -> Stored<Vec<Project>> {
+    pub fn projects(&self, condition: &str, params: impl Params) -> TxResult<Vec<Project>> {
         let mut statement = self.prepare_cached(&format!(
             "SELECT id, coalesce(display_name, name), description, icon_id FROM projects WHERE {condition}"
         ))?;

@@ -14,7 +14,7 @@ use pappra_base::{Context, Env, Error, IoContext, Lock, Result, Uuid};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::Profile;
-use crate::transaction::{Fault, Stored, Tx};
+use crate::transaction::{Tx, TxError, TxResult};
 
 const KEPT_STATEMENTS: usize = 128;
 /// For a reader that a sandbox keeps from taking our lock, and a writer that meets one.
@@ -24,14 +24,14 @@ const BUSY_WAIT: Duration = Duration::from_secs(5);
 pub struct Postbox {
     profile: Arc<Profile>,
     /// Bounds the wait for the lock.
-    patience: Context,
+    lock_context: Context,
     /// Threads queue here rather than poll the lock file.
-    turn: Arc<Mutex<Option<Kept>>>,
+    connection: Arc<Mutex<Option<CachedConnection>>>,
     stays_open: bool,
 }
 
 /// A connection that outlasts its transaction, and the file that it is to.
-struct Kept {
+struct CachedConnection {
     connection: Connection,
     file: Option<FileId>,
 }
@@ -40,8 +40,13 @@ type FileId = (u64, Option<SystemTime>);
 
 impl Postbox {
     pub fn new(profile: Profile) -> Self {
-        let patience = Context::new(&profile.dir, Env::default());
-        Self { profile: Arc::new(profile), patience, turn: Arc::default(), stays_open: false }
+        let lock_context = Context::new(&profile.dir, Env::default());
+        Self {
+            profile: Arc::new(profile),
+            lock_context,
+            connection: Arc::default(),
+            stays_open: false,
+        }
     }
 
     /// For a process of our own, which has no other SQLite: calls reuse one connection.
@@ -51,7 +56,7 @@ impl Postbox {
 
     /// The same store, with calls that give up when the context ends.
     pub fn within(&self, context: &Context) -> Self {
-        Self { patience: context.clone(), ..self.clone() }
+        Self { lock_context: context.clone(), ..self.clone() }
     }
 
     pub fn profile(&self) -> &Profile {
@@ -59,18 +64,18 @@ impl Postbox {
     }
 
     /// Differs after any process has changed what a viewer sees. Cheap enough to poll.
-    pub fn pulse(&self) -> u64 {
+    pub fn change_marker(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         std::fs::read(self.profile.beside_database("pulse")).ok().hash(&mut hasher);
         hasher.finish()
     }
 
     /// Creates nothing: a missing store reads as an empty one. Works where writing is denied.
-    pub(crate) fn read<T>(&self, work: impl FnOnce(&Tx) -> Stored<T>) -> Result<T> {
+    pub(crate) fn read<T>(&self, work: impl FnOnce(&Tx) -> TxResult<T>) -> Result<T> {
         if !self.profile.database.exists() {
             return self.on(Connection::open_in_memory(), work);
         }
-        let mut kept = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         match self.lock() {
             Ok(_lock) => self.on_writable(&mut kept, work),
             Err(problem) if problem.is_denied() => {
@@ -102,8 +107,8 @@ impl Postbox {
     }
 
     /// What `work` wrote is on disk when this returns.
-    pub(crate) fn write<T>(&self, work: impl FnOnce(&Tx) -> Stored<T>) -> Result<T> {
-        let mut kept = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(crate) fn write<T>(&self, work: impl FnOnce(&Tx) -> TxResult<T>) -> Result<T> {
+        let mut kept = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let _lock = self.lock().map_err(|problem| match problem.is_denied() {
             true => problem
                 .hint("check its permissions; from inside a sandbox, use the postbox's tools"),
@@ -117,13 +122,13 @@ impl Postbox {
     }
 
     fn lock(&self) -> Result<Lock> {
-        Lock::acquire(&self.patience, &self.profile.beside_database("lock"))
+        Lock::acquire(&self.lock_context, &self.profile.beside_database("lock"))
     }
 
     fn open(&self, access: OpenFlags) -> rusqlite::Result<Connection> {
         let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.profile.database, flags)?;
-        let left = self.patience.time_left();
+        let left = self.lock_context.time_left();
         connection.busy_timeout(left.map_or(BUSY_WAIT, |left| left.min(BUSY_WAIT)))?;
         // A write-ahead log could not be read from a sandbox.
         connection.execute_batch(
@@ -136,8 +141,8 @@ impl Postbox {
     /// Under our lock.
     fn on_writable<T>(
         &self,
-        kept: &mut Option<Kept>,
-        work: impl FnOnce(&Tx) -> Stored<T>,
+        kept: &mut Option<CachedConnection>,
+        work: impl FnOnce(&Tx) -> TxResult<T>,
     ) -> Result<T> {
         let file = self.file_id();
         let connection = match kept.take().filter(|kept| kept.file == file) {
@@ -147,8 +152,8 @@ impl Postbox {
                 .map_err(|cause| self.explain(cause.into()))?,
         };
         let outcome = self.transact(&connection, work);
-        if self.stays_open && matches!(outcome, Ok(_) | Err(Fault::Refused(_))) {
-            *kept = Some(Kept { connection, file });
+        if self.stays_open && matches!(outcome, Ok(_) | Err(TxError::Refused(_))) {
+            *kept = Some(CachedConnection { connection, file });
         }
         outcome.map_err(|fault| self.explain(fault))
     }
@@ -156,9 +161,9 @@ impl Postbox {
     fn on<T>(
         &self,
         connection: rusqlite::Result<Connection>,
-        work: impl FnOnce(&Tx) -> Stored<T>,
+        work: impl FnOnce(&Tx) -> TxResult<T>,
     ) -> Result<T> {
-        let outcome = connection.map_err(Fault::from).and_then(|it| self.transact(&it, work));
+        let outcome = connection.map_err(TxError::from).and_then(|it| self.transact(&it, work));
         outcome.map_err(|fault| self.explain(fault))
     }
 
@@ -175,23 +180,24 @@ impl Postbox {
     fn transact<T>(
         &self,
         connection: &Connection,
-        work: impl FnOnce(&Tx) -> Stored<T>,
-    ) -> Stored<T> {
+        work: impl FnOnce(&Tx) -> TxResult<T>,
+    ) -> TxResult<T> {
         let transaction = connection.unchecked_transaction()?;
         let tx = Tx::begin(connection, &self.profile)?;
         let result = work(&tx)?;
-        // Before the commit, so that no kill can leave a change unannounced. Whoever sees
-        // the pulse early waits for our lock.
-        if tx.has_news() && connection.path().is_some_and(|path| !path.is_empty()) {
-            self.beat()?;
+        // Before the commit, so that a kill cannot hide a change from viewers. A viewer that
+        // sees the new marker early waits for our lock.
+        if tx.has_visible_change() && connection.path().is_some_and(|path| !path.is_empty()) {
+            self.renew_change_marker()?;
         }
         transaction.commit()?;
         Ok(result)
     }
 
     /// In place, since a new file would make each commit's sync wait for the directory too.
-    fn beat(&self) -> Result<()> {
-        let (path, pulse) = (self.profile.beside_database("pulse"), Uuid::random().to_string());
+    fn renew_change_marker(&self) -> Result<()> {
+        let path = self.profile.beside_database("pulse");
+        let pulse = Uuid::random().to_string();
         match std::fs::File::options().write(true).open(&path) {
             Ok(mut file) => file.write_all(pulse.as_bytes()).at("write", &path),
             Err(_) => files::write_disposable(&path, pulse.as_bytes()),
@@ -206,12 +212,12 @@ impl Postbox {
         .hint("restore it from a backup, or move it aside to start an empty postbox")
     }
 
-    fn explain(&self, fault: Fault) -> Error {
+    fn explain(&self, fault: TxError) -> Error {
         let path = &self.profile.database;
         let cause = match fault {
-            Fault::Refused(error) => return error,
-            Fault::Json(cause) => return self.damaged(cause.to_string()),
-            Fault::Sql(cause) => cause,
+            TxError::Refused(error) => return error,
+            TxError::Json(cause) => return self.damaged(cause.to_string()),
+            TxError::Sql(cause) => cause,
         };
         let kind = match cause.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {

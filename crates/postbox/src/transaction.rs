@@ -20,12 +20,12 @@ pub struct Tx<'a> {
     connection: &'a Connection,
     pub profile: &'a Profile,
     pub now: Timestamp,
-    has_news: Cell<bool>,
+    has_visible_change: Cell<bool>,
 }
 
-pub type Stored<T> = Result<T, Fault>;
+pub type TxResult<T> = Result<T, TxError>;
 
-pub enum Fault {
+pub enum TxError {
     Sql(rusqlite::Error),
     Json(serde_json::Error),
     Refused(Error),
@@ -33,8 +33,13 @@ pub enum Fault {
 
 impl<'a> Tx<'a> {
     /// Brings the store up to date first: its tables, and what has expired.
-    pub(crate) fn begin(connection: &'a Connection, profile: &'a Profile) -> Stored<Self> {
-        let tx = Self { connection, profile, now: Timestamp::now(), has_news: Cell::new(false) };
+    pub(crate) fn begin(connection: &'a Connection, profile: &'a Profile) -> TxResult<Self> {
+        let tx = Self {
+            connection,
+            profile,
+            now: Timestamp::now(),
+            has_visible_change: Cell::new(false),
+        };
         tx.migrate()?;
         if tx.is_writable()? {
             tx.expire_due()?;
@@ -42,8 +47,8 @@ impl<'a> Tx<'a> {
         Ok(tx)
     }
 
-    pub(crate) fn has_news(&self) -> bool {
-        self.has_news.get()
+    pub(crate) fn has_visible_change(&self) -> bool {
+        self.has_visible_change.get()
     }
 
     /// As the connection's own, but the statement is kept for next time.
@@ -52,18 +57,18 @@ impl<'a> Tx<'a> {
     }
 
     /// Marks a change that viewers should see, and gives its place among all changes.
-    pub fn next_seq(&self) -> Stored<i64> {
-        self.has_news.set(true);
+    pub fn next_seq(&self) -> TxResult<i64> {
+        self.has_visible_change.set(true);
         self.execute("UPDATE meta SET seq = seq + 1", [])?;
         self.seq()
     }
 
     /// False in a sandbox that may only read.
-    pub fn is_writable(&self) -> Stored<bool> {
+    pub fn is_writable(&self) -> TxResult<bool> {
         Ok(!self.is_readonly(rusqlite::MAIN_DB)?)
     }
 
-    pub fn seq(&self) -> Stored<i64> {
+    pub fn seq(&self) -> TxResult<i64> {
         Ok(self.value("SELECT seq FROM meta", [])?.unwrap_or(0))
     }
 
@@ -72,7 +77,7 @@ impl<'a> Tx<'a> {
         &self,
         sql: &str,
         params: impl Params,
-    ) -> Stored<Vec<T>> {
+    ) -> TxResult<Vec<T>> {
         Ok(self
             .prepare_cached(sql)?
             .query_map(params, |row| row.get(0))?
@@ -84,7 +89,7 @@ impl<'a> Tx<'a> {
         &self,
         sql: &str,
         params: impl Params,
-    ) -> Stored<Option<T>> {
+    ) -> TxResult<Option<T>> {
         Ok(self
             .prepare_cached(sql)?
             .query_row(params, |row| row.get::<_, Option<T>>(0))
@@ -93,17 +98,21 @@ impl<'a> Tx<'a> {
     }
 
     /// The JSON in the first column of every row.
-    pub fn records<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Stored<Vec<T>> {
+    pub fn records<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> TxResult<Vec<T>> {
         let texts = self.column::<String>(sql, params)?;
         Ok(texts.iter().map(|text| serde_json::from_str(text)).collect::<Result<_, _>>()?)
     }
 
-    pub fn record<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Stored<Option<T>> {
+    pub fn record<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        params: impl Params,
+    ) -> TxResult<Option<T>> {
         let text = self.value::<String>(sql, params)?;
         Ok(text.map(|text| serde_json::from_str(&text)).transpose()?)
     }
 
-    fn migrate(&self) -> Stored<()> {
+    fn migrate(&self) -> TxResult<()> {
         let format: u32 = self.pragma_query_value(None, "user_version", |row| row.get(0))?;
         let path = self.profile.database.display();
         let applied = match format {
@@ -133,7 +142,7 @@ impl<'a> Tx<'a> {
     }
 }
 
-pub(crate) fn to_json(value: &impl Serialize) -> Stored<String> {
+pub(crate) fn to_json(value: &impl Serialize) -> TxResult<String> {
     Ok(serde_json::to_string(value)?)
 }
 
@@ -145,19 +154,19 @@ impl Deref for Tx<'_> {
     }
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for TxError {
     fn from(cause: rusqlite::Error) -> Self {
         Self::Sql(cause)
     }
 }
 
-impl From<serde_json::Error> for Fault {
+impl From<serde_json::Error> for TxError {
     fn from(cause: serde_json::Error) -> Self {
         Self::Json(cause)
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for TxError {
     fn from(error: Error) -> Self {
         Self::Refused(error)
     }

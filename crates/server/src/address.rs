@@ -3,10 +3,10 @@
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 
-use axum::http::Uri;
 use axum::http::uri::Authority;
 use pappra_base::{Diagnostic, Digest, Error, Result, text};
 use pappra_postbox::Profile;
+use url::Url;
 
 /// The default profile's. Each other profile has one of the next thousand, by its name.
 const PORT: u16 = 27772;
@@ -16,7 +16,7 @@ pub struct Address {
     /// What the user called the interface, which may be a name.
     host: String,
     /// Origins behind which a proxy reaches us.
-    proxies: Vec<Uri>,
+    proxies: Vec<Url>,
 }
 
 impl Address {
@@ -49,10 +49,9 @@ impl Address {
 
     /// Accepts requests that a proxy took at `url`.
     pub fn publish(&mut self, url: &str) -> Result<()> {
-        let origin = url.parse().ok().filter(|uri: &Uri| {
-            matches!(uri.scheme_str(), Some("http" | "https"))
-                && uri.authority().is_some_and(|authority| !authority.as_str().contains('@'))
-                && uri.path_and_query().is_none_or(|rest| rest == "/")
+        let origin = Url::parse(url).ok().filter(|url| {
+            let has_only_origin = url.as_str() == format!("{}/", origin_of(url));
+            has_only_origin && matches!(url.scheme(), "http" | "https")
         });
         self.proxies.push(origin.ok_or_else(|| {
             let message = format!("`{}` is not an origin", text::clip(url, 200));
@@ -101,7 +100,7 @@ impl Address {
     pub fn answers_to(&self, host: &str) -> bool {
         let Ok(authority) = host.parse::<Authority>() else { return false };
         let name = unbracketed(authority.host());
-        let proxies = self.proxies.iter().filter_map(Uri::host).map(unbracketed);
+        let proxies = self.proxies.iter().filter_map(Url::host_str).map(unbracketed);
         let is_known =
             proxies.chain(["localhost", &self.host]).any(|known| known.eq_ignore_ascii_case(name));
         let is_own_ip = |ip: IpAddr| ip.is_loopback() || !self.bound.ip().is_loopback();
@@ -117,14 +116,11 @@ impl Address {
 }
 
 /// As a browser writes it.
-fn origin_of(uri: &Uri) -> String {
-    let (scheme, host) = (uri.scheme_str().unwrap_or("http"), uri.host().unwrap_or_default());
-    let port = uri.port_u16().filter(|port| *port != if scheme == "https" { 443 } else { 80 });
-    let port = port.map(|port| format!(":{port}")).unwrap_or_default();
-    format!("{scheme}://{}{port}", host.to_lowercase())
+pub fn origin_of(url: &Url) -> String {
+    url.origin().ascii_serialization()
 }
 
-pub fn unbracketed(host: &str) -> &str {
+fn unbracketed(host: &str) -> &str {
     host.trim_start_matches('[').trim_end_matches(']')
 }
 

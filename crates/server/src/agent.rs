@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::app::App;
 use crate::guard::Audience::Agent;
-use crate::guard::Visitor;
+use crate::guard::Authenticated;
 use crate::http::{Body, Done, Failure, Outcome};
 use crate::routes::Route;
 
@@ -36,12 +36,13 @@ fn reply<T>(reply: T) -> Outcome<Reply<T>> {
     Ok(Done(Reply { reply }))
 }
 
-fn realm(visitor: Visitor) -> Result<String, Failure> {
+fn realm(visitor: Authenticated) -> Result<String, Failure> {
     visitor.device_id.ok_or_else(crate::guard::unknown_token)
 }
 
-async fn own_session(app: &App, visitor: Visitor, session_id: &str) -> Result<(), Failure> {
-    let (realm, id) = (realm(visitor)?, session_id.to_owned());
+async fn own_session(app: &App, visitor: Authenticated, session_id: &str) -> Result<(), Failure> {
+    let realm = realm(visitor)?;
+    let id = session_id.to_owned();
     Ok(app.blocking(move |app| app.postbox.check_session(&realm, &id)).await?)
 }
 
@@ -51,7 +52,7 @@ fn held(wait_ms: u64) -> Duration {
 
 async fn call(
     State(app): State<App>,
-    visitor: Visitor,
+    visitor: Authenticated,
     Body(envelope): Body<Envelope>,
 ) -> Outcome<Reply<Value>> {
     let realm = realm(visitor)?;
@@ -61,11 +62,13 @@ async fn call(
 /// Held until the session or one of its questions changes. Waiting costs no thread.
 async fn changes(
     State(app): State<App>,
-    visitor: Visitor,
+    visitor: Authenticated,
     Body(watch): Body<Watch>,
 ) -> Outcome<Reply<bool>> {
     let Watch { session_id, cursor, wait_ms } = watch;
-    let (mut feed, realm, id) = (app.changes.subscribe(), realm(visitor)?, session_id.clone());
+    let mut feed = app.changes.subscribe();
+    let realm = realm(visitor)?;
+    let id = session_id.clone();
     if app.blocking(move |app| app.postbox.has_changed(&realm, &id, cursor)).await? {
         return reply(true);
     }
@@ -83,7 +86,7 @@ async fn changes(
 
 async fn poll(
     State(app): State<App>,
-    visitor: Visitor,
+    visitor: Authenticated,
     Body(poll): Body<Poll>,
 ) -> Outcome<Reply<Option<Relayed>>> {
     own_session(&app, visitor, &poll.session_id).await?;
@@ -96,7 +99,7 @@ async fn poll(
 
 async fn report(
     State(app): State<App>,
-    visitor: Visitor,
+    visitor: Authenticated,
     Body(mut report): Body<RelayReport>,
 ) -> Outcome<Reply<()>> {
     own_session(&app, visitor, &report.session_id).await?;
@@ -111,7 +114,7 @@ async fn report(
 
 async fn propose(
     State(app): State<App>,
-    visitor: Visitor,
+    visitor: Authenticated,
     Body(proposed): Body<Proposed>,
 ) -> Outcome<Reply<Choice>> {
     let realm = realm(visitor)?;

@@ -5,33 +5,33 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use pappra_base::{Context, Digest, Error, Result, text};
-use pappra_postbox::server::Running;
+use pappra_postbox::server::ServerInfo;
 use pappra_postbox::{Changes, Postbox};
 use tokio::sync::{broadcast, watch};
 
 use crate::address::Address;
-use crate::chat::Hub;
+use crate::chat::ChatHub;
 
 /// A listener that falls further behind than this must read the state afresh.
 const CHANGES_KEPT: usize = 256;
 
 #[derive(Clone)]
-pub struct App(Arc<Shared>);
+pub struct App(Arc<AppState>);
 
-pub struct Shared {
+pub struct AppState {
     pub context: Context,
     pub postbox: Postbox,
     pub address: Address,
-    pub running: Running,
+    pub running: ServerInfo,
     /// Of the token in the link that `serve` printed.
     pub token_digest: Digest,
     /// Each change to the store, by whichever process.
     pub changes: broadcast::Sender<Arc<Changes>>,
     /// The ids of revoked devices.
     pub revoked: watch::Sender<HashSet<String>>,
-    pub chat: Hub,
-    /// Marks each time that the store was swapped for an older or empty one.
-    pub rewound: watch::Sender<()>,
+    pub chat: ChatHub,
+    /// Fires when the store's file is replaced by an older or empty one.
+    pub store_replaced: watch::Sender<()>,
     stopping: watch::Sender<bool>,
 }
 
@@ -40,19 +40,19 @@ impl App {
         context: &Context,
         postbox: Postbox,
         address: Address,
-        running: Running,
+        running: ServerInfo,
         token: &str,
     ) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(AppState {
             context: context.clone(),
-            chat: Hub::new(context, postbox.profile()),
+            chat: ChatHub::new(context, postbox.profile()),
             postbox,
             address,
             running,
             token_digest: Digest::of(token),
             changes: broadcast::Sender::new(CHANGES_KEPT),
             revoked: watch::Sender::default(),
-            rewound: watch::Sender::default(),
+            store_replaced: watch::Sender::default(),
             stopping: watch::Sender::new(false),
         }))
     }
@@ -67,7 +67,7 @@ impl App {
         done.unwrap_or_else(|_| Err(stopping()))
     }
 
-    /// Tells of a problem that no request is there to hear of.
+    /// Reports a problem of background work.
     pub fn warn(&self, problem: &str) {
         self.context.progress(&format!("warning: {}", text::one_line(problem)));
     }
@@ -87,9 +87,9 @@ impl App {
 }
 
 impl Deref for App {
-    type Target = Shared;
+    type Target = AppState;
 
-    fn deref(&self) -> &Shared {
+    fn deref(&self) -> &AppState {
         &self.0
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::app::App;
-use crate::guard::{self, Visitor};
+use crate::guard::{self, Authenticated};
 use crate::http::{Body, Done, Failure, Outcome};
 use crate::notify::push;
 
@@ -23,7 +23,7 @@ pub struct PairRequest {
 /// Trades a pairing code, or the token that `serve` printed, for a device's own token.
 pub async fn pair(
     State(app): State<App>,
-    visitor: Result<Visitor, Failure>,
+    visitor: Result<Authenticated, Failure>,
     headers: HeaderMap,
     Body(request): Body<PairRequest>,
 ) -> Outcome<Admitted> {
@@ -47,7 +47,7 @@ pub struct Devices {
     current_device_id: Option<String>,
 }
 
-pub async fn list(State(app): State<App>, visitor: Visitor) -> Outcome<Devices> {
+pub async fn list(State(app): State<App>, visitor: Authenticated) -> Outcome<Devices> {
     let devices = app.blocking(|app| app.postbox.devices()).await?;
     Ok(Done(Devices { devices, current_device_id: visitor.device_id }))
 }
@@ -77,7 +77,7 @@ struct SubscriptionKeys {
 
 pub async fn subscribe(
     State(app): State<App>,
-    visitor: Visitor,
+    visitor: Authenticated,
     Body(SubscribeRequest { endpoint, keys }): Body<SubscribeRequest>,
 ) -> Outcome<Value> {
     let id = device_id(visitor)?;
@@ -87,13 +87,13 @@ pub async fn subscribe(
     Ok(Done(json!({})))
 }
 
-pub async fn unsubscribe(State(app): State<App>, visitor: Visitor) -> Outcome<Value> {
+pub async fn unsubscribe(State(app): State<App>, visitor: Authenticated) -> Outcome<Value> {
     let id = device_id(visitor)?;
     app.blocking(move |app| app.postbox.unsubscribe(&id)).await?;
     Ok(Done(json!({})))
 }
 
-fn device_id(visitor: Visitor) -> Result<String> {
+fn device_id(visitor: Authenticated) -> Result<String> {
     visitor.device_id.ok_or_else(|| {
         Error::invalid("device_required", "the server's own token is not a device")
             .hint("trade it for a device's at /api/pair")

@@ -18,12 +18,12 @@ const POLL: Duration = Duration::from_millis(20);
 const SWEEP: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-pub struct Reader {
+pub struct StoreWatcher {
     cursor: i64,
     retention: Retention,
 }
 
-impl Reader {
+impl StoreWatcher {
     /// Fails if the store cannot be used, so that the server does not start on a broken one.
     pub fn new(postbox: &Postbox, retention: Retention) -> Result<Self> {
         postbox.sweep(retention)?;
@@ -31,7 +31,9 @@ impl Reader {
     }
 
     pub fn run(mut self, app: &App) {
-        let (mut seen, mut swept, mut reported) = (None, Instant::now(), None);
+        let mut seen = None;
+        let mut swept = Instant::now();
+        let mut reported = None;
         while !app.is_stopping() && !app.context.cancellation.is_cancelled() {
             let step = pappra_app::guarded(|| {
                 if swept.elapsed() > SWEEP {
@@ -39,7 +41,7 @@ impl Reader {
                     app.postbox.sweep(self.retention)?;
                 }
                 // Taken before reading, so that a change made meanwhile is read next time.
-                let pulse = Some(app.postbox.pulse());
+                let pulse = Some(app.postbox.change_marker());
                 if pulse != seen {
                     self.read(app)?;
                     seen = pulse;
@@ -64,7 +66,7 @@ impl Reader {
             app.revoked.send_replace(revoked);
         }
         if changes.cursor < self.cursor {
-            app.rewound.send_replace(());
+            app.store_replaced.send_replace(());
         }
         if changes.cursor != self.cursor {
             self.cursor = changes.cursor;
@@ -78,7 +80,8 @@ impl Reader {
 /// One `snapshot` of all that is pending, then `changes`. A page that falls behind is cut off,
 /// and gets a new snapshot when it returns.
 pub async fn events(State(app): State<App>) -> Result<Response, Failure> {
-    let (changes, mut rewound) = (app.changes.subscribe(), app.rewound.subscribe());
+    let changes = app.changes.subscribe();
+    let mut store_replaced = app.store_replaced.subscribe();
     let (shown, snapshot) = app
         .blocking(|app| {
             let snapshot = app.postbox.changes_since(None)?;
@@ -93,6 +96,6 @@ pub async fn events(State(app): State<App>) -> Result<Response, Failure> {
             }
         }
     });
-    let later = later.take_until(async move { rewound.changed().await });
+    let later = later.take_until(async move { store_replaced.changed().await });
     Ok(http::events(stream::iter([snapshot]).chain(later)))
 }

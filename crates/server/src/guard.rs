@@ -31,20 +31,20 @@ pub enum Audience {
 
 /// Who is calling. Routes for [`Audience::Person`] and [`Audience::Agent`] can extract it.
 #[derive(Clone)]
-pub struct Visitor {
+pub struct Authenticated {
     /// `None` for the token that `serve` printed.
     pub device_id: Option<String>,
     pub name: String,
     pub is_agent: bool,
 }
 
-impl Visitor {
+impl Authenticated {
     pub fn into_actor(self) -> Actor {
         Actor::Person { device: self.name, device_id: self.device_id }
     }
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Visitor {
+impl<S: Send + Sync> FromRequestParts<S> for Authenticated {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
@@ -52,8 +52,12 @@ impl<S: Send + Sync> FromRequestParts<S> for Visitor {
     }
 }
 
-/// Around everything, unknown paths too.
-pub async fn surroundings(State(app): State<App>, request: Request, next: Next) -> Response {
+/// Middleware for every request, also to unknown paths.
+pub async fn check_origin_and_add_headers(
+    State(app): State<App>,
+    request: Request,
+    next: Next,
+) -> Response {
     let mut response = match check_origin(&app, request.headers()) {
         Ok(()) => next.run(request).await,
         Err(failure) => failure.into_response(),
@@ -76,8 +80,8 @@ pub async fn surroundings(State(app): State<App>, request: Request, next: Next) 
     response
 }
 
-/// Around each route. A call that is still open ends when its device is revoked.
-pub async fn admission(
+/// Middleware for each route. A call that is still open ends when its device is revoked.
+pub async fn authorize(
     State((app, audience)): State<(App, Audience)>,
     mut request: Request,
     next: Next,
@@ -98,18 +102,18 @@ pub async fn admission(
         return Err(Failure::new(StatusCode::FORBIDDEN, error));
     }
 
-    let mut dismissed = Box::pin(dismissal(app, visitor.device_id.clone()));
+    let mut cut_off = Box::pin(revoked_or_stopped(app, visitor.device_id.clone()));
     request.extensions_mut().insert(visitor);
     let response = tokio::select! {
         biased;
         response = next.run(request) => response,
-        failure = &mut dismissed => return Err(failure),
+        failure = &mut cut_off => return Err(failure),
     };
     let kind = response.headers().get(header::CONTENT_TYPE);
     if kind.is_none_or(|kind| kind != "text/event-stream") {
         return Ok(response);
     }
-    Ok(response.map(|body| Body::from_stream(body.into_data_stream().take_until(dismissed))))
+    Ok(response.map(|body| Body::from_stream(body.into_data_stream().take_until(cut_off))))
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<String> {
@@ -123,20 +127,20 @@ pub fn unknown_token() -> Failure {
     Failure::new(StatusCode::UNAUTHORIZED, error)
 }
 
-async fn identify(app: &App, token: String) -> pappra_base::Result<Option<Visitor>> {
+async fn identify(app: &App, token: String) -> pappra_base::Result<Option<Authenticated>> {
     if Digest::of(&token) == app.token_digest {
         let name = "the server's token".into();
-        return Ok(Some(Visitor { device_id: None, name, is_agent: false }));
+        return Ok(Some(Authenticated { device_id: None, name, is_agent: false }));
     }
     let device = app.blocking(move |app| app.postbox.authenticate(&token)).await?;
-    Ok(device.map(|device| Visitor {
+    Ok(device.map(|device| Authenticated {
         is_agent: device.kind == DeviceKind::Agent,
         device_id: Some(device.device_id),
         name: device.name,
     }))
 }
 
-async fn dismissal(app: App, device_id: Option<String>) -> Failure {
+async fn revoked_or_stopped(app: App, device_id: Option<String>) -> Failure {
     let mut revoked = app.revoked.subscribe();
     let revocation = revoked.wait_for(|ids| device_id.as_ref().is_some_and(|id| ids.contains(id)));
     tokio::select! {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::assets;
-use crate::guard::Visitor;
+use crate::guard::Authenticated;
 use crate::http::{Body, Done, Failure, Outcome, Query};
 
 /// A project's icon may be SVG, which could hold a script.
@@ -63,7 +63,7 @@ pub async fn revisions(State(app): State<App>, Path(id): Path<String>) -> Outcom
 pub async fn answer(
     State(app): State<App>,
     Path(id): Path<String>,
-    visitor: Visitor,
+    visitor: Authenticated,
     Body(reply): Body<Reply>,
 ) -> Outcome<Resolved> {
     resolve(&app, id, move |app, id| app.postbox.answer(id, reply, visitor.into_actor())).await
@@ -78,7 +78,7 @@ pub struct Cancellation {
 pub async fn cancel(
     State(app): State<App>,
     Path(id): Path<String>,
-    visitor: Visitor,
+    visitor: Authenticated,
     Body(Cancellation { note }): Body<Cancellation>,
 ) -> Outcome<Resolved> {
     resolve(&app, id, move |app, id| app.postbox.cancel(id, note.as_deref(), visitor.into_actor()))

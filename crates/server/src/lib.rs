@@ -27,14 +27,14 @@ use std::time::Duration;
 use axum::serve::ListenerExt;
 use pappra_base::{Context, Diagnostic, Error, Result, Uuid, VERSION};
 use pappra_postbox::access::random_token;
-use pappra_postbox::server::{Claim, Running};
+use pappra_postbox::server::{ServerInfo, ServerLock};
 use pappra_postbox::{PROTOCOL_VERSION, Postbox, Retention};
 
 pub use schemas::schemas;
 
 use crate::address::Address;
 use crate::app::App;
-use crate::feed::Reader;
+use crate::feed::StoreWatcher;
 
 /// How long requests under way may take once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(2);
@@ -43,16 +43,16 @@ const BLOCKING_THREADS: usize = 16;
 
 /// A server that has its port. Connections wait until it [runs](Self::run).
 pub struct Server {
-    pub running: Running,
+    pub running: ServerInfo,
     /// A person's token that holds until this server ends. It is stored nowhere.
     pub token: String,
     pub diagnostics: Vec<Diagnostic>,
     app: App,
     listener: TcpListener,
-    reader: Reader,
-    // Dropped in this order: whoever sees the claim gone may map the port again.
-    _mapping: Option<tailscale::Mapping>,
-    _claim: Claim,
+    reader: StoreWatcher,
+    // Dropped in this order: a new server that gets the lock may map the port again.
+    _mapping: Option<tailscale::TailscaleMapping>,
+    _claim: ServerLock,
 }
 
 impl Server {
@@ -60,11 +60,12 @@ impl Server {
     pub fn bind(context: &Context, postbox: Postbox, retention: Retention) -> Result<Self> {
         let postbox = postbox.kept_open();
         let profile = postbox.profile();
-        let claim = Claim::take(context, profile)?;
+        let claim = ServerLock::take(profile)?;
         let (listener, mut address) = Address::bind(profile)?;
-        let reader = Reader::new(&postbox, retention)?;
+        let reader = StoreWatcher::new(&postbox, retention)?;
 
-        let (mut mapping, mut diagnostics) = (None, Vec::new());
+        let mut mapping = None;
+        let mut diagnostics = Vec::new();
         if profile.config.tailscale {
             match tailscale::serve(context, &address) {
                 Ok(served) => {
@@ -76,7 +77,7 @@ impl Server {
         }
         diagnostics.extend(address.exposure());
 
-        let running = Running {
+        let running = ServerInfo {
             url: address.url(),
             public_url: address.public_url(),
             version: VERSION.into(),

@@ -20,7 +20,9 @@ use crate::{agent, assets, chat, devices, feed, guard, inbox, tasks};
 const BODY_BYTES: usize = 2 << 20;
 
 pub fn table() -> Vec<Route> {
-    let (get, post, delete) = (&Method::GET, &Method::POST, &Method::DELETE);
+    let get = &Method::GET;
+    let post = &Method::POST;
+    let delete = &Method::DELETE;
     let own = vec![
         Route::new(get, "/healthz", Anyone, health),
         Route::new(post, "/admin/shutdown", Invited, shutdown),
@@ -75,9 +77,9 @@ impl Route {
 
 pub fn router(app: &App) -> Router {
     let add = |router: Router<App>, route: Route| {
-        let admission = from_fn_with_state((app.clone(), route.audience), guard::admission);
+        let authorize = from_fn_with_state((app.clone(), route.audience), guard::authorize);
         let limited = route.handler.route_layer(DefaultBodyLimit::max(route.body_bytes));
-        router.route(route.path, limited.route_layer(admission))
+        router.route(route.path, limited.route_layer(authorize))
     };
     let unknown = || Error::not_found("route_unknown", "the inbox has no such route");
     let routes = table().into_iter().fold(Router::new(), add);
@@ -86,7 +88,7 @@ pub fn router(app: &App) -> Router {
         .method_not_allowed_fallback(move || async move {
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, unknown())
         })
-        .layer(from_fn_with_state(app.clone(), guard::surroundings))
+        .layer(from_fn_with_state(app.clone(), guard::check_origin_and_add_headers))
         .with_state(app.clone())
 }
 

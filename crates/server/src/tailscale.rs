@@ -14,7 +14,7 @@ use crate::address::Address;
 const COMMAND_WAIT: Duration = Duration::from_secs(5);
 
 /// Undone when dropped, if we made it: the port's next user must not be shared unawares.
-pub struct Mapping {
+pub struct TailscaleMapping {
     pub url: String,
     context: Context,
     name: String,
@@ -31,14 +31,14 @@ enum Port {
     Public,
 }
 
-pub fn serve(context: &Context, address: &Address) -> Result<Mapping> {
+pub fn serve(context: &Context, address: &Address) -> Result<TailscaleMapping> {
     let status = read(context, &["status", "--json"])?;
     let name = status["Self"]["DNSName"].as_str().unwrap_or_default().trim_end_matches('.');
     if status["BackendState"] != "Running" || name.is_empty() {
         return Err(unavailable("it is not connected").hint("run `tailscale up`"));
     }
     let port = address.local().port();
-    let mut mapping = Mapping {
+    let mut mapping = TailscaleMapping {
         url: format!("https://{name}:{port}"),
         context: context.detached(),
         name: name.into(),
@@ -62,11 +62,12 @@ pub fn serve(context: &Context, address: &Address) -> Result<Mapping> {
     Ok(mapping)
 }
 
-impl Mapping {
+impl TailscaleMapping {
     /// Reads Tailscale's `ServeConfig`, which is `null` until something has been served.
     fn port_state(&self) -> Result<Port> {
         let config = read(&self.context, &["serve", "status", "--json"])?;
-        let (port, place) = (self.port.to_string(), format!("{}:{}", self.name, self.port));
+        let port = self.port.to_string();
+        let place = format!("{}:{}", self.name, self.port);
         let mut foreground = config["Foreground"].as_object().into_iter().flat_map(|f| f.values());
         let handlers = &config["Web"][&place]["Handlers"];
         Ok(if config["AllowFunnel"][&place] == true {
@@ -85,7 +86,7 @@ impl Mapping {
     }
 }
 
-impl Drop for Mapping {
+impl Drop for TailscaleMapping {
     fn drop(&mut self) {
         if self.is_ours && self.port_state().is_ok_and(|state| state == Port::Mapped) {
             _ = run(&self.context, &["serve", &format!("--https={}", self.port), "off"]);

@@ -15,7 +15,8 @@ use crate::routes::{self, Route};
 fn every_route_turns_away_all_but_its_audience() {
     let inbox = Inbox::start();
     let token = |kind, name| inbox.postbox.admit(kind, name, None).unwrap().token;
-    let (person, agent) = (token(DeviceKind::Paired, "phone"), token(DeviceKind::Agent, "ci"));
+    let person = token(DeviceKind::Paired, "phone");
+    let agent = token(DeviceKind::Agent, "ci");
     let revoked = [token(DeviceKind::Paired, "lost"), token(DeviceKind::Agent, "retired")];
     for name in ["lost", "retired"] {
         inbox.postbox.revoke(name).unwrap();

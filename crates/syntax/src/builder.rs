@@ -9,7 +9,7 @@ const MAX_DEPTH: u32 = 600;
 
 /// Where a definition lies, in bytes.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct ByteExtent {
     pub start: u32,
     pub name: u32,
     pub end: u32,
@@ -33,7 +33,7 @@ struct Usage {
 
 /// A point to which [`Builder::leave`] returns the local variables.
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct LocalsMark {
     locals: usize,
     first_expr: u32,
 }
@@ -211,16 +211,17 @@ impl Builder {
     }
 
     /// Adds a definition to the current scope.
-    pub fn define(&mut self, name: &str, kind: Kind, extent: Extent) -> DefId {
-        let Extent { start, name: line, end } = extent;
-        let (name, parent) = (self.name(name), self.scope);
+    pub fn define(&mut self, name: &str, kind: Kind, extent: ByteExtent) -> DefId {
+        let ByteExtent { start, name: line, end } = extent;
+        let name = self.name(name);
+        let parent = self.scope;
         let def =
             Def { name, kind, parent, line, start, head: start, body: end, end, ..Def::default() };
         self.facts.defs.push(def);
         DefId(self.facts.defs.len() as u32 - 1)
     }
 
-    pub fn define_value(&mut self, name: &str, kind: Kind, at: Extent, value: ExprId) -> DefId {
+    pub fn define_value(&mut self, name: &str, kind: Kind, at: ByteExtent, value: ExprId) -> DefId {
         let id = self.define(name, kind, at);
         self.def(id).value = value;
         id
@@ -247,29 +248,29 @@ impl Builder {
     }
 
     /// Enters a definition. [`Self::close`] returns to its parent.
-    pub fn open(&mut self, id: DefId) -> Mark {
+    pub fn open(&mut self, id: DefId) -> LocalsMark {
         self.scope = id;
         self.enter()
     }
 
-    pub fn close(&mut self, mark: Mark) {
+    pub fn close(&mut self, mark: LocalsMark) {
         self.leave(mark);
         self.scope = self.facts.def(self.scope).parent;
     }
 
     /// Starts a block.
-    pub fn enter(&mut self) -> Mark {
+    pub fn enter(&mut self) -> LocalsMark {
         let mark = self.branch();
         self.first_expr = self.facts.exprs.len() as u32;
         mark
     }
 
     /// Starts a stretch of code that may not run, and is no scope of its own.
-    pub fn branch(&self) -> Mark {
-        Mark { locals: self.locals.len(), first_expr: self.first_expr }
+    pub fn branch(&self) -> LocalsMark {
+        LocalsMark { locals: self.locals.len(), first_expr: self.first_expr }
     }
 
-    pub fn leave(&mut self, mark: Mark) {
+    pub fn leave(&mut self, mark: LocalsMark) {
         for local in self.locals.drain(mark.locals..).rev() {
             self.usages[local.name.index()].local = local.shadowed;
         }
@@ -277,7 +278,7 @@ impl Builder {
     }
 
     /// Ends a branch, and notes the last value that it gave to each variable.
-    pub fn leave_branch(&mut self, mark: Mark, assigned: &mut Assigned) {
+    pub fn leave_branch(&mut self, mark: LocalsMark, assigned: &mut Assigned) {
         for (index, local) in self.locals.iter().enumerate().skip(mark.locals) {
             if self.usages[local.name.index()].local == Some(index as u32) {
                 assigned.push((local.name, local.value));

@@ -9,7 +9,8 @@ const MAX_CHARS: usize = 512;
 /// Such as `src/auth.ts` from "see (src/auth.ts:42).", in order and without repeats.
 pub fn paths(text: &str) -> Vec<&str> {
     let is_gap = |c: char| c.is_whitespace() || "`\"'<>,;|*=“”‘’，。；：、（）「」".contains(c);
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
     for word in quoted(text).chain(text.split(is_gap)).filter(|word| word.len() <= MAX_CHARS) {
         // Brackets belong to some paths (`app/[id]/page.tsx`) and surround others.
         let whole = word.split_once("](").map_or(word, |(_, target)| target);
@@ -33,7 +34,8 @@ pub fn paths(text: &str) -> Vec<&str> {
 /// an underscore or an inner capital. `Session::renew` and `Session.renew` stay whole.
 pub fn symbols(text: &str) -> Vec<&str> {
     let is_name_char = |c: char| c.is_ascii_alphanumeric() || "_$.:#".contains(c);
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
     for word in text.split(|c| !is_name_char(c)) {
         let name = word.trim_matches(['.', ':', '#']);
         if name.len() > MAX_CHARS
@@ -42,7 +44,8 @@ pub fn symbols(text: &str) -> Vec<&str> {
             continue;
         }
         let start = name.as_ptr() as usize - text.as_ptr() as usize;
-        let (before, after) = (&text[..start], &text[start + name.len()..]);
+        let before = &text[..start];
+        let after = &text[start + name.len()..];
         let in_path = before.ends_with('/') || after.starts_with('/');
         let marked = before.ends_with('`') && after.starts_with('`') || after.starts_with('(');
         let has_inner_capital = name.bytes().skip(1).any(|byte| byte.is_ascii_uppercase())

@@ -45,7 +45,7 @@ pub fn extract(language: Language, bytes: &[u8]) -> Result<Facts, Skipped> {
     if bytes.len() as u64 > MAX_SOURCE_BYTES {
         return Err(Skipped::TooLarge);
     }
-    let source = &*text::decode(bytes);
+    let source = &*text::decode_document(bytes);
     let bytes = source.as_bytes();
     if memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some() {
         return Err(Skipped::Binary);
@@ -79,7 +79,9 @@ fn parse(language: Language, source: &str) -> Option<Facts> {
 
 /// Address space to reserve, as if every byte opened a level. Only what is used costs memory.
 fn stack_for(source: &[u8]) -> Result<usize, Skipped> {
-    let (mut openers, mut depth, mut angles) = (0, 0, 0);
+    let mut openers = 0;
+    let mut depth = 0;
+    let mut angles = 0;
     for (at, byte) in source.iter().enumerate() {
         match byte {
             b'(' | b'[' | b'{' if depth == MAX_BRACKET_DEPTH => return Err(Skipped::TooDeep),
@@ -116,7 +118,7 @@ pub struct Definition {
 pub fn definitions(path: &str, bytes: &[u8]) -> Option<Vec<Definition>> {
     let language = Language::of(path)?;
     let facts = extract(language, bytes).ok()?;
-    let source = text::decode(bytes);
+    let source = text::decode_document(bytes);
     let describe = |id| {
         let def = facts.def(id);
         let text = source.get(def.start as usize..def.end as usize).unwrap_or_default();

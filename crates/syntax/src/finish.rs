@@ -21,7 +21,7 @@ pub fn finish(mut facts: Facts, source: &str) -> Facts {
     facts.sites = sites;
     mark_repeats(&mut facts);
     place(&mut facts, source.as_bytes());
-    Copier::new(&facts).copy()
+    ReachableCopier::new(&facts).copy()
 }
 
 /// Of the assignments to one variable, the first is its symbol.
@@ -50,27 +50,32 @@ fn place(facts: &mut Facts, source: &[u8]) {
         def.first_line = line_of(def.start);
         def.last_line = line_of(def.end.saturating_sub(1).max(def.start));
     }
-    let (mut line, mut offset, mut column) = (1, 0, 1);
+    let mut line = 1;
+    let mut offset = 0;
+    let mut column = 1;
     for site in &mut facts.sites {
         while let Some(&start) = starts.get(line).filter(|&&start| start <= site.line) {
-            (line, offset, column) = (line + 1, start as usize, 1);
+            line = line + 1;
+            offset = start as usize;
+            column = 1;
         }
         let at = (site.line as usize).min(source.len());
         column += source[offset..at].iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
         offset = at;
-        (site.line, site.column) = (line as u32, column as u32);
+        site.line = line as u32;
+        site.column = column as u32;
     }
 }
 
 /// Copies the expressions and names that a definition or a site can reach.
-struct Copier<'a> {
+struct ReachableCopier<'a> {
     from: &'a Facts,
     to: Facts,
     names: Vec<Option<Name>>,
     exprs: Vec<Option<ExprId>>,
 }
 
-impl<'a> Copier<'a> {
+impl<'a> ReachableCopier<'a> {
     fn new(from: &'a Facts) -> Self {
         let to = Facts { broken: from.broken, ..Facts::default() };
         Self {
@@ -85,12 +90,14 @@ impl<'a> Copier<'a> {
         self.name(Name::default());
         self.expr(ExprId::UNKNOWN);
         for site in &self.from.sites {
-            let (expr, arguments) = (self.expr(site.expr), self.list(site.arguments));
+            let expr = self.expr(site.expr);
+            let arguments = self.list(site.arguments);
             self.to.sites.push(Site { expr, arguments, ..*site });
         }
         for def in &self.from.defs {
-            let (name, value, list) =
-                (self.name(def.name), self.expr(def.value), self.list(def.list));
+            let name = self.name(def.name);
+            let value = self.expr(def.value);
+            let list = self.list(def.list);
             self.to.defs.push(Def { name, value, list, ..*def });
         }
         // A queue rather than recursion: a chain of variables can be as long as the file.

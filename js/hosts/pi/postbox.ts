@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
 import type { Failure } from "../../call.js";
-import type { Watched } from "../../generated/responses.js";
+import type { WatchResult } from "../../generated/responses.js";
 import type { Bridge, Session } from "../bridge.js";
 
 const SHOWN_QUESTIONS = 3;
@@ -15,7 +15,7 @@ export interface Command {
   run(bridge: Bridge, session: Session, words: string): Promise<string>;
 }
 
-export function widget({ pending, pendingCount, unreadCount }: Watched): string[] | undefined {
+export function widget({ pending, pendingCount, unreadCount }: WatchResult): string[] | undefined {
   const counts = [
     pendingCount > 0 && `${pendingCount} waiting for you`,
     unreadCount > 0 && `${unreadCount} answered, not yet read`,

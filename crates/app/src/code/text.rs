@@ -76,7 +76,8 @@ pub fn lines(answer: &Answer) -> Vec<Line> {
 
 fn describe(item: &Item, kind: QueryKind, has_namesakes: bool) -> Vec<Line> {
     let line = item.line.map(|line| format!(":{line}")).unwrap_or_default();
-    let (place, snippet) = (one_line(&format!("{}{line}", item.path)), one_line(&item.snippet));
+    let place = one_line(&format!("{}{line}", item.path));
+    let snippet = one_line(&item.snippet);
     let name = item
         .qualified_name
         .as_ref()
@@ -111,12 +112,18 @@ fn describe(item: &Item, kind: QueryKind, has_namesakes: bool) -> Vec<Line> {
             let around =
                 item.enclosing.as_ref().filter(|_| kind != QueryKind::Callees || has_namesakes);
             let around = around.map(|name| format!("in {name}  ")).unwrap_or_default();
-            let target =
-                item.target.as_ref().filter(|_| kind == QueryKind::Callees || has_namesakes);
+            let target = if kind == QueryKind::Callees || has_namesakes {
+                item.target.as_ref()
+            } else {
+                None
+            };
             let target = target
                 .map(|it| format!("  -> {} {}:{}", it.qualified_name, it.path, it.line))
                 .unwrap_or_default();
-            let reason = item.reason.map(|reason| format!("  ({reason})")).unwrap_or_default();
+            let reason = item
+                .reason
+                .map(|reason| format!("  ({})", pappra_base::json::variant_name(reason)))
+                .unwrap_or_default();
             [around, snippet, target, reason].concat().replace(char::is_control, " ")
         }
     };

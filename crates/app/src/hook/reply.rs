@@ -10,7 +10,7 @@ use tracing::debug;
 use super::{Hook, RECORD_TIME, trail};
 use crate::Pasteable;
 use crate::brief::{BRIEF_CHARS, brief};
-use crate::postbox::task::{self as questions, Reach};
+use crate::postbox::task as questions;
 use crate::tasks::{self, ResumeRequest};
 use crate::text::{fenced, story};
 
@@ -47,7 +47,7 @@ impl Hook<'_> {
         let Self { context, workspace, event, .. } = *self;
         if let Some(id) = &event.task {
             let request = ResumeRequest { task_id: Some(id.clone()), ..Default::default() };
-            match tasks::resume_within(context, request, Reach::ThisMachine) {
+            match tasks::resume_within(context, request, Network::Forbidden) {
                 Ok(named) => {
                     let page =
                         story::page(&named.handoff, &named.diagnostics, &Pasteable::new(context));

@@ -5,16 +5,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pappra_base::{Cancellation, Context, Status, Uuid};
-use pappra_postbox::agent::{CONNECTION_VARIABLE, Report};
+use pappra_postbox::agent::{CONNECTION_VARIABLE, Heartbeat};
 use pappra_postbox::limits;
 use pappra_workspace::{SessionState, Workspace};
 
-use super::watch::{WatchRequest, Watched, watch};
+use super::watch::{WatchRequest, WatchResult, watch};
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
-/// Until the hook has run, such a session is still on record as ended.
+/// How long to wait for the start hook. Until it has run, a resumed session is recorded as ended.
 const START_HOOK: Duration = Duration::from_secs(2);
-const FAREWELL: Duration = Duration::from_millis(500);
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Default)]
 pub struct Connection {
@@ -23,13 +23,15 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// In the context that comes back, a client that names no session is still an owner of its own.
+    /// The returned context has a connection id, which stands for the session of a client that names none.
     pub fn open(context: &Context) -> (Self, Context) {
         let env = context.env.with(CONNECTION_VARIABLE, &Uuid::random().to_string());
-        let (connection, context) = (Self::default(), context.with_env(env));
+        let connection = Self::default();
+        let context = context.with_env(env);
         // A session that is taken up again may have questions from before.
         if pappra_workspace::caller(&context, |_| None).is_ok_and(|it| it.session.is_some()) {
-            let (connection, context) = (connection.clone(), context.clone());
+            let connection = connection.clone();
+            let context = context.clone();
             std::thread::spawn(move || {
                 std::thread::sleep(START_HOOK);
                 connection.keep_present(context);
@@ -54,7 +56,7 @@ impl Connection {
                 // The session may have moved to another checkout since.
                 let Some(context) = connection.watched().get(&key).cloned() else { return };
                 match crate::guarded(|| watch(&context, WatchRequest { seen, told: Vec::new() })) {
-                    Ok(Watched { has_ended: true, .. }) => break,
+                    Ok(WatchResult { has_ended: true, .. }) => break,
                     Ok(now) if now.pending_count > 0 => seen = now.seen,
                     Ok(now) => {
                         seen = now.seen;
@@ -73,7 +75,8 @@ impl Connection {
         self.closing.cancel();
         let started = Instant::now();
         for context in std::mem::take(&mut *self.watched()).into_values() {
-            let context = context.detached().within(FAREWELL.saturating_sub(started.elapsed()));
+            let context =
+                context.detached().within(CLOSE_TIMEOUT.saturating_sub(started.elapsed()));
             let (Ok(workspace), Ok(client)) = (Workspace::open(&context), super::client(&context))
             else {
                 continue;
@@ -83,8 +86,8 @@ impl Connection {
             if is_nameless
                 || workspace.session(id).is_some_and(|it| it.state == SessionState::Ended)
             {
-                super::chat::relay::end(&client);
-                _ = client.call(Report { has_ended: true, ..Report::default() });
+                client.end_chats();
+                _ = client.call(Heartbeat { has_ended: true, ..Heartbeat::default() });
             }
         }
     }

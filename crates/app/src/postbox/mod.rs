@@ -2,6 +2,7 @@
 
 pub mod chat;
 mod connection;
+pub mod inbox;
 pub mod person;
 pub(crate) mod task;
 pub(crate) mod tools;
@@ -13,10 +14,12 @@ use std::time::Duration;
 use pappra_base::{Check, Context, Diagnostic, Id, Result};
 use pappra_continuity::Continuity;
 use pappra_postbox::agent::{
-    Agent, Browse, Call, GetAnswer, GetHistory, GetQuestions, ListOwners, ListQuestions,
-    ListStatus, OwnerStatus, RecoverAnswer, Report, Scope, WriteInput, Written,
+    Agent, Call, GetAnswer, GetHistory, GetQuestions, Heartbeat, ListFullQuestions, ListOwners,
+    ListQuestions, ListStatus, OwnerStatus, RecoverAnswer, Scope, WriteInput, Written,
 };
-use pappra_postbox::{Client, Owner, PROTOCOL_VERSION, Profile, Status, TaskRef, Waited, server};
+use pappra_postbox::{
+    Client, Owner, PROTOCOL_VERSION, Profile, Status, TaskRef, WaitOutcome, server,
+};
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,6 +44,12 @@ pub(crate) fn operations() -> Vec<Operation> {
         Operation::new("postbox.list", person::list),
         Operation::new("postbox.answer", person::answer),
         Operation::new("postbox.cancel", person::cancel),
+        Operation::new("inbox.open", inbox::open),
+        Operation::new("inbox.stop", inbox::stop),
+        Operation::new("inbox.pair", inbox::pair),
+        Operation::new("inbox.pairAgent", inbox::pair_agent),
+        Operation::new("inbox.devices", inbox::devices),
+        Operation::new("inbox.revoke", inbox::revoke),
     ]
 }
 
@@ -56,7 +65,7 @@ fn client_in(context: &Context, workspace: Option<&Workspace>) -> Result<Client>
     Client::new(context, Agent::here(context, workspace, task)?)
 }
 
-/// Whether there is anything to ask. Most users have no postbox, and hooks must cost them nothing.
+/// Whether a store or a remote inbox exists. Most users have no postbox, and hooks must cost them nothing.
 fn is_in_use(context: &Context) -> Result<bool> {
     if context.data_dir().is_err() {
         return Ok(false);
@@ -83,10 +92,10 @@ pub struct WaitRequest {
     pub wait_ms: Option<u64>,
 }
 
-pub fn wait(context: &Context, request: WaitRequest) -> Result<Waited> {
+pub fn wait(context: &Context, request: WaitRequest) -> Result<WaitOutcome> {
     // A wait tries again by itself, for as long as it has.
-    let (client, time) =
-        (client(context)?.without_retries(), request.wait_ms.map(Duration::from_millis));
+    let client = client(context)?.without_retries();
+    let time = request.wait_ms.map(Duration::from_millis);
     match &request.question_id {
         Some(id) => client.wait_for(id, time),
         None => client.wait(time),
@@ -105,7 +114,7 @@ pub struct PostboxStatus {
     pub database: Option<PathBuf>,
     pub remote_url: Option<String>,
     /// The web inbox on this machine, if it is running.
-    pub server: Option<server::Running>,
+    pub server: Option<server::ServerInfo>,
     pub owner: Owner,
     /// Of all owners. These counts are null when not connected.
     pub pending_count: Option<usize>,
@@ -121,7 +130,7 @@ pub fn status(context: &Context, _: Empty) -> Result<PostboxStatus> {
     let client = client(context)?.without_retries().without_task();
     let profile = client.profile();
     let counts = client
-        .call(Report::default())
+        .call(Heartbeat::default())
         .and_then(|own| Ok((own, pending_count(&client, Scope::Global)?)));
     let (own, pending_count) = counts.as_ref().ok().cloned().unzip();
     Ok(PostboxStatus {
@@ -130,7 +139,7 @@ pub fn status(context: &Context, _: Empty) -> Result<PostboxStatus> {
         connected: counts.is_ok(),
         database: (!client.is_remote()).then(|| profile.database.clone()),
         remote_url: profile.config.server_url.clone(),
-        server: server::discover(context, profile),
+        server: server::discover(profile),
         owner: client.agent.owner.clone(),
         pending_count,
         open_question_count: own.as_ref().map(|it| it.pending_count),
@@ -146,7 +155,7 @@ pub fn status(context: &Context, _: Empty) -> Result<PostboxStatus> {
 }
 
 fn pending_count(client: &Client, scope: Scope) -> Result<usize> {
-    Ok(client.call(Browse { scope, status: Some(Status::Pending), limit: 0 })?.1)
+    Ok(client.call(ListFullQuestions { scope, status: Some(Status::Pending), limit: 0 })?.1)
 }
 
 /// Of this project, in the store on this machine.

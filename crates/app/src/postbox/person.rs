@@ -1,7 +1,7 @@
 //! A person reads and resolves questions from a terminal or a script. No tool leads here.
 
 use pappra_base::{Context, Error, Result};
-use pappra_postbox::agent::{Browse, Scope};
+use pappra_postbox::agent::{ListFullQuestions, Scope};
 use pappra_postbox::{Actor, Client, Question, Reply, Resolved, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,7 +39,7 @@ pub fn list(context: &Context, request: ListRequest) -> Result<Listed> {
     if let Some(id) = &request.question_id {
         return Ok(Listed { questions: vec![client.question(id)?], total: 1 });
     }
-    let (questions, total) = client.call(Browse {
+    let (questions, total) = client.call(ListFullQuestions {
         scope: request.scope.unwrap_or(Scope::Global),
         status: request.status.or((!request.all).then_some(Status::Pending)),
         limit: request.limit.unwrap_or(DEFAULT_LIMIT),
@@ -100,7 +100,7 @@ fn target(context: &Context, id: Option<String>) -> Result<(Client, Question)> {
     }
     let question = match id {
         Some(id) => client.postbox().question(&id)?,
-        None => match client.call(Browse {
+        None => match client.call(ListFullQuestions {
             scope: Scope::Owner,
             status: Some(Status::Pending),
 

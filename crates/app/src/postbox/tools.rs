@@ -18,7 +18,7 @@ use crate::{Empty, Pasteable};
 const RESULT_CHARS: usize = 32_000;
 /// Codex gives up on a call after 300 seconds, and many other MCP clients after 60.
 const WAIT_MS: u64 = 240_000;
-const STRANGER_WAIT_MS: u64 = 50_000;
+const UNKNOWN_HOST_WAIT_MS: u64 = 50_000;
 
 pub(crate) fn table() -> Vec<Tool> {
     let write = "Ask the user for a decision and keep working: it returns once stored, and you are told of the answer, so never \
@@ -72,7 +72,7 @@ fn quoting<C: Call + JsonSchema + 'static>(description: &'static str) -> Tool {
 }
 
 fn wait(context: &Context, _: Empty) -> Result<String> {
-    let wait_ms = if context.caller.host.is_some() { WAIT_MS } else { STRANGER_WAIT_MS };
+    let wait_ms = if context.caller.host.is_some() { WAIT_MS } else { UNKNOWN_HOST_WAIT_MS };
     render(
         context,
         super::wait(context, WaitRequest { question_id: None, wait_ms: Some(wait_ms) })?,

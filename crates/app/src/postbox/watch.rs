@@ -1,14 +1,14 @@
 //! Keeps a session present, and tells its host when there is something to show or to wake for.
 
 use pappra_base::{Context, Digest, Result};
-use pappra_postbox::agent::{Report, Standing, TaskQuestion};
+use pappra_postbox::agent::{Heartbeat, SessionQuestions, TaskQuestion};
 use pappra_postbox::{AgentState, Client, limits};
 use pappra_workspace::{SessionState, Workspace};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::chat::relay;
-use super::{client_in, is_in_use, task};
+use super::chat::ConfinedHosts;
+use super::{client_in, is_in_use};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -21,7 +21,7 @@ pub struct WatchRequest {
 
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Watched {
+pub struct WatchResult {
     pub(super) seen: Option<Digest>,
     pub(super) pending_count: u32,
     pending: Vec<TaskQuestion>,
@@ -31,59 +31,57 @@ pub struct Watched {
     pub(super) has_ended: bool,
 }
 
-pub fn watch(context: &Context, request: WatchRequest) -> Result<Watched> {
+pub fn watch(context: &Context, request: WatchRequest) -> Result<WatchResult> {
     let workspace = Workspace::open(context)?;
-    let (mut told, mut reported) = (request.told, None);
+    let mut told = request.told;
+    let mut reported = None;
     loop {
         if !is_in_use(context)? {
-            return Ok(Watched::default());
+            return Ok(WatchResult::default());
         }
         let client = client_in(context, Some(&workspace))?.without_retries();
         let observed = workspace.session(&client.agent.owner.owner_id).map(|it| it.state);
         let has_ended = observed == Some(SessionState::Ended);
-        // Said again, a state would hide that the agent has since begun to wait.
-        let state =
-            match observed.filter(|_| std::mem::replace(&mut reported, observed) != observed) {
-                Some(SessionState::Working) if !client.is_waiting() => Some(AgentState::Working),
-                Some(SessionState::Idle) => Some(AgentState::Idle),
-                _ => None,
-            };
-        told.extend(task::told_by_hooks(&client));
-        let report = Report {
+        // A state is sent once. Sent again, it would hide that the agent has since begun to wait.
+        let state = match observed {
+            _ if observed == reported => None,
+            Some(SessionState::Working) if !client.is_waiting() => Some(AgentState::Working),
+            Some(SessionState::Idle) => Some(AgentState::Idle),
+            _ => None,
+        };
+        reported = observed;
+        let report = Heartbeat {
             joins: !has_ended,
             has_ended,
             state,
             told: std::mem::take(&mut told),
             takes_task: false,
         };
-        let standing = client.call(report)?;
-        let watched = view(&client, &standing, has_ended);
+        let session_questions = client.send_heartbeat(report)?;
+        let watched = view(&client, &session_questions, has_ended);
         if client.is_remote() && watched.seen != request.seen {
-            client.remember(&task::standing_key(&client), &standing);
-            task::task_questions(&client)?;
-            match has_ended {
-                true => relay::end(&client),
-                false => relay::follow(context, &client, &standing)?,
-            }
+            client.mirror_remote(&session_questions, has_ended, &ConfinedHosts)?;
         }
-        if watched.seen != request.seen || standing.pending_count == 0 || has_ended {
+        if watched.seen != request.seen || session_questions.pending_count == 0 || has_ended {
             return Ok(watched);
         }
-        client.await_change(context, &standing, limits::HEARTBEAT)?;
+        client.await_change(context, &session_questions, limits::HEARTBEAT)?;
     }
 }
 
-fn view(client: &Client, standing: &Standing, has_ended: bool) -> Watched {
-    let notices = standing.notices.iter().filter(|_| client.profile().config.auto_wake);
-    let watched = Watched {
+fn view(client: &Client, session_questions: &SessionQuestions, has_ended: bool) -> WatchResult {
+    let notices =
+        if client.profile().config.auto_wake { &session_questions.notices[..] } else { &[] };
+    let watched = WatchResult {
         seen: None,
-        pending_count: standing.pending_count,
-        pending: standing.pending.clone(),
-        unread_count: standing.unread.len(),
-        wake_for: notices.map(|it| it.question_id.clone()).collect(),
+        pending_count: session_questions.pending_count,
+        pending: session_questions.pending.clone(),
+        unread_count: session_questions.unread.len(),
+        wake_for: notices.iter().map(|notice| notice.question_id.clone()).collect(),
         has_ended,
     };
-    let seen =
-        Digest::of(serde_json::to_vec(&(&watched, standing.notices.len())).unwrap_or_default());
-    Watched { seen: Some(seen), ..watched }
+    let seen = Digest::of(
+        serde_json::to_vec(&(&watched, session_questions.notices.len())).unwrap_or_default(),
+    );
+    WatchResult { seen: Some(seen), ..watched }
 }

@@ -150,7 +150,7 @@ fn groups(context: &Context) -> &'static [Group] {
 }
 
 pub fn is_chat(context: &Context) -> bool {
-    context.env.get(postbox::chat::tools::SEAT_VARIABLE).is_some()
+    context.env.get(pappra_postbox::chat::CHAT_DIR_VARIABLE).is_some()
 }
 
 pub fn has_postbox(context: &Context) -> bool {

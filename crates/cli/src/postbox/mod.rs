@@ -10,8 +10,8 @@ use pappra_app::Empty;
 use pappra_app::postbox::person::{self, AnswerRequest, CancelRequest, ListRequest};
 use pappra_app::postbox::{self, WaitRequest};
 use pappra_base::{Context, Id, Result, json};
-use pappra_postbox::agent::{AnswerRead, GetAnswer, WriteInput};
-use pappra_postbox::{ProfileChoice, Resolved, Waited};
+use pappra_postbox::agent::{AnswerRead, BatchStatus, GetAnswer, WriteInput};
+use pappra_postbox::{LifecycleEvent, ProfileChoice, Resolved, WaitOutcome};
 use serde::Serialize;
 
 use crate::about::misuse;
@@ -165,7 +165,7 @@ fn ask(ui: &Ui, input: &std::path::Path, session: Option<String>) -> Result<Exit
     }
     let written = postbox::write(&as_session(ui.context.clone(), session), WriteInput(request))?;
     ui.show(&written, &written.diagnostics, || show::written(&written));
-    Ok(Exit::from(written.batch.is_some_and(|batch| batch.batch_status != "created")))
+    Ok(Exit::from(written.batch.is_some_and(|batch| batch.batch_status != BatchStatus::Created)))
 }
 
 fn wait(
@@ -178,7 +178,7 @@ fn wait(
     #[serde(rename_all = "camelCase")]
     struct Outcome<'a> {
         #[serde(flatten)]
-        waited: &'a Waited,
+        waited: &'a WaitOutcome,
         #[serde(skip_serializing_if = "Option::is_none")]
         answer: Option<&'a [String]>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -188,7 +188,7 @@ fn wait(
     let wait_ms = timeout.map(|seconds| seconds.saturating_mul(1000));
     let waited = postbox::wait(&context, WaitRequest { question_id: id, wait_ms })?;
     let found = match &waited {
-        Waited::Answer { question_id } | Waited::Lifecycle { question_id, .. } => {
+        WaitOutcome::Answer { question_id } | WaitOutcome::Lifecycle { question_id, .. } => {
             // Printing it is reading it, if it is the caller's own.
             let _: Result<AnswerRead> =
                 postbox::call(&context, GetAnswer { question_id: question_id.clone() });
@@ -197,14 +197,15 @@ fn wait(
         _ => None,
     };
     let resolution = found.as_ref().and_then(|it| it.resolution.as_ref());
-    let is_answer = matches!(waited, Waited::Answer { .. });
-    let answer = resolution.filter(|_| is_answer).map(|it| &it.selected_values[..]);
+    let is_answer = matches!(waited, WaitOutcome::Answer { .. });
+    let answer =
+        if is_answer { resolution.map(|resolution| &resolution.selected_values[..]) } else { None };
     ui.show(
         &Outcome { waited: &waited, answer, note: resolution.and_then(|it| it.note.as_ref()) },
         &[],
         || match (&waited, &found) {
-            (Waited::Timeout, _) => "Still pending\n".into(),
-            (Waited::Lifecycle { question_id, event: "transferred" }, _) => {
+            (WaitOutcome::Timeout, _) => "Still pending\n".into(),
+            (WaitOutcome::Lifecycle { question_id, event: LifecycleEvent::Transferred }, _) => {
                 format!("{question_id} has another owner now\n")
             }
             (_, Some(question)) => format!("{}  {}", question.question_id, show::outcome(question)),

@@ -59,7 +59,8 @@ fn choose_answer(question: &Question, note: Option<String>) -> io::Result<Answer
     log::step(format!("{}\n\n{}", show::origin(question), show::body(question).trim_end()))?;
     let mut items = Vec::new();
     for option in &question.options {
-        let (label, details) = (one_line(&option.label), show::details(option));
+        let label = one_line(&option.label);
+        let details = show::details(option);
         if !details.is_empty() {
             log::remark(format!("{label}\n{}", show::indented(&details, "  ").trim_end()))?;
         }

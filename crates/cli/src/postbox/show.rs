@@ -2,8 +2,8 @@
 
 use pappra_app::postbox::PostboxStatus;
 use pappra_app::postbox::person::Listed;
-use pappra_base::text::{clip, count, one_line};
-use pappra_postbox::agent::{BatchItem, Handle, Written};
+use pappra_base::text::{clip, count, is_control, one_line};
+use pappra_postbox::agent::{BatchItem, Disposition, QuestionHandle, Written};
 use pappra_postbox::{Actor, Choice, Mode, Question, Resolved, Status};
 
 use crate::ui::{BOLD, DIM, GOOD, Ui, paint, table};
@@ -12,17 +12,19 @@ pub fn list(ui: &Ui, Listed { questions, total }: &Listed) -> String {
     if *total == 0 {
         return "No questions\n".into();
     }
-    let row = |it: &Question| {
-        let values: Vec<_> = it.options.iter().map(|option| one_line(&option.value)).collect();
-        let state = match it.status {
+    let row = |question: &Question| {
+        let values: Vec<_> =
+            question.options.iter().map(|option| one_line(&option.value)).collect();
+        let state = match question.status {
             Status::Pending => values.join(" | "),
             status => status.as_str().into(),
         };
-        let (project, title) = (one_line(&it.repository), it.title());
+        let project = one_line(&question.repository);
+        let title = question.title();
         vec![
-            paint(BOLD, &it.question_id),
+            paint(BOLD, &question.question_id),
             clip(&project, 20).into(),
-            paint(DIM, it.created_at.ago()),
+            paint(DIM, question.created_at.ago()),
             clip(&title, 60).into(),
             paint(DIM, clip(&state, 40)),
         ]
@@ -97,7 +99,7 @@ pub fn details(option: &Choice) -> String {
 /// Keeps lines, and the spaces and tabs within them.
 pub fn indented(text: &str, margin: &str) -> String {
     let plain = |c: char| {
-        if c == '\t' || !one_line(c.encode_utf8(&mut [0; 4])).is_empty() { c } else { ' ' }
+        if is_control(c) && c != '\t' { ' ' } else { c }
     };
     text.lines()
         .map(|line| format!("{margin}{}\n", line.chars().map(plain).collect::<String>()))
@@ -128,15 +130,15 @@ pub fn resolved(resolved: &Resolved) -> String {
 }
 
 pub fn written(written: &Written) -> String {
-    let handle = |it: &Handle| {
+    let handle = |handle: &QuestionHandle| {
         let repeat =
-            if it.disposition.as_deref() == Some("idempotent") { ", asked before" } else { "" };
+            if handle.disposition == Some(Disposition::Idempotent) { ", asked before" } else { "" };
         format!(
             "{}  {}, revision {}, owner revision {}{repeat}",
-            it.question_id,
-            it.status.as_str(),
-            it.revision,
-            it.owner_revision
+            handle.question_id,
+            handle.status.as_str(),
+            handle.revision,
+            handle.owner_revision
         )
     };
     let item = |item: &BatchItem| match item {

@@ -20,7 +20,7 @@ pub use segment::Quality;
 use segment::{Entry, Record, Segment, SourceKey};
 
 /// Raise it when facts change their form or meaning within one version.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// Bounds the memory of a build, and what a cancelled one loses.
 const BATCH_SOURCE_BYTES: u64 = 32 << 20;
 /// For fewer files, waiting for another process would cost more than parsing them twice.
@@ -63,7 +63,7 @@ impl<'t> Source<'t> {
 }
 
 #[derive(Clone, Copy)]
-struct Slot {
+struct EntryLocation {
     segment: u32,
     entry: u32,
 }
@@ -73,7 +73,7 @@ pub struct Index<'w> {
     /// Below each private directory.
     place: PathBuf,
     segments: Vec<Segment>,
-    slots: FxHashMap<SourceKey, Slot>,
+    slots: FxHashMap<SourceKey, EntryLocation>,
     unreadable: Vec<PathBuf>,
     /// Why something that should have been stored was not.
     pub write_failure: Option<Error>,
@@ -136,7 +136,7 @@ impl<'w> Index<'w> {
             .entries
             .iter()
             .zip(0..)
-            .map(|(it, entry)| (it.key, Slot { segment: index, entry }));
+            .map(|(it, entry)| (it.key, EntryLocation { segment: index, entry }));
         self.slots.extend(slots);
         self.segments.push(segment);
     }

@@ -89,7 +89,9 @@ pub struct Segment {
 
 impl Segment {
     pub fn new(records: Vec<Record>) -> Self {
-        let (mut head, mut entries, mut offset) = (Vec::new(), Vec::new(), 0);
+        let mut head = Vec::new();
+        let mut entries = Vec::new();
+        let mut offset = 0;
         for record in &records {
             entries.push(Entry {
                 key: record.key,
@@ -134,7 +136,8 @@ impl Segment {
         (xxh3_64(&head) == checksum).then_some(())?;
         let entries: Vec<Entry> = postcard::from_bytes(head.get(filter_bytes as usize..)?).ok()?;
         let end = PREAMBLE_BYTES + head.len() + entries.last()?.body.end;
-        let (path, bodies) = (Some(path.into()), Bodies::Disk(file.into()));
+        let path = Some(path.into());
+        let bodies = Bodies::Disk(file.into());
         (end as u64 == size).then(|| Self {
             path,
             entries,
@@ -181,7 +184,8 @@ impl Segment {
     }
 
     pub fn record(&self, entry: &Entry) -> Option<Record> {
-        let (filter, body) = (self.filter(entry).to_vec(), self.body(entry)?);
+        let filter = self.filter(entry).to_vec();
+        let body = self.body(entry)?;
         Some(Record { key: entry.key, quality: entry.quality, filter, body })
     }
 

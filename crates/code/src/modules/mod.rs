@@ -56,7 +56,10 @@ fn header(project: &Project, from: FileId, suffix: &str) -> Option<FileId> {
     let beside = |dir| project.find(&join(dir, suffix));
     ancestors(project.path(from)).find_map(beside).or_else(|| {
         let mut alike = project.files().filter(|&file| project.path(file).ends_with(suffix));
-        alike.next().filter(|_| alike.next().is_none())
+        match (alike.next(), alike.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
     })
 }
 

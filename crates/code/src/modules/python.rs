@@ -5,7 +5,8 @@ use crate::project::{FileId, Project};
 
 pub fn locate(project: &Project, from: FileId, specifier: &str) -> Location {
     let dotted = specifier.trim_start_matches('.');
-    let (level, path) = (specifier.len() - dotted.len(), project.path(from));
+    let level = specifier.len() - dotted.len();
+    let path = project.path(from);
     let relative = dotted.replace('.', "/");
     if level > 0 {
         let found =
@@ -20,7 +21,7 @@ pub fn locate(project: &Project, from: FileId, specifier: &str) -> Location {
             other => directory = directory.or(other),
         }
     }
-    // A root elsewhere lends only its packages: a stray `json.py` there shadows nothing.
+    // Only the packages of another root count: a stray `json.py` there shadows nothing.
     let top = relative.split('/').next().unwrap_or_default();
     let far = roots(project)
         .iter()

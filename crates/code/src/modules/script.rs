@@ -111,7 +111,7 @@ fn in_package(project: &Project, layout: &Layout, from: &str, specifier: &str) -
 fn entry(project: &Project, (dir, manifest): &(String, Value), subpath: &str) -> Option<FileId> {
     let mut targets = mapped(&manifest["exports"], &format!(".{subpath}"));
     if subpath.is_empty() {
-        let exports = Some("exports").filter(|_| targets.is_empty());
+        let exports = targets.is_empty().then_some("exports");
         let fields = exports.into_iter().chain(["source", "module", "main", "types"]);
         targets.extend(fields.flat_map(|field| strings(&manifest[field])).map(Into::into));
     }

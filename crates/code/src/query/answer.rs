@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pappra_base::{Diagnostic, Digest, Error, Evidence, Status, text};
+use pappra_base::{Diagnostic, Digest, Error, Status, text};
 use pappra_syntax::Language;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -61,8 +61,6 @@ pub struct Answer {
     pub truncated: bool,
     /// Why the coverage is what it is.
     pub reasons: Vec<String>,
-    pub evidence: Vec<Evidence>,
-    pub unsupported_reason: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -115,9 +113,9 @@ pub struct Item {
     /// The definition that a site leads to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
-    /// Why a site is only possible: `unknown-receiver`, `dispatch`, `overload`, `variable` or `removed`.
+    /// Why a site is only possible.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<&'static str>,
+    pub reason: Option<Uncertainty>,
     /// For `impact`, the number of steps from the change. For `outline`, the nesting.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<u32>,
@@ -133,6 +131,17 @@ pub struct Target {
     pub qualified_name: String,
     pub path: String,
     pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "CodeUncertainty")]
+pub enum Uncertainty {
+    UnknownReceiver,
+    Dispatch,
+    Overload,
+    Variable,
+    Removed,
 }
 
 impl QueryResponse {
@@ -156,7 +165,7 @@ impl Item {
 
 /// An answer before it is cut to size. Each list may already stop at the limit.
 #[derive(Default)]
-pub struct Draft {
+pub struct AnswerDraft {
     pub provider: Provider,
     pub coverage: Coverage,
     pub reasons: Vec<String>,
@@ -173,7 +182,7 @@ pub struct Draft {
     pub languages: BTreeSet<Language>,
 }
 
-impl Draft {
+impl AnswerDraft {
     pub fn not_found(suggestions: Vec<String>) -> Self {
         Self { suggestions: Some(suggestions), ..Self::default() }
     }
@@ -194,7 +203,8 @@ impl Draft {
             .map(Key::mentions)
             .take(8)
             .collect::<Vec<_>>();
-        let (mut skipped, mut broken) = (Vec::new(), Vec::new());
+        let mut skipped = Vec::new();
+        let mut broken = Vec::new();
         for (file, &source) in project.files().zip(project.sources) {
             let is_relevant = match query.kind {
                 QueryKind::Outline => source.file.path == query.text,
@@ -217,12 +227,10 @@ impl Draft {
                 _ => {}
             }
         }
-        let unseen: Vec<_> = project
-            .tree
-            .nested_repositories()
-            .filter(|_| self.suggestions.is_some())
-            .map(Into::into)
-            .collect();
+        let mut unseen = Vec::new();
+        if self.suggestions.is_some() {
+            unseen.extend(project.tree.nested_repositories().map(Into::into));
+        }
         for (what, paths) in [
             ("skipped", skipped),
             ("only partly parsed", broken),
@@ -266,7 +274,8 @@ impl Draft {
     }
 
     pub fn finish(mut self, checkout: &Checkout, query: Query, health: Health) -> QueryResponse {
-        let (mut bytes, mut lacks_bytes) = (0, false);
+        let mut bytes = 0;
+        let mut lacks_bytes = false;
         for list in [&mut self.items, &mut self.tests, &mut self.definitions, &mut self.possible] {
             list.truncate(query.limit);
             list.iter_mut().for_each(|item| item.source = self.provider);
@@ -325,8 +334,6 @@ impl Draft {
             bytes,
             truncated,
             reasons: self.reasons,
-            evidence: Vec::new(),
-            unsupported_reason: None,
         };
         let code =
             if query.kind == QueryKind::Outline { "source_not_found" } else { "symbol_not_found" };

@@ -1,23 +1,23 @@
 //! Turns symbols and sites into items, reading each file's text once.
 
+use pappra_base::names::is_test_path;
 use pappra_base::text;
 use pappra_syntax::{DefId, Flags, Kind, Role, Site};
 use rustc_hash::FxHashMap;
 
 use super::{Item, Target};
-use crate::modules::file_name;
 use crate::project::{FileId, Project, Symbol};
 
 const SIGNATURE_CHARS: usize = 300;
 const LINE_CHARS: usize = 200;
 
-pub struct Describer<'p> {
+pub struct ItemBuilder<'p> {
     project: &'p Project<'p>,
     /// Each file's text, and where its lines start.
     texts: FxHashMap<FileId, (String, Vec<usize>)>,
 }
 
-impl<'p> Describer<'p> {
+impl<'p> ItemBuilder<'p> {
     pub fn new(project: &'p Project<'p>) -> Self {
         Self { project, texts: FxHashMap::default() }
     }
@@ -39,7 +39,8 @@ impl<'p> Describer<'p> {
     }
 
     pub fn symbol(&mut self, symbol: Symbol) -> Item {
-        let (project, def) = (self.project, self.project.def(symbol));
+        let project = self.project;
+        let def = self.project.def(symbol);
         let item = Item::new(project.path(symbol.file), def.kind.label());
         if symbol.def == DefId::FILE {
             return item;
@@ -63,7 +64,8 @@ impl<'p> Describer<'p> {
     }
 
     pub fn site(&mut self, file: FileId, site: &Site, target: Option<Symbol>) -> Item {
-        let (project, facts) = (self.project, self.project.facts(file));
+        let project = self.project;
+        let facts = self.project.facts(file);
         let kind = match site.role {
             Role::Call(_) => "call",
             Role::Import => "import",
@@ -76,10 +78,10 @@ impl<'p> Describer<'p> {
             name: facts.last_name(site.expr).map(|name| facts.name(name).into()),
             snippet: excerpt(self.lines(file, site.line, site.line), site.column),
             enclosing: (around.def != DefId::FILE).then(|| project.qualified_name(around)),
-            target: target.map(|it| Target {
-                qualified_name: project.qualified_name(it),
-                path: project.path(it.file).into(),
-                line: project.def(it).line,
+            target: target.map(|symbol| Target {
+                qualified_name: project.qualified_name(symbol),
+                path: project.path(symbol.file).into(),
+                line: project.def(symbol).line,
             }),
             ..Item::new(project.path(file), kind)
         }
@@ -89,9 +91,11 @@ impl<'p> Describer<'p> {
 /// A line, or of a long one the part around a column.
 pub fn excerpt(line: &str, column: u32) -> String {
     let skipped = (column as usize).saturating_sub(LINE_CHARS * 3 / 4);
-    match line.char_indices().nth(skipped).filter(|_| skipped > 0) {
-        Some((at, _)) => format!("…{}", text::clip(line[at..].trim_end(), LINE_CHARS)),
-        None => text::clip(line.trim(), LINE_CHARS).into_owned(),
+    match line.char_indices().nth(skipped) {
+        Some((at, _)) if skipped > 0 => {
+            format!("…{}", text::clip(line[at..].trim_end(), LINE_CHARS))
+        }
+        _ => text::clip(line.trim(), LINE_CHARS).into_owned(),
     }
 }
 
@@ -103,23 +107,6 @@ pub fn enclosing(project: &Project, file: FileId, site: &Site) -> Symbol {
     let variable = (owner == DefId::FILE && site.role != Role::Import)
         .then(|| project.unit(file).variable_at(site.line));
     Symbol { file, def: variable.flatten().unwrap_or(owner) }
-}
-
-pub fn is_test_path(path: &str) -> bool {
-    let (name, mut dirs) = (file_name(path), path.rsplit('/').skip(1));
-    let stem = name.split('.').next().unwrap_or(name);
-    let is_test_dir = |dir: &str| {
-        // `django/test` is a library for tests; `test/` at the root and Maven's `src/test` hold them.
-        matches!(dir, "tests" | "__tests__" | "__test__" | "spec" | "Tests" | "testdata")
-            || dir.ends_with(".Tests")
-    };
-    dirs.any(is_test_dir)
-        || path.starts_with("test/")
-        || (path.contains("/test/") && !name.ends_with(".py"))
-        || [".test.", ".spec."].iter().any(|mark| name.contains(mark))
-        || stem.starts_with("test_")
-        || matches!(stem, "tests" | "conftest")
-        || ["_test", "_tests", "_spec", "Test", "Tests"].iter().any(|ending| stem.ends_with(ending))
 }
 
 /// Whether it is a test or supports one.

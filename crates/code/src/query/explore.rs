@@ -8,9 +8,9 @@ use pappra_syntax::Kind;
 use rayon::prelude::*;
 use rust_stemmers::{Algorithm, Stemmer};
 
-use super::describe::{Describer, is_data, is_local, is_test_code};
+use super::describe::{ItemBuilder, is_data, is_local, is_test_code};
 use super::symbols::in_file;
-use super::{Draft, Item, Query};
+use super::{AnswerDraft, Item, Query};
 use crate::project::{FileId, Project, Symbol};
 
 const MAX_TERMS: usize = 16;
@@ -26,7 +26,7 @@ struct Term {
     stem: String,
 }
 
-/// How strongly each term speaks for a symbol, before its rarity counts.
+/// A symbol's score for each term, before the term's rarity is applied.
 struct Candidate {
     symbol: Symbol,
     strengths: [f32; MAX_TERMS],
@@ -34,7 +34,7 @@ struct Candidate {
     focus: f32,
 }
 
-pub fn explore(context: &Context, project: &Project, query: &Query) -> Result<Draft> {
+pub fn explore(context: &Context, project: &Project, query: &Query) -> Result<AnswerDraft> {
     let terms = terms(&query.text);
     let in_one = |file| {
         context
@@ -54,18 +54,18 @@ pub fn explore(context: &Context, project: &Project, query: &Query) -> Result<Dr
         .split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|it| words(it).len() > 1)
         .collect();
-    let score = |it: &Candidate| {
-        let weighed = it.strengths.iter().zip(&rarities);
+    let score = |candidate: &Candidate| {
+        let weighed = candidate.strengths.iter().zip(&rarities);
         let matched: f32 = weighed
             .clone()
             .filter(|(strength, _)| **strength > 0.0)
             .map(|(_, rarity)| rarity)
             .sum();
         let sum: f32 = weighed.map(|(strength, rarity)| strength * rarity).sum();
-        let is_spelled = spelled.contains(&project.name(it.symbol));
+        let is_spelled = spelled.contains(&project.name(candidate.symbol));
         sum * matched.sqrt()
-            * (1.0 + 0.4 * it.focus)
-            * prior(project, it.symbol)
+            * (1.0 + 0.4 * candidate.focus)
+            * prior(project, candidate.symbol)
             * if is_spelled { 3.0 } else { 1.0 }
     };
     let mut ranked: Vec<_> = candidates.iter().map(|it| (score(it), it.symbol)).collect();
@@ -73,10 +73,10 @@ pub fn explore(context: &Context, project: &Project, query: &Query) -> Result<Dr
     let floor = ranked.first().map_or(0.0, |best| best.0 / 4.0);
     let relevant: Vec<_> =
         ranked.into_iter().take_while(|it| it.0 >= floor).map(|it| it.1).collect();
-    Ok(Draft {
+    Ok(AnswerDraft {
         items: with_source(project, &relevant, query),
         total: relevant.len(),
-        ..Draft::default()
+        ..AnswerDraft::default()
     })
 }
 
@@ -91,7 +91,8 @@ fn prior(project: &Project, symbol: Symbol) -> f32 {
 }
 
 fn terms(question: &str) -> Vec<Term> {
-    let (stemmer, mut words) = (Stemmer::create(Algorithm::English), words(question));
+    let stemmer = Stemmer::create(Algorithm::English);
+    let mut words = words(question);
     let is_common = |word: &String| COMMON_WORDS.split(' ').any(|common| common == word);
     if !words.iter().all(is_common) {
         words.retain(|word| !is_common(word));
@@ -108,23 +109,8 @@ fn terms(question: &str) -> Vec<Term> {
     terms
 }
 
-/// Splits at punctuation, underscores and changes of case.
 fn words(name: &str) -> Vec<String> {
-    let (chars, mut words): (Vec<_>, Vec<String>) = (name.chars().collect(), Vec::new());
-    for (at, &char) in chars.iter().enumerate().filter(|(_, char)| char.is_alphanumeric()) {
-        let before = at.checked_sub(1).map_or(' ', |at| chars[at]);
-        let ends_acronym = chars.get(at + 1).is_some_and(|next| next.is_lowercase());
-        match words.last_mut() {
-            Some(word)
-                if before.is_alphanumeric()
-                    && !(char.is_uppercase() && (!before.is_uppercase() || ends_acronym)) =>
-            {
-                word.extend(char.to_lowercase());
-            }
-            _ => words.push(char.to_lowercase().collect()),
-        }
-    }
-    words
+    pappra_base::names::words(name).map(str::to_lowercase).collect()
 }
 
 impl Term {
@@ -138,7 +124,8 @@ impl Term {
 
 fn candidates(project: &Project, file: FileId, terms: &[Term]) -> Vec<Candidate> {
     let Some(source) = project.text(project.path(file)) else { return Vec::new() };
-    let (bytes, lower) = (source.as_bytes(), source.to_ascii_lowercase());
+    let bytes = source.as_bytes();
+    let lower = source.to_ascii_lowercase();
     let starts_word = |&at: &usize| {
         at == 0 || !bytes[at - 1].is_ascii_alphabetic() || bytes[at].is_ascii_uppercase()
     };
@@ -162,8 +149,8 @@ fn candidates(project: &Project, file: FileId, terms: &[Term]) -> Vec<Candidate>
         if counts.iter().all(|&count| count == 0) {
             return None;
         }
-        let (name, around) =
-            (words(project.name(symbol)), words(project.name(project.parent(symbol))));
+        let name = words(project.name(symbol));
+        let around = words(project.name(project.parent(symbol)));
         let mut strengths = [0.0; MAX_TERMS];
         for ((term, count), strength) in terms.iter().zip(counts).zip(&mut strengths) {
             let weight = |words: &[String], weight: f32| {
@@ -189,18 +176,20 @@ fn comment_start(source: &str, offset: usize) -> usize {
 
 /// Each symbol gets a third of what is left of the budget, so the best get the most.
 fn with_source(project: &Project, symbols: &[Symbol], query: &Query) -> Vec<Item> {
-    let (mut describer, mut items, mut left) =
-        (Describer::new(project), Vec::new(), query.max_bytes);
+    let mut item_builder = ItemBuilder::new(project);
+    let mut items = Vec::new();
+    let mut left = query.max_bytes;
     for &symbol in symbols.iter().take(query.limit) {
-        let (def, mut item) = (project.def(symbol), describer.symbol(symbol));
-        let is_shown = |it: &Item| {
-            it.path == item.path
-                && it.line <= item.line
-                && it.end_line >= item.end_line
-                && !it.snippet.ends_with('…')
+        let def = project.def(symbol);
+        let mut item = item_builder.symbol(symbol);
+        let is_shown = |earlier: &Item| {
+            earlier.path == item.path
+                && earlier.line <= item.line
+                && earlier.end_line >= item.end_line
+                && !earlier.snippet.ends_with('…')
         };
         if !items.iter().any(is_shown) {
-            let source = describer.lines(symbol.file, def.first_line, def.last_line);
+            let source = item_builder.lines(symbol.file, def.first_line, def.last_line);
             let mut chars = (left / 3).clamp(MIN_SNIPPET_BYTES, SNIPPET_CHARS);
             item.snippet = text::clip(source, chars).into();
             while item.bytes() + 2 > left && chars > 80 {

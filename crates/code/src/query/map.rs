@@ -1,23 +1,25 @@
 //! The symbols that most of the repository leans on.
 
+use pappra_base::names::is_test_path;
 use pappra_base::{Context, Result};
 use pappra_syntax::{Flags, Kind, Language, Role};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::describe::{Describer, enclosing, is_data, is_local, is_test_code, is_test_path};
-use super::{Draft, Item, Query};
+use super::describe::{ItemBuilder, enclosing, is_data, is_local, is_test_code};
+use super::{AnswerDraft, Item, Query};
 use crate::project::{FileId, Project, Symbol};
-use crate::resolve::{Meaning, Resolver};
+use crate::resolve::{Resolution, Resolver};
 
 /// Fixed, so that the answer does not depend on the number of cores.
 const FILES_PER_RESOLVER: usize = 256;
 
 /// Ranks by the number of other files that use a symbol, tests aside. A directory as the query narrows the list.
-pub fn map(context: &Context, project: &Project, query: &Query) -> Result<Draft> {
+pub fn map(context: &Context, project: &Project, query: &Query) -> Result<AnswerDraft> {
     let files: Vec<_> = project.files().filter(|&file| !is_test_path(project.path(file))).collect();
     let count = |files: &[FileId]| -> Result<Vec<(Symbol, bool)>> {
-        let (mut resolver, mut uses) = (Resolver::new(project), Vec::new());
+        let mut resolver = Resolver::new(project);
+        let mut uses = Vec::new();
         for &file in files {
             context.check()?;
             uses.extend(used_by(&mut resolver, file).into_iter().map(|it| (it, it.file != file)));
@@ -35,16 +37,17 @@ pub fn map(context: &Context, project: &Project, query: &Query) -> Result<Draft>
         .or(Some(named).filter(|it| !it.is_empty()));
     let listed =
         files.iter().filter(|file| scope.as_ref().is_none_or(|scope| scope.contains(file)));
-    let is_notable = |&it: &Symbol| {
-        let def = project.def(it);
-        let is_detail = is_data(def.kind) && project.def(project.parent(it)).kind.has_members();
+    let is_notable = |&candidate: &Symbol| {
+        let def = project.def(candidate);
+        let is_detail =
+            is_data(def.kind) && project.def(project.parent(candidate)).kind.has_members();
         let is_prototype =
-            def.flags.has(Flags::PROTOTYPE) && project.language(it.file) == Language::Cpp;
+            def.flags.has(Flags::PROTOTYPE) && project.language(candidate.file) == Language::Cpp;
         !is_detail
             && !is_prototype
             && !matches!(def.kind, Kind::Module | Kind::Constructor)
-            && !is_local(project, it)
-            && !is_test_code(project, it)
+            && !is_local(project, candidate)
+            && !is_test_code(project, candidate)
     };
     users.extend(
         listed
@@ -57,15 +60,15 @@ pub fn map(context: &Context, project: &Project, query: &Query) -> Result<Draft>
     }
     let mut ranked: Vec<_> = users.into_iter().collect();
     ranked.sort_unstable_by_key(|&(symbol, count)| (std::cmp::Reverse(count), symbol));
-    let mut describer = Describer::new(project);
+    let mut item_builder = ItemBuilder::new(project);
     let describe = |&(symbol, (count, _)): &(Symbol, (u32, bool))| Item {
         users: Some(count),
-        ..describer.symbol(symbol)
+        ..item_builder.symbol(symbol)
     };
-    let mut draft = Draft {
+    let mut draft = AnswerDraft {
         items: ranked.iter().take(query.limit).map(describe).collect(),
         total: ranked.len(),
-        ..Draft::default()
+        ..AnswerDraft::default()
     };
     if scope.is_none() && !matches!(query.text.as_str(), "" | "." | "*") {
         draft.reasons.push(
@@ -78,13 +81,14 @@ pub fn map(context: &Context, project: &Project, query: &Query) -> Result<Draft>
 
 /// Using a member is using its class too.
 fn used_by(resolver: &mut Resolver, file: FileId) -> FxHashSet<Symbol> {
-    let (project, mut used) = (resolver.project, FxHashSet::default());
+    let project = resolver.project;
+    let mut used = FxHashSet::default();
     let has_tests = project.facts(file).defs.iter().any(|def| def.flags.has(Flags::TEST));
     for site in project.facts(file).sites.iter().filter(|site| site.role != Role::Import) {
         if has_tests && is_test_code(project, enclosing(project, file, site)) {
             continue;
         }
-        if let Meaning::Resolved(symbols) = resolver.meaning(file, site) {
+        if let Resolution::Resolved(symbols) = resolver.meaning(file, site) {
             used.extend(symbols.iter().flat_map(|&it| [it, project.parent(it)]));
         }
     }

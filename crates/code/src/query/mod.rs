@@ -9,7 +9,9 @@ mod symbols;
 mod text;
 mod usages;
 
-pub use answer::{Answer, Coverage, Draft, Item, Provider, QueryResponse, Target};
+pub use answer::{
+    Answer, AnswerDraft, Coverage, Item, Provider, QueryResponse, Target, Uncertainty,
+};
 use pappra_base::{Context, Error, RelPath, Result, limits};
 use pappra_workspace::Workspace;
 use pappra_workspace::config::GraphProvider;
@@ -91,8 +93,10 @@ pub fn query(
     )
 }
 
-fn built_in(checkout: &Checkout, query: &Query) -> Result<(Draft, Health)> {
-    let (context, tree, sources) = (checkout.context, &checkout.tree, Source::all(&checkout.tree));
+fn built_in(checkout: &Checkout, query: &Query) -> Result<(AnswerDraft, Health)> {
+    let context = checkout.context;
+    let tree = &checkout.tree;
+    let sources = Source::all(&checkout.tree);
     let mut index = Index::open(checkout.workspace, &checkout.repository);
     if query.kind == QueryKind::Text {
         return Ok((text::search(context, tree, query)?, Health::of(&index, &sources)));
@@ -130,7 +134,7 @@ fn built_in(checkout: &Checkout, query: &Query) -> Result<(Draft, Health)> {
     Ok((draft, health))
 }
 
-fn external(checkout: &Checkout, query: &Query) -> Result<(Draft, Health)> {
+fn external(checkout: &Checkout, query: &Query) -> Result<(AnswerDraft, Health)> {
     let engine = CodeGraph::open(checkout);
     let mut health = engine.health();
     if !engine.can_answer(query) {
@@ -161,7 +165,8 @@ fn external(checkout: &Checkout, query: &Query) -> Result<(Draft, Health)> {
 
 impl Query {
     fn check(request: &QueryRequest) -> Result<Self> {
-        let (kind, text) = (request.kind, request.query.as_deref().unwrap_or_default());
+        let kind = request.kind;
+        let text = request.query.as_deref().unwrap_or_default();
         limits::at_most("the query", text.chars().count(), MAX_QUERY_CHARS, "characters")?;
         let text = if kind == QueryKind::Text { text } else { text.trim() };
         if text.is_empty() && !matches!(kind, QueryKind::Map | QueryKind::Impact) {

@@ -4,17 +4,18 @@ use pappra_base::{Error, Result, Status};
 use pappra_syntax::{DefId, Flags};
 use rayon::prelude::*;
 
-use super::describe::{Describer, is_data, is_local, is_test_code};
-use super::{Draft, Query};
+use super::describe::{ItemBuilder, is_data, is_local, is_test_code};
+use super::{AnswerDraft, Query};
 use crate::index::filter::Key;
 use crate::modules::file_name;
 use crate::project::{FileId, Project, Symbol};
 
 const MAX_SUGGESTIONS: usize = 5;
 
-pub fn definitions(project: &Project, query: &Query) -> Result<Draft> {
+pub fn definitions(project: &Project, query: &Query) -> Result<AnswerDraft> {
     with_targets(project, query, |targets, mut draft| {
-        (draft.total, draft.items) = (targets.len(), std::mem::take(&mut draft.definitions));
+        draft.total = targets.len();
+        draft.items = std::mem::take(&mut draft.definitions);
         Ok(draft)
     })
 }
@@ -23,22 +24,22 @@ pub fn definitions(project: &Project, query: &Query) -> Result<Draft> {
 pub fn with_targets(
     project: &Project,
     query: &Query,
-    answer: impl FnOnce(Vec<Symbol>, Draft) -> Result<Draft>,
-) -> Result<Draft> {
+    answer: impl FnOnce(Vec<Symbol>, AnswerDraft) -> Result<AnswerDraft>,
+) -> Result<AnswerDraft> {
     let targets = find(project, &query.text);
     if targets.is_empty() {
-        return Ok(Draft::not_found(suggestions(project, &query.text)));
+        return Ok(AnswerDraft::not_found(suggestions(project, &query.text)));
     }
     let draft = listing(project, &targets, query);
     answer(targets, draft)
 }
 
-pub fn listing(project: &Project, targets: &[Symbol], query: &Query) -> Draft {
-    let mut describer = Describer::new(project);
-    Draft {
-        definitions: targets.iter().take(query.limit).map(|&it| describer.symbol(it)).collect(),
+pub fn listing(project: &Project, targets: &[Symbol], query: &Query) -> AnswerDraft {
+    let mut item_builder = ItemBuilder::new(project);
+    AnswerDraft {
+        definitions: targets.iter().take(query.limit).map(|&it| item_builder.symbol(it)).collect(),
         languages: targets.iter().map(|it| project.language(it.file)).collect(),
-        ..Draft::default()
+        ..AnswerDraft::default()
     }
 }
 
@@ -64,23 +65,23 @@ fn find(project: &Project, text: &str) -> Vec<Symbol> {
     let files: Vec<_> =
         file.map_or_else(|| project.files().filter(may_define).collect(), |file| vec![file]);
     project.preload(&files);
-    let is_named = |&it: &Symbol| {
-        project.name(it) == whole
-            || (project.name(it) == last && is_qualified_by(project, it, qualifiers))
+    let is_named = |&candidate: &Symbol| {
+        project.name(candidate) == whole
+            || (project.name(candidate) == last && is_qualified_by(project, candidate, qualifiers))
     };
     let mut found: Vec<_> =
         files.iter().flat_map(|&file| in_file(project, file)).filter(is_named).collect();
-    found.sort_by_cached_key(|&it| {
-        let def = project.def(it);
-        let is_exact = project.qualified_name(it) == whole;
+    found.sort_by_cached_key(|&candidate| {
+        let def = project.def(candidate);
+        let is_exact = project.qualified_name(candidate) == whole;
         let is_prototype = def.flags.has(Flags::PROTOTYPE);
         (
-            is_test_code(project, it),
-            is_local(project, it),
+            is_test_code(project, candidate),
+            is_local(project, candidate),
             is_data(def.kind),
             is_prototype,
             !is_exact,
-            project.path(it.file).matches('/').count(),
+            project.path(candidate.file).matches('/').count(),
         )
     });
     found
@@ -154,13 +155,17 @@ fn suggestions(project: &Project, text: &str) -> Vec<String> {
     {
         return similar_paths(project, text.split(':').next().unwrap_or(text));
     }
-    let (wanted, is_qualified) =
-        (parts(name).last().unwrap_or(&name).to_lowercase(), parts(name).len() > 1);
+    let wanted = parts(name).last().unwrap_or(&name).to_lowercase();
+    let is_qualified = parts(name).len() > 1;
     let in_one = |file| {
         let scored = in_file(project, file)
             .filter_map(|it| Some((distance(&wanted, project.name(it))?, it)));
-        let shown = |it| {
-            if is_qualified { project.qualified_name(it) } else { project.name(it).to_owned() }
+        let shown = |candidate| {
+            if is_qualified {
+                project.qualified_name(candidate)
+            } else {
+                project.name(candidate).to_owned()
+            }
         };
         scored
             .map(|(distance, it)| (distance, is_test_code(project, it), shown(it)))
@@ -179,7 +184,8 @@ fn suggestions(project: &Project, text: &str) -> Vec<String> {
 
 /// `None` if a name is too unlike the wanted one, which is in lower case.
 fn distance(wanted: &str, name: &str) -> Option<usize> {
-    let (name, allowed) = (name.to_lowercase(), 1 + wanted.len() / 5);
+    let name = name.to_lowercase();
+    let allowed = 1 + wanted.len() / 5;
     let edits =
         (name.len().abs_diff(wanted.len()) <= allowed).then(|| strsim::osa_distance(wanted, &name));
     let contained =
@@ -190,15 +196,19 @@ fn distance(wanted: &str, name: &str) -> Option<usize> {
 fn similar_paths(project: &Project, path: &str) -> Vec<String> {
     let wanted = file_name(path).to_lowercase();
     let paths = project.files().map(|file| project.path(file));
-    let scored = paths.filter_map(|it| {
-        Some((distance(&wanted, file_name(it))?, strsim::osa_distance(it, path), it))
+    let scored = paths.filter_map(|candidate_path| {
+        Some((
+            distance(&wanted, file_name(candidate_path))?,
+            strsim::osa_distance(candidate_path, path),
+            candidate_path,
+        ))
     });
     let mut similar: Vec<_> = scored.collect();
     similar.sort_unstable();
     similar.into_iter().take(MAX_SUGGESTIONS).map(|it| it.2.into()).collect()
 }
 
-pub fn outline(project: &Project, query: &Query) -> Result<Draft> {
+pub fn outline(project: &Project, query: &Query) -> Result<AnswerDraft> {
     let Some(file) = project.find(&query.text) else {
         if project.tree.file(&query.text).is_some() {
             return Err(Error::new(
@@ -208,9 +218,10 @@ pub fn outline(project: &Project, query: &Query) -> Result<Draft> {
             )
             .hint("search it with --kind text"));
         }
-        return Ok(Draft::not_found(similar_paths(project, &query.text)));
+        return Ok(AnswerDraft::not_found(similar_paths(project, &query.text)));
     };
-    let (facts, mut describer) = (project.facts(file), Describer::new(project));
+    let facts = project.facts(file);
+    let mut item_builder = ItemBuilder::new(project);
     let describe = |symbol: Symbol| {
         let around: Vec<_> = facts
             .outward(symbol.def)
@@ -218,8 +229,8 @@ pub fn outline(project: &Project, query: &Query) -> Result<Draft> {
             .filter(|&def| def != DefId::FILE && facts.is_symbol(def))
             .collect();
         let enclosing = around.first().map(|&def| project.qualified_name(symbol.with(def)));
-        super::Item { depth: Some(around.len() as u32), enclosing, ..describer.symbol(symbol) }
+        super::Item { depth: Some(around.len() as u32), enclosing, ..item_builder.symbol(symbol) }
     };
     let items = in_file(project, file).take(query.limit).map(describe).collect();
-    Ok(Draft { items, total: in_file(project, file).count(), ..Draft::default() })
+    Ok(AnswerDraft { items, total: in_file(project, file).count(), ..AnswerDraft::default() })
 }

@@ -4,12 +4,12 @@ use pappra_base::{Context, Result};
 use pappra_syntax::{Expr, Flags, Kind, Language, Role, Site, WHOLE_MODULE};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::describe::Describer;
+use super::describe::ItemBuilder;
 use super::symbols::with_targets;
-use super::{Draft, Item, Query, QueryKind};
+use super::{AnswerDraft, Item, Query, QueryKind, Uncertainty};
 use crate::index::filter::Key;
 use crate::project::{FileId, Project, Symbol};
-use crate::resolve::{Meaning, Resolver};
+use crate::resolve::{Resolution, Resolver};
 
 /// With more names than this, asking each file's filter costs more than decoding the file.
 const MAX_FILTERED_NAMES: usize = 400;
@@ -19,10 +19,10 @@ pub struct Usage<'p> {
     pub site: &'p Site,
     pub target: Option<Symbol>,
     /// Why it is only possible.
-    pub doubt: Option<&'static str>,
+    pub uncertainty: Option<Uncertainty>,
 }
 
-pub fn incoming(context: &Context, project: &Project, query: &Query) -> Result<Draft> {
+pub fn incoming(context: &Context, project: &Project, query: &Query) -> Result<AnswerDraft> {
     with_targets(project, query, |targets, draft| {
         let only_calls = query.kind == QueryKind::Callers;
         // Reading a property calls it.
@@ -35,19 +35,21 @@ pub fn incoming(context: &Context, project: &Project, query: &Query) -> Result<D
         let mut usages = Search::new(&mut Resolver::new(project), &targets).run(context, wanted)?;
         let reads_property =
             |it: &Usage| it.target.is_none_or(|target| project.def(target).kind == Kind::Property);
-        usages.retain(|it| {
-            !only_calls || matches!(it.site.role, Role::Call(_)) || reads_property(it)
+        usages.retain(|usage| {
+            !only_calls || matches!(usage.site.role, Role::Call(_)) || reads_property(usage)
         });
         Ok(fill(project, query, draft, usages))
     })
 }
 
-pub fn outgoing(project: &Project, query: &Query) -> Result<Draft> {
+pub fn outgoing(project: &Project, query: &Query) -> Result<AnswerDraft> {
     with_targets(project, query, |mut targets, draft| {
-        let (mut resolver, mut usages) = (Resolver::new(project), Vec::new());
+        let mut resolver = Resolver::new(project);
+        let mut usages = Vec::new();
         targets.sort_unstable();
         for group in targets.chunk_by(|a, b| a.file == b.file) {
-            let (file, facts) = (group[0].file, project.facts(group[0].file));
+            let file = group[0].file;
+            let facts = project.facts(group[0].file);
             let is_inside = |site: &&Site| {
                 let around = super::describe::enclosing(project, file, site).def;
                 facts.outward(around).any(|def| group.contains(&Symbol { file, def }))
@@ -59,8 +61,8 @@ pub fn outgoing(project: &Project, query: &Query) -> Result<Draft> {
                 .filter(is_inside)
             {
                 let name = facts.last_name(site.expr).map_or("", |name| facts.name(name));
-                let (target, doubt) = match resolver.meaning(file, site) {
-                    Meaning::Resolved(symbols) => (
+                let (target, uncertainty) = match resolver.meaning(file, site) {
+                    Resolution::Resolved(symbols) => (
                         symbols
                             .iter()
                             .find(|it| project.facts(it.file).is_symbol(it.def))
@@ -68,28 +70,37 @@ pub fn outgoing(project: &Project, query: &Query) -> Result<Draft> {
                             .copied(),
                         None,
                     ),
-                    Meaning::Ambiguous(symbols) => (symbols.first().copied(), Some("overload")),
-                    Meaning::Unknown if resolver.is_defined(name, project.language(file)) => {
-                        (None, Some("unknown-receiver"))
+                    Resolution::Ambiguous(symbols) => {
+                        (symbols.first().copied(), Some(Uncertainty::Overload))
+                    }
+                    Resolution::Unknown if resolver.is_defined(name, project.language(file)) => {
+                        (None, Some(Uncertainty::UnknownReceiver))
                     }
                     _ => continue,
                 };
-                usages.push(Usage { file, site, target, doubt });
+                usages.push(Usage { file, site, target, uncertainty });
             }
         }
         Ok(fill(project, query, draft, usages))
     })
 }
 
-fn fill(project: &Project, query: &Query, mut draft: Draft, usages: Vec<Usage>) -> Draft {
+fn fill(
+    project: &Project,
+    query: &Query,
+    mut draft: AnswerDraft,
+    usages: Vec<Usage>,
+) -> AnswerDraft {
     let (resolved, mut possible): (Vec<_>, Vec<_>) =
-        usages.into_iter().partition(|it| it.doubt.is_none());
+        usages.into_iter().partition(|it| it.uncertainty.is_none());
     possible.sort_by_key(|it| it.target.is_none());
-    (draft.total, draft.possible_total) = (resolved.len(), possible.len());
-    let mut describer = Describer::new(project);
-    draft.items = resolved.iter().take(query.limit).map(|it| it.describe(&mut describer)).collect();
+    draft.total = resolved.len();
+    draft.possible_total = possible.len();
+    let mut item_builder = ItemBuilder::new(project);
+    draft.items =
+        resolved.iter().take(query.limit).map(|it| it.describe(&mut item_builder)).collect();
     draft.possible =
-        possible.iter().take(query.limit).map(|it| it.describe(&mut describer)).collect();
+        possible.iter().take(query.limit).map(|it| it.describe(&mut item_builder)).collect();
     draft
 }
 
@@ -100,8 +111,8 @@ fn is_member_of_class(project: &Project, symbol: Symbol) -> bool {
 }
 
 impl Usage<'_> {
-    pub fn describe(&self, describer: &mut Describer) -> Item {
-        Item { reason: self.doubt, ..describer.site(self.file, self.site, self.target) }
+    pub fn describe(&self, item_builder: &mut ItemBuilder) -> Item {
+        Item { reason: self.uncertainty, ..item_builder.site(self.file, self.site, self.target) }
     }
 }
 
@@ -133,12 +144,14 @@ impl<'r, 'p> Search<'r, 'p> {
             files: Default::default(),
         };
         for &target in targets {
-            let (def, name, language) =
-                (project.def(target), project.name(target), project.language(target.file));
+            let def = project.def(target);
+            let name = project.name(target);
+            let language = project.language(target.file);
             let alike = project.unit(target.file).named(def.parent, name).map(|it| target.with(it));
             // A property's getter and setter are one; so are a function and its overloads.
-            let is_same = |it: &Symbol| {
-                project.def(*it).flags.has(Flags::REPEAT) && project.def(*it).kind == def.kind
+            let is_same = |candidate: &Symbol| {
+                project.def(*candidate).flags.has(Flags::REPEAT)
+                    && project.def(*candidate).kind == def.kind
             };
             search.targets.extend(alike.filter(is_same).map(|it| (it, target)));
             search.targets.insert(target, target);
@@ -169,7 +182,8 @@ impl<'r, 'p> Search<'r, 'p> {
         let mut usages = Vec::new();
         for file in self.candidates(context)? {
             context.check()?;
-            let (facts, language) = (project.facts(file), project.language(file));
+            let facts = project.facts(file);
+            let language = project.language(file);
             let is_candidate: Vec<_> =
                 facts.names().map(|(_, name)| self.names.contains(name)).collect();
             for site in facts.sites.iter().filter(|site| wanted(site)) {
@@ -182,8 +196,8 @@ impl<'r, 'p> Search<'r, 'p> {
                     symbols.iter().find_map(|it| known.get(it)).copied()
                 };
                 let is_member = matches!(facts.expr(site.expr), Expr::Member(..));
-                let (target, doubt) = match self.resolver.meaning(file, site) {
-                    Meaning::Resolved(symbols) => {
+                let (target, uncertainty) = match self.resolver.meaning(file, site) {
+                    Resolution::Resolved(symbols) => {
                         match (among(&self.targets, &symbols), among(&self.bases, &symbols)) {
                             (Some(target), _) => {
                                 let is_held =
@@ -191,29 +205,29 @@ impl<'r, 'p> Search<'r, 'p> {
                                 (
                                     Some(target),
                                     (is_held && is_member_of_class(project, target))
-                                        .then_some("variable"),
+                                        .then_some(Uncertainty::Variable),
                                 )
                             }
                             (_, Some(target)) if self.resolver.may_dispatch(file, site, target) => {
-                                (Some(target), Some("dispatch"))
+                                (Some(target), Some(Uncertainty::Dispatch))
                             }
                             _ => continue,
                         }
                     }
-                    Meaning::Ambiguous(symbols) if among(&self.targets, &symbols).is_some() => {
-                        (among(&self.targets, &symbols), Some("overload"))
+                    Resolution::Ambiguous(symbols) if among(&self.targets, &symbols).is_some() => {
+                        (among(&self.targets, &symbols), Some(Uncertainty::Overload))
                     }
-                    Meaning::Unknown
+                    Resolution::Unknown
                         if self
                             .own_names
                             .get(&(facts.name(name), language))
                             .is_some_and(|forms| forms[usize::from(is_member)]) =>
                     {
-                        (None, Some("unknown-receiver"))
+                        (None, Some(Uncertainty::UnknownReceiver))
                     }
                     _ => continue,
                 };
-                usages.push(Usage { file, site, target, doubt });
+                usages.push(Usage { file, site, target, uncertainty });
             }
         }
         Ok(usages)
@@ -260,7 +274,8 @@ impl<'r, 'p> Search<'r, 'p> {
         has_constructors: bool,
         aliases: &mut FxHashSet<&'p str>,
     ) {
-        let (project, facts) = (self.resolver.project, self.resolver.project.facts(file));
+        let project = self.resolver.project;
+        let facts = self.resolver.project.facts(file);
         let is_fresh = |expr| match facts.expr(expr) {
             // A default import may be of `module.exports`, and so may a whole module.
             Expr::Module(_) => fresh.contains(WHOLE_MODULE),

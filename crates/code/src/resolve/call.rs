@@ -3,7 +3,7 @@
 use pappra_syntax::{ExprId, Flags, Kind, Language, List, Site};
 
 use super::ty::{Bindings, Method, Receiver, Symbols, Ty};
-use super::{Hit, Resolver, has_overloading};
+use super::{Resolver, ScopeMatch, has_overloading};
 use crate::project::{FileId, Symbol};
 
 /// One way to call something, with its receiver's type arguments filled in.
@@ -16,13 +16,17 @@ struct Signature<'p> {
 
 impl<'p> Signature<'p> {
     fn parameter(&self, index: usize) -> Option<&Ty<'p>> {
-        self.parameters.get(index).or(self.parameters.last().filter(|_| self.is_variadic))
+        match self.parameters.get(index) {
+            None if self.is_variadic => self.parameters.last(),
+            found => found,
+        }
     }
 }
 
 impl<'p> Resolver<'p> {
     pub(super) fn call(&mut self, callee: &Ty<'p>, file: FileId, arguments: List) -> Ty<'p> {
-        let (project, arguments) = (self.project, self.project.facts(file).list(arguments));
+        let project = self.project;
+        let arguments = self.project.facts(file).list(arguments);
         // On a model's instance, Django's relation is the related object.
         if let Ty::Outside("ForeignKey" | "OneToOneField") = callee {
             return match arguments.first().map(|&model| self.ty(file, model)) {
@@ -59,8 +63,8 @@ impl<'p> Resolver<'p> {
         let earlier = self.project.facts(file).list(earlier);
         let mut options = Vec::new();
         for mut signature in self.signatures(callee, file, |_| true).into_iter().take(16) {
-            if let Some(declared) =
-                signature.parameter(earlier.len()).cloned().filter(|_| options.len() < 3)
+            if let Some(declared) = signature.parameter(earlier.len()).cloned()
+                && options.len() < 3
             {
                 self.infer(&mut signature, Some(&declared), file, earlier);
                 options.push(declared.substitute(&signature.bindings, &Ty::Unknown));
@@ -138,8 +142,8 @@ impl<'p> Resolver<'p> {
             (Ty::Tuple(declared), Ty::Tuple(given)) => self.unify_all(declared, given, bindings),
             (Ty::Function(parts), _) => {
                 let mut file = 0;
-                declared.any_parameter(&mut |it| {
-                    file = it.file;
+                declared.any_parameter(&mut |parameter| {
+                    file = parameter.file;
                     true
                 });
                 if let Some((result, parameters)) = parts.split_last() {
@@ -166,8 +170,8 @@ impl<'p> Resolver<'p> {
     ) {
         let is_plain =
             |ty: &Ty| !matches!(ty, Ty::Instance(..)) || !matches!(given, Ty::Instance(..));
-        if let Some(given) =
-            self.signatures(given, file, |_| true).pop().filter(|_| is_plain(result))
+        if let Some(given) = self.signatures(given, file, |_| true).pop()
+            && is_plain(result)
         {
             self.deeper(|this| {
                 this.unify(result, &given.result, bindings);
@@ -236,11 +240,11 @@ impl<'p> Resolver<'p> {
                 };
                 let shape = shape.or_else(|| self.member_type(callee, operator, file));
                 // Only one step, or a value whose call operator is itself would never end.
-                let shape = shape.map(|it| {
-                    if matches!(it, Ty::Function(_) | Ty::Method(_))
+                let shape = shape.map(|shape| {
+                    if matches!(shape, Ty::Function(_) | Ty::Method(_))
                         || matches!(callee, Ty::Parameter(_))
                     {
-                        it.clone()
+                        shape.clone()
                     } else {
                         Ty::Unknown
                     }
@@ -253,9 +257,9 @@ impl<'p> Resolver<'p> {
 
     fn overloads(&self, method: &Method, fits: impl Fn(Option<usize>) -> bool) -> Symbols {
         let mut all = method.overloads.clone();
-        let is_signature = |it: &Symbol| {
-            self.project.def(*it).flags.has(Flags::REPEAT)
-                || self.project.def(*it).flags.has(Flags::PROTOTYPE)
+        let is_signature = |candidate: &Symbol| {
+            self.project.def(*candidate).flags.has(Flags::REPEAT)
+                || self.project.def(*candidate).flags.has(Flags::PROTOTYPE)
         };
         if all.iter().any(is_signature) && !has_overloading(self.project.language(all[0].file)) {
             all.retain(|it| is_signature(it));
@@ -298,7 +302,8 @@ impl<'p> Resolver<'p> {
     }
 
     fn signature(&mut self, function: Symbol, method: &Method<'p>) -> Signature<'p> {
-        let (project, context) = (self.project, &method.context);
+        let project = self.project;
+        let context = &method.context;
         let def = project.def(function);
         let mut bindings = self.bind(function, &method.type_arguments);
         bindings.retain(|bound| bound.1.is_known());
@@ -354,8 +359,8 @@ impl<'p> Resolver<'p> {
             None => {
                 let fields =
                     project.unit(class.file).children(class.def, |kind| kind == Kind::Field);
-                let is_positional = |it: &_| {
-                    project.name(class.with(*it)).starts_with(|c: char| c.is_ascii_digit())
+                let is_positional = |candidate: &_| {
+                    project.name(class.with(*candidate)).starts_with(|c: char| c.is_ascii_digit())
                 };
                 let parameters = fields
                     .into_iter()
@@ -384,11 +389,15 @@ impl<'p> Resolver<'p> {
         &mut self,
         file: FileId,
         site: &Site,
-        hit: &Hit<'p>,
+        hit: &ScopeMatch<'p>,
         count: Option<u8>,
     ) -> Symbols {
-        let (project, mut symbols) = (self.project, hit.symbols.clone());
-        let Some(count) = count.filter(|_| self.are_rivals(&symbols)) else { return symbols };
+        let project = self.project;
+        let mut symbols = hit.symbols.clone();
+        let Some(count) = count else { return symbols };
+        if !self.are_overloads(&symbols) {
+            return symbols;
+        }
         if symbols.iter().any(|&it| self.accepts(it, count.into(), hit.context.via_class)) {
             symbols.retain(|it| self.accepts(*it, count.into(), hit.context.via_class));
         }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use pappra_syntax::{DefId, Expr, ExprId, Flags, Kind, Language, List, Space};
 
 use super::ty::{Method, Ty};
-use super::{Found, Hit, Resolver, Want};
+use super::{LookupResult, NameLookup, Resolver, ScopeMatch};
 use crate::modules::{ancestors, join};
 use crate::project::{FileId, Symbol};
 
@@ -44,9 +44,9 @@ impl<'p> Resolver<'p> {
         id: ExprId,
         space: Option<Space>,
         arguments: Option<u8>,
-    ) -> Found<'p> {
+    ) -> LookupResult<'p> {
         let facts = self.project.facts(file);
-        let want = |name, own| Want {
+        let want = |name, own| NameLookup {
             name: facts.name(name),
             space: space.unwrap_or(own),
             from: file,
@@ -60,15 +60,16 @@ impl<'p> Resolver<'p> {
             }
             Expr::Fixture(def, name) => self
                 .fixture(Symbol { file, def }, facts.name(name))
-                .map_or_else(Found::foreign, Found::symbol),
-            Expr::Def(DefId::FILE) => Found::other(Ty::Module(Symbol::of_file(file))),
-            Expr::Def(def) => Found::symbol(Symbol { file, def }),
-            _ => Found::other(self.ty(file, id)),
+                .map_or_else(LookupResult::foreign, LookupResult::symbol),
+            Expr::Def(DefId::FILE) => LookupResult::other(Ty::Module(Symbol::of_file(file))),
+            Expr::Def(def) => LookupResult::symbol(Symbol { file, def }),
+            _ => LookupResult::other(self.ty(file, id)),
         }
     }
 
     fn evaluate(&mut self, file: FileId, id: ExprId) -> Ty<'p> {
-        let (facts, language) = (self.project.facts(file), self.project.language(file));
+        let facts = self.project.facts(file);
+        let language = self.project.language(file);
         match facts.expr(id) {
             Expr::Unknown => Ty::Unknown,
             Expr::Name(..) | Expr::Member(..) | Expr::Def(_) => {
@@ -164,19 +165,20 @@ impl<'p> Resolver<'p> {
     }
 
     pub(super) fn member_type(&mut self, of: &Ty<'p>, name: &'p str, from: FileId) -> Ty<'p> {
-        let found = self.member(of, Want { name, space: Space::Any, from, arguments: None });
+        let found = self.member(of, NameLookup { name, space: Space::Any, from, arguments: None });
         self.type_of(found)
     }
 
-    pub(super) fn type_of(&mut self, found: Found<'p>) -> Ty<'p> {
+    pub(super) fn type_of(&mut self, found: LookupResult<'p>) -> Ty<'p> {
         let types: Vec<_> = found.hits.into_iter().map(|hit| self.type_of_hit(hit)).collect();
         Ty::union(types.into_iter().chain([found.other]))
     }
 
-    fn type_of_hit(&mut self, Hit { symbols, context }: Hit<'p>) -> Ty<'p> {
+    fn type_of_hit(&mut self, ScopeMatch { symbols, context }: ScopeMatch<'p>) -> Ty<'p> {
         let project = self.project;
         let is_declared = |symbol: &Symbol| project.def(*symbol).flags.has(Flags::DECLARED);
-        let (first, def) = (symbols[0], project.def(symbols[0]));
+        let first = symbols[0];
+        let def = project.def(symbols[0]);
         match def.kind {
             kind if kind.is_class() => Ty::instance(first).class_of(),
             Kind::Variant if project.unit(first.file).children(first.def, |_| true).is_empty() => {
@@ -245,7 +247,8 @@ impl<'p> Resolver<'p> {
     }
 
     fn narrow(&mut self, file: FileId, value: ExprId, test: ExprId) -> Ty<'p> {
-        let (before, project) = (self.ty(file, value), self.project);
+        let before = self.ty(file, value);
+        let project = self.project;
         let matched = match self.ty(file, test) {
             guard @ (Ty::Method(_) | Ty::Function(_))
                 if project.language(file) != Language::Rust =>
@@ -288,7 +291,7 @@ impl<'p> Resolver<'p> {
         for scope in around.chain(above.map(Symbol::of_file)) {
             let found = self.declared_in(
                 scope,
-                Want { name, space: Space::Any, from: scope.file, arguments: None },
+                NameLookup { name, space: Space::Any, from: scope.file, arguments: None },
             );
             if let Some(fixture) =
                 found.first().filter(|&it| it != user && project.def(it).flags.has(Flags::FIXTURE))

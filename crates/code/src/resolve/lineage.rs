@@ -1,11 +1,11 @@
-//! Everything that lends members to a class, in the order in which they are looked up.
+//! The classes, extensions and traits that give a class its members, in the order in which they are looked up.
 
 use std::rc::Rc;
 
 use pappra_syntax::{Expr, Kind, Language, Space, WILDCARD};
 
 use super::ty::{Bindings, Symbols, Ty};
-use super::{Resolver, Want};
+use super::{NameLookup, Resolver};
 use crate::index::filter::Key;
 use crate::modules::parent;
 use crate::project::Symbol;
@@ -111,12 +111,13 @@ impl<'p> Resolver<'p> {
     }
 
     fn inherit(&mut self, lineage: &mut Lineage<'p>, base: Symbol, given: &[(Symbol, Ty<'p>)]) {
-        let (inherited, language) = (self.lineage(base), self.project.language(base.file));
+        let inherited = self.lineage(base);
+        let language = self.project.language(base.file);
         // What other traits a Rust trait object has is not passed on to the trait's implementers.
-        let is_for_objects = |it: &Layer| {
+        let is_for_objects = |layer: &Layer| {
             language == Language::Rust
                 && self.project.def(base).kind == Kind::Trait
-                && self.project.def(it.symbol).kind == Kind::Extension
+                && self.project.def(layer.symbol).kind == Kind::Extension
         };
         for layer in inherited.layers.iter().filter(|it| !is_for_objects(it)) {
             match lineage.layers.iter().position(|it| it.symbol == layer.symbol) {
@@ -141,7 +142,8 @@ impl<'p> Resolver<'p> {
 
     /// Rust can implement a type under an alias, which usually stands in the same file.
     fn names_of(&self, class: Symbol) -> Vec<&'p str> {
-        let (project, facts) = (self.project, self.project.facts(class.file));
+        let project = self.project;
+        let facts = self.project.facts(class.file);
         let mut names = vec![project.name(class)];
         if project.language(class.file) == Language::Rust && !project.is_prelude(class.file) {
             let is_it = |id| matches!(facts.expr(facts.def(id).value), Expr::Instance(it, _) if facts.last_name(it) == Some(project.def(class).name));
@@ -157,7 +159,8 @@ impl<'p> Resolver<'p> {
 
     /// Merged interfaces, partial classes and reopened ones.
     fn other_declarations(&mut self, class: Symbol) -> Symbols {
-        let (project, name) = (self.project, self.project.name(class));
+        let project = self.project;
+        let name = self.project.name(class);
         let mut all: Symbols = match project.language(class.file) {
             _ if !project.def(class).kind.is_class() => Symbols::new(),
             Language::TypeScript => project
@@ -166,15 +169,17 @@ impl<'p> Resolver<'p> {
                 .map(|it| class.with(it))
                 .collect(),
             Language::CSharp | Language::Ruby => {
-                let want = Want { name, space: Space::Type, from: class.file, arguments: None };
+                let want =
+                    NameLookup { name, space: Space::Type, from: class.file, arguments: None };
                 let found = self.in_namespace(&self.path_of(project.parent(class)), want);
                 found.hits.into_iter().flat_map(|hit| hit.symbols).collect()
             }
             _ => Symbols::new(),
         };
-        all.retain(|it| {
-            *it != class
-                && (project.def(*it).kind.is_class() || project.def(*it).kind == Kind::Module)
+        all.retain(|candidate| {
+            *candidate != class
+                && (project.def(*candidate).kind.is_class()
+                    || project.def(*candidate).kind == Kind::Module)
         });
         all
     }
@@ -243,8 +248,9 @@ impl<'p> Resolver<'p> {
     /// Rust's `impl<T: Bound> Trait for T`, where `of` meets the bounds that can be checked.
     pub(super) fn blanket_extensions(&mut self, of: &Ty<'p>) -> Vec<Layer<'p>> {
         let project = self.project;
-        let is_subject = |it| {
-            let (def, owner) = (project.def(it), project.def(project.parent(it)));
+        let is_subject = |candidate| {
+            let def = project.def(candidate);
+            let owner = project.def(project.parent(candidate));
             def.kind == Kind::TypeParameter
                 && owner.kind == Kind::Extension
                 && owner.name == def.name
@@ -274,7 +280,8 @@ impl<'p> Resolver<'p> {
             return known.clone();
         }
         self.generics.insert(symbol, Rc::default());
-        let (project, unit) = (self.project, self.project.unit(symbol.file));
+        let project = self.project;
+        let unit = self.project.unit(symbol.file);
         let def = project.def(symbol);
         // A literal or a variant takes those of what is around it.
         let owners = match def.kind {
@@ -293,8 +300,8 @@ impl<'p> Resolver<'p> {
         {
             // `Generic[…]`, which fixes the order, is by custom the last base.
             for base in self.all::<Vec<_>>(symbol.file, def.list).iter().rev() {
-                base.any_parameter(&mut |it| {
-                    all.extend(Some(it).filter(|it| !all.contains(it)));
+                base.any_parameter(&mut |parameter| {
+                    all.extend(Some(parameter).filter(|parameter| !all.contains(parameter)));
                     false
                 });
             }
@@ -319,8 +326,8 @@ impl<'p> Resolver<'p> {
                 let lineage = self.lineage(*own);
                 let layer = lineage.layers.iter().find(|layer| layer.symbol == class)?;
                 let given = self.bind(*own, arguments);
-                let argument = |&it| {
-                    Ty::Parameter(it)
+                let argument = |&parameter| {
+                    Ty::Parameter(parameter)
                         .substitute(&layer.bindings, &Ty::Unknown)
                         .substitute(&given, &Ty::Unknown)
                 };
@@ -341,8 +348,9 @@ impl<'p> Resolver<'p> {
 
     /// The members that a method overrides or implements. A call of one of those may reach it.
     pub fn overridden(&mut self, method: Symbol) -> Symbols {
-        let (project, owner, name) =
-            (self.project, self.project.parent(method), self.project.name(method));
+        let project = self.project;
+        let owner = self.project.parent(method);
+        let name = self.project.name(method);
         if !project.def(owner).kind.has_members() || project.def(method).kind == Kind::Constructor {
             return Symbols::new();
         }
@@ -375,18 +383,19 @@ impl<'p> Resolver<'p> {
     fn satisfied_go_methods(&mut self, instance: &Ty<'p>, method: Symbol) -> Symbols {
         let project = self.project;
         let candidates = self.everywhere(project.name(method), Language::Go);
-        let is_satisfied = |&it: &Symbol| {
-            let (interface, unit) = (project.parent(it), project.unit(it.file));
+        let is_satisfied = |&candidate: &Symbol| {
+            let interface = project.parent(candidate);
+            let unit = project.unit(candidate.file);
             let mut has = |def| {
-                let want = Want {
-                    name: project.name(it.with(def)),
+                let want = NameLookup {
+                    name: project.name(candidate.with(def)),
                     space: Space::Any,
                     from: method.file,
                     arguments: None,
                 };
                 !self.member(instance, want).is_empty()
             };
-            it != method
+            candidate != method
                 && project.def(interface).kind == Kind::Interface
                 && unit.children(interface.def, Kind::is_function).into_iter().all(&mut has)
         };

@@ -4,18 +4,18 @@ use pappra_syntax::{Flags, Kind, Language, Space};
 
 use super::lineage::Layer;
 use super::ty::{Bindings, Receiver, Symbols, Ty, prefer};
-use super::{Found, Resolver, Want, has_overloading};
+use super::{LookupResult, NameLookup, Resolver, has_overloading};
 use crate::project::{FileId, Symbol};
 
 const MAX_DEREFS: usize = 5;
 
 impl<'p> Resolver<'p> {
-    pub(super) fn member(&mut self, of: &Ty<'p>, want: Want<'p>) -> Found<'p> {
+    pub(super) fn member(&mut self, of: &Ty<'p>, want: NameLookup<'p>) -> LookupResult<'p> {
         match of {
-            Ty::Unknown => Found::default(),
+            Ty::Unknown => LookupResult::default(),
             Ty::Union(options) => options
                 .iter()
-                .fold(Found::default(), |found, it| found.merge(self.member(it, want))),
+                .fold(LookupResult::default(), |found, it| found.merge(self.member(it, want))),
             Ty::Module(module) => self.exported(*module, want),
             Ty::Package(package) => self.in_package(package, want),
             Ty::Outside(name) => self.outside_member(name, want),
@@ -26,10 +26,12 @@ impl<'p> Resolver<'p> {
                 let fields =
                     self.project.unit(class.file).children(class.def, |kind| kind == Kind::Field);
                 let field = want.name.parse().ok().and_then(|index: usize| fields.get(index));
-                Found::other(field.map(|&it| self.value_of(class.with(it))).unwrap_or_default())
+                LookupResult::other(
+                    field.map(|&it| self.value_of(class.with(it))).unwrap_or_default(),
+                )
             }
             Ty::Tuple(parts) if want.name.starts_with(|c: char| c.is_ascii_digit()) => {
-                Found::other(
+                LookupResult::other(
                     want.name
                         .parse()
                         .ok()
@@ -45,8 +47,8 @@ impl<'p> Resolver<'p> {
                     Language::Rust => self.rust_fallback(of, want),
                     Language::CSharp => found.merge(self.extension_method(of, want)),
                     Language::TypeScript if want.space == Space::Value && !self.is_list(of) => {
-                        let entry = self.own_member(of, of, Want { name: "$index", ..want });
-                        found.merge(Found::other(self.type_of(entry)))
+                        let entry = self.own_member(of, of, NameLookup { name: "$index", ..want });
+                        found.merge(LookupResult::other(self.type_of(entry)))
                     }
                     _ => found,
                 }
@@ -55,14 +57,14 @@ impl<'p> Resolver<'p> {
     }
 
     /// Needs no lineage, so it also works while one is being built.
-    pub(super) fn variant(&self, of: &Ty<'p>, want: Want<'p>) -> Found<'p> {
-        let Ty::Class(instance) = of else { return Found::default() };
-        let Ty::Instance(class, _) = **instance else { return Found::default() };
+    pub(super) fn variant(&self, of: &Ty<'p>, want: NameLookup<'p>) -> LookupResult<'p> {
+        let Ty::Class(instance) = of else { return LookupResult::default() };
+        let Ty::Instance(class, _) = **instance else { return LookupResult::default() };
         let mut named =
             self.project.unit(class.file).named(class.def, want.name).map(|it| class.with(it));
         named
             .find(|&it| self.project.def(it).kind == Kind::Variant)
-            .map(Found::symbol)
+            .map(LookupResult::symbol)
             .unwrap_or_default()
     }
 
@@ -74,7 +76,12 @@ impl<'p> Resolver<'p> {
     }
 
     /// Looks in `of` on behalf of `receiver`, which may be its class or a type that it bounds.
-    fn own_member(&mut self, of: &Ty<'p>, receiver: &Ty<'p>, want: Want<'p>) -> Found<'p> {
+    fn own_member(
+        &mut self,
+        of: &Ty<'p>,
+        receiver: &Ty<'p>,
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
         let project = self.project;
         match of {
             Ty::Class(instance) => {
@@ -88,7 +95,8 @@ impl<'p> Resolver<'p> {
                 }
             }
             Ty::Instance(class, arguments) => {
-                let (lineage, given) = (self.lineage(*class), self.bind(*class, arguments));
+                let lineage = self.lineage(*class);
+                let given = self.bind(*class, arguments);
                 let found = self.in_layers(&lineage.layers, &given, receiver, want);
                 let is_foreign =
                     project.is_prelude(class.file) || !lineage.foreign_bases.is_empty();
@@ -98,15 +106,15 @@ impl<'p> Resolver<'p> {
                     found.or_else(|| self.deeper(|it| it.own_member(&shape, receiver, want)))
                 });
                 // Through `self`, a subclass may supply what no base has.
-                found.or_else(|| Found {
+                found.or_else(|| LookupResult {
                     is_foreign: is_foreign && !matches!(receiver, Ty::This(_)),
-                    ..Found::default()
+                    ..LookupResult::default()
                 })
             }
             Ty::This(class) => self.own_member(&Ty::instance(*class), receiver, want),
             Ty::Super(owner) => {
                 let (Ty::This(class) | Ty::Instance(class, _)) = self.this(*owner) else {
-                    return Found::default();
+                    return LookupResult::default();
                 };
                 let lineage = self.lineage(class);
                 let found = self.in_layers(
@@ -115,26 +123,27 @@ impl<'p> Resolver<'p> {
                     &Ty::This(class),
                     want,
                 );
-                found.or_else(|| Found {
+                found.or_else(|| LookupResult {
                     is_foreign: !lineage.foreign_bases.is_empty(),
-                    ..Found::default()
+                    ..LookupResult::default()
                 })
             }
             Ty::Parameter(_) | Ty::Tuple(_) => {
                 let widened = self.widen(of, want.from);
-                let found = widened.options().iter().fold(Found::default(), |found, option| {
-                    found.or_else(|| self.deeper(|it| it.own_member(option, receiver, want)))
-                });
-                Found {
+                let found =
+                    widened.options().iter().fold(LookupResult::default(), |found, option| {
+                        found.or_else(|| self.deeper(|it| it.own_member(option, receiver, want)))
+                    });
+                LookupResult {
                     is_foreign: found.is_foreign && project.language(want.from) == Language::Rust,
                     ..found
                 }
             }
-            Ty::Union(options) => options.iter().fold(Found::default(), |found, it| {
+            Ty::Union(options) => options.iter().fold(LookupResult::default(), |found, it| {
                 found.merge(self.own_member(it, receiver, want))
             }),
             Ty::Foreign(name) => {
-                self.extension_member(name, of, receiver, want).or_else(Found::foreign)
+                self.extension_member(name, of, receiver, want).or_else(LookupResult::foreign)
             }
             Ty::Method(function) if project.language(want.from) == Language::TypeScript => {
                 let instance = Ty::instance(function.overloads[0]);
@@ -147,10 +156,10 @@ impl<'p> Resolver<'p> {
                 let is_foreign =
                     matches!(want.name, "call" | "apply" | "bind" | "name" | "length" | "toString");
                 self.in_layers(&layers, &Vec::new(), &instance.class_of(), want)
-                    .or_else(|| Found { is_foreign, ..Found::default() })
+                    .or_else(|| LookupResult { is_foreign, ..LookupResult::default() })
             }
-            Ty::Function(_) => Found::foreign(),
-            _ => Found::default(),
+            Ty::Function(_) => LookupResult::foreign(),
+            _ => LookupResult::default(),
         }
     }
 
@@ -181,8 +190,8 @@ impl<'p> Resolver<'p> {
         name: &'p str,
         of: &Ty<'p>,
         receiver: &Ty<'p>,
-        want: Want<'p>,
-    ) -> Found<'p> {
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
         let layers = self.extensions(name, self.project.language(want.from), of);
         let lineage = self.with_bases(layers);
         let receiver = if let Ty::Outside(name) = receiver {
@@ -193,10 +202,10 @@ impl<'p> Resolver<'p> {
         self.in_layers(&lineage.layers, &Vec::new(), receiver, want)
     }
 
-    fn rust_fallback(&mut self, of: &Ty<'p>, want: Want<'p>) -> Found<'p> {
+    fn rust_fallback(&mut self, of: &Ty<'p>, want: NameLookup<'p>) -> LookupResult<'p> {
         let universal = self.builtin(Language::Rust, "Universal", [].into());
         // Cloning a pointer gives the pointer, and a derived method has no definition to find.
-        let found = self.own_member(&universal, of, Want { space: Space::Callable, ..want });
+        let found = self.own_member(&universal, of, NameLookup { space: Space::Callable, ..want });
         if !found.is_empty() && want.name == "clone" {
             return found;
         }
@@ -205,7 +214,7 @@ impl<'p> Resolver<'p> {
             let deref = self.own_member(
                 &target,
                 &target,
-                Want { name: "deref", space: Space::Callable, ..want },
+                NameLookup { name: "deref", space: Space::Callable, ..want },
             );
             let next =
                 self.type_of(deref).map(|method| self.call(method, want.from, Default::default()));
@@ -223,20 +232,24 @@ impl<'p> Resolver<'p> {
             }
         }
         if want.space == Space::Field {
-            return Found::default();
+            return LookupResult::default();
         }
         let instance = if let Ty::Class(instance) = of { instance } else { of };
         let layers = self.blanket_extensions(instance);
         let layers = self.with_bases(layers).layers;
-        let is_opaque = target.options().iter().all(|it| match it {
+        let is_opaque = target.options().iter().all(|option| match option {
             // A pointer to something unknown.
-            Ty::Instance(class, _) => self.lineage(*class).layers.iter().any(|it| {
-                self.project.unit(it.symbol.file).named(it.symbol.def, "deref").next().is_some()
+            Ty::Instance(class, _) => self.lineage(*class).layers.iter().any(|option| {
+                self.project
+                    .unit(option.symbol.file)
+                    .named(option.symbol.def, "deref")
+                    .next()
+                    .is_some()
             }),
             other => matches!(other, Ty::Parameter(_)),
         });
         self.in_layers(&layers, &Vec::new(), of, want)
-            .or_else(|| Found { is_foreign: !is_opaque, ..found })
+            .or_else(|| LookupResult { is_foreign: !is_opaque, ..found })
     }
 
     /// The first layer that has the member decides, together with those that may overload it.
@@ -245,12 +258,13 @@ impl<'p> Resolver<'p> {
         layers: &[Layer<'p>],
         given: &Bindings<'p>,
         receiver: &Ty<'p>,
-        want: Want<'p>,
-    ) -> Found<'p> {
-        let (project, language) = (self.project, self.project.language(want.from));
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
+        let project = self.project;
+        let language = self.project.language(want.from);
         let via_class = matches!(receiver, Ty::Class(_));
-        let is_weak = |it: &Symbol| {
-            let def = project.def(*it);
+        let is_weak = |candidate: &Symbol| {
+            let def = project.def(*candidate);
             def.kind == Kind::Field
                 && !def.flags.has(Flags::DECLARED)
                 && !matches!(language, Language::Rust | Language::Go)
@@ -299,7 +313,7 @@ impl<'p> Resolver<'p> {
                 break;
             }
         }
-        let Some((layer, mut symbols)) = chosen else { return Found::default() };
+        let Some((layer, mut symbols)) = chosen else { return LookupResult::default() };
         if matches!(language, Language::Cpp | Language::Go) {
             // Only the same class's out-of-line bodies belong to it, not those of its bases.
             symbols.retain(|it| project.name(project.parent(*it)) == project.name(layer.symbol));
@@ -308,7 +322,7 @@ impl<'p> Resolver<'p> {
             layer.bindings.iter().map(|(it, ty)| (*it, ty.substitute(given, &Ty::Unknown)));
         let instance =
             if let Ty::Class(instance) = receiver { Ty::clone(instance) } else { receiver.clone() };
-        Found::symbols(
+        LookupResult::symbols(
             symbols,
             Receiver {
                 instance,
@@ -318,19 +332,20 @@ impl<'p> Resolver<'p> {
         )
     }
 
-    fn in_layer(&self, layer: Symbol, via_class: bool, want: Want<'p>) -> Symbols {
-        let (project, language) = (self.project, self.project.language(layer.file));
+    fn in_layer(&self, layer: Symbol, via_class: bool, want: NameLookup<'p>) -> Symbols {
+        let project = self.project;
+        let language = self.project.language(layer.file);
         let named = project.unit(layer.file).named(layer.def, want.name).map(|it| layer.with(it));
         let mut symbols: Symbols =
             named.filter(|&it| want.space.admits(project.def(it).kind)).collect();
         if has_overloading(language) {
-            symbols.retain(|it| {
-                want.arguments.is_none_or(|count| self.accepts(*it, count.into(), false))
+            symbols.retain(|candidate| {
+                want.arguments.is_none_or(|count| self.accepts(*candidate, count.into(), false))
             });
         }
         // `self.run = self.run.bind(self)` leaves it a method.
-        prefer(&mut symbols, |it| {
-            project.def(it).kind != Kind::Field
+        prefer(&mut symbols, |candidate| {
+            project.def(candidate).kind != Kind::Field
                 || !matches!(language, Language::Python | Language::TypeScript)
         });
         if matches!(language, Language::TypeScript | Language::Ruby) {
@@ -341,7 +356,8 @@ impl<'p> Resolver<'p> {
 
     /// Those of the nearest class in the lineage that has any.
     pub fn constructors(&mut self, class: Symbol, count: Option<u8>) -> Symbols {
-        let (project, lineage) = (self.project, self.lineage(class));
+        let project = self.project;
+        let lineage = self.lineage(class);
         let language = project.language(class.file);
         let in_layer = |layer: &Layer| -> Symbols {
             let unit = project.unit(layer.symbol.file);

@@ -1,7 +1,7 @@
 //! Decides which definitions a use of a name means.
 //!
 //! Invariant: nothing is matched by its name alone. Where scopes, imports and types do not lead to
-//! a definition, the answer is [`Meaning::Unknown`]. Evaluation is lazy, so a query pays only for
+//! a definition, the answer is [`Resolution::Unknown`]. Evaluation is lazy, so a query pays only for
 //! the sites that it asks about.
 
 mod call;
@@ -30,7 +30,7 @@ const MAX_DEPTH: u32 = 500;
 const MAX_STEPS: u32 = 200_000;
 
 #[derive(Debug, PartialEq)]
-pub enum Meaning {
+pub enum Resolution {
     /// Several where the receiver has several types, or the definition is conditional.
     Resolved(Symbols),
     /// One of these overloads.
@@ -44,7 +44,7 @@ pub struct Resolver<'p> {
     pub project: &'p Project<'p>,
     /// An expression that is being evaluated is unknown meanwhile, which ends cycles.
     types: FxHashMap<(FileId, ExprId), Ty<'p>>,
-    exports: FxHashMap<(Symbol, &'p str, Space), Found<'p>>,
+    exports: FxHashMap<(Symbol, &'p str, Space), LookupResult<'p>>,
     lineages: FxHashMap<Symbol, Rc<lineage::Lineage<'p>>>,
     generics: FxHashMap<Symbol, Rc<[Symbol]>>,
     by_key: FxHashMap<(Key, Language), Rc<[Symbol]>>,
@@ -57,7 +57,7 @@ pub struct Resolver<'p> {
 
 /// What to look for.
 #[derive(Clone, Copy)]
-struct Want<'p> {
+struct NameLookup<'p> {
     name: &'p str,
     space: Space,
     /// The file that asks.
@@ -67,23 +67,23 @@ struct Want<'p> {
 
 /// The definitions of one name in one scope.
 #[derive(Clone, Debug)]
-struct Hit<'p> {
+struct ScopeMatch<'p> {
     symbols: Symbols,
     context: Receiver<'p>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Found<'p> {
-    hits: SmallVec<[Hit<'p>; 1]>,
+struct LookupResult<'p> {
+    hits: SmallVec<[ScopeMatch<'p>; 1]>,
     /// What has no definition, such as a module or a part of a tuple.
     other: Ty<'p>,
     /// It belongs to a type of another package, or is a bare name that nothing binds.
     is_foreign: bool,
 }
 
-impl<'p> Found<'p> {
+impl<'p> LookupResult<'p> {
     fn symbols(symbols: Symbols, context: Receiver<'p>) -> Self {
-        let hit = (!symbols.is_empty()).then_some(Hit { symbols, context });
+        let hit = (!symbols.is_empty()).then_some(ScopeMatch { symbols, context });
         Self { hits: hit.into_iter().collect(), ..Self::default() }
     }
 
@@ -144,8 +144,9 @@ impl<'p> Resolver<'p> {
     }
 
     /// A call of a class means its constructor as well.
-    pub fn meaning(&mut self, file: FileId, site: &Site) -> Meaning {
-        let (project, language) = (self.project, self.project.language(file));
+    pub fn meaning(&mut self, file: FileId, site: &Site) -> Resolution {
+        let project = self.project;
+        let language = self.project.language(file);
         let count = match site.role {
             Role::Call(count) if count < u8::MAX => Some(count),
             _ => None,
@@ -154,16 +155,17 @@ impl<'p> Resolver<'p> {
         if let Some(meaning) = self.through_trait(file, site, &found) {
             return meaning;
         }
-        let (mut symbols, mut is_ambiguous) = (Symbols::new(), false);
+        let mut symbols = Symbols::new();
+        let mut is_ambiguous = false;
         for hit in &found.hits {
             let mut meant = self.choose(file, site, hit, count);
-            if language == Language::Rust && self.are_rivals(&meant) {
+            if language == Language::Rust && self.are_overloads(&meant) {
                 self.prefer_enclosing_trait(file, site, &mut meant);
             }
-            is_ambiguous |= self.are_rivals(&meant) && site.role != Role::Import;
+            is_ambiguous |= self.are_overloads(&meant) && site.role != Role::Import;
             if matches!(site.role, Role::Call(_)) && project.def(hit.symbols[0]).kind.is_class() {
                 let constructors = self.constructors(hit.symbols[0], count);
-                if !self.are_rivals(&constructors) {
+                if !self.are_overloads(&constructors) {
                     meant.extend(constructors);
                 }
             }
@@ -173,18 +175,18 @@ impl<'p> Resolver<'p> {
         symbols.dedup();
         let is_bare = matches!(project.facts(file).expr(site.expr), Expr::Name(..));
         match found.other {
-            _ if is_ambiguous => Meaning::Ambiguous(symbols),
-            _ if !symbols.is_empty() => Meaning::Resolved(symbols),
+            _ if is_ambiguous => Resolution::Ambiguous(symbols),
+            _ if !symbols.is_empty() => Resolution::Resolved(symbols),
             // Scripts can share globals, and the other languages' scopes are not fully modelled.
             Ty::Outside(_)
                 if is_bare
                     && found.is_foreign
                     && !matches!(language, Language::Python | Language::Rust | Language::Go) =>
             {
-                Meaning::Unknown
+                Resolution::Unknown
             }
-            _ if found.is_foreign || !found.is_empty() => Meaning::Outside,
-            _ => Meaning::Unknown,
+            _ if found.is_foreign || !found.is_empty() => Resolution::Outside,
+            _ => Resolution::Unknown,
         }
     }
 
@@ -236,7 +238,7 @@ impl<'p> Resolver<'p> {
     }
 
     /// Whether these are different functions rather than declarations of one.
-    fn are_rivals(&self, symbols: &[Symbol]) -> bool {
+    fn are_overloads(&self, symbols: &[Symbol]) -> bool {
         let project = self.project;
         let Some(&first) = symbols.first().filter(|it| project.def(**it).kind.is_function()) else {
             return false;

@@ -3,7 +3,7 @@
 use pappra_syntax::{DefId, Flags, Kind, Language, Space, WILDCARD};
 
 use super::ty::{Receiver, Symbols, Ty};
-use super::{Found, Resolver, Want};
+use super::{LookupResult, NameLookup, Resolver};
 use crate::index::filter::Key;
 use crate::modules::{ancestors, parent};
 use crate::project::Symbol;
@@ -13,15 +13,20 @@ fn dotted(namespace: &str, name: &str) -> String {
 }
 
 impl<'p> Resolver<'p> {
-    pub(super) fn in_namespaces(&mut self, scope: Symbol, want: Want<'p>) -> Found<'p> {
-        let (facts, language) = (self.project.facts(scope.file), self.project.language(scope.file));
+    pub(super) fn in_namespaces(
+        &mut self,
+        scope: Symbol,
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
+        let facts = self.project.facts(scope.file);
+        let language = self.project.language(scope.file);
         let is_static = facts.outward(scope.def).any(|def| facts.def(def).flags.has(Flags::STATIC));
         for def in facts.outward(scope.def) {
             let scope = scope.with(def);
             let found = match facts.def(def).kind {
                 Kind::Namespace | Kind::File => self.in_open_scope(scope, want),
                 // PHP reaches a member only through `$this` or `self`.
-                kind if kind.has_members() && language == Language::Php => Found::default(),
+                kind if kind.has_members() && language == Language::Php => LookupResult::default(),
                 kind if kind.has_members() => self.in_class_scope(scope, is_static, want),
                 _ => self.declared_in(scope, want),
             };
@@ -31,20 +36,20 @@ impl<'p> Resolver<'p> {
         }
         self.through_global_usings(want).or_else(|| match self.inner_namespace("", want) {
             // Likelier a variable that is bound in a way that we do not follow than another package's.
-            Found { other: Ty::Outside(name), .. }
+            LookupResult { other: Ty::Outside(name), .. }
                 if want.space != Space::Type && !name.starts_with(char::is_uppercase) =>
             {
-                Found::default()
+                LookupResult::default()
             }
-            found => found.merge(Found::foreign()),
+            found => found.merge(LookupResult::foreign()),
         })
     }
 
     /// C#'s `global using` holds for the files of one `.csproj`.
-    fn through_global_usings(&mut self, want: Want<'p>) -> Found<'p> {
+    fn through_global_usings(&mut self, want: NameLookup<'p>) -> LookupResult<'p> {
         let project = self.project;
         if project.language(want.from) != Language::CSharp {
-            return Found::default();
+            return LookupResult::default();
         }
         let is_global =
             |it| project.name(it) == WILDCARD && !project.def(it).flags.has(Flags::PRIVATE);
@@ -69,7 +74,12 @@ impl<'p> Resolver<'p> {
         found.unwrap_or_default()
     }
 
-    fn in_class_scope(&mut self, class: Symbol, is_static: bool, want: Want<'p>) -> Found<'p> {
+    fn in_class_scope(
+        &mut self,
+        class: Symbol,
+        is_static: bool,
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
         let this = self.this(class);
         let is_subject = self.project.def(class).kind == Kind::Extension
             && want.name == self.project.name(class);
@@ -82,19 +92,20 @@ impl<'p> Resolver<'p> {
         let is_constructor =
             found.first().is_some_and(|it| self.project.def(it).kind == Kind::Constructor);
         if is_constructor || is_subject {
-            return Found::default();
+            return LookupResult::default();
         }
         found.or_else(|| match (self.project.language(class.file), &this) {
             (Language::Ruby, _) => self.in_namespace(&self.path_of(class), want),
             (_, Ty::Instance(subject, _)) if *subject != class => {
                 self.deeper(|it| it.in_scope(*subject, want))
             }
-            _ => Found::default(),
+            _ => LookupResult::default(),
         })
     }
 
-    fn in_open_scope(&mut self, scope: Symbol, want: Want<'p>) -> Found<'p> {
-        let (project, path) = (self.project, self.path_of(scope));
+    fn in_open_scope(&mut self, scope: Symbol, want: NameLookup<'p>) -> LookupResult<'p> {
+        let project = self.project;
+        let path = self.path_of(scope);
         let language = project.language(scope.file);
         let own = self.declared_in(scope, want);
         let is_private = |it| project.def(it).flags.has(Flags::PRIVATE);
@@ -109,7 +120,8 @@ impl<'p> Resolver<'p> {
         }
         // These languages also see into the namespaces around the present one.
         let sees_outward = matches!(language, Language::CSharp | Language::Cpp);
-        let outer = path.rmatch_indices('.').map(|(at, _)| &path[..at]).filter(|_| sees_outward);
+        let searched = if sees_outward { &*path } else { "" };
+        let outer = searched.rmatch_indices('.').map(|(at, _)| &searched[..at]);
         for namespace in std::iter::once(&*path).chain(outer) {
             let found = self.in_namespace(namespace, want);
             if !found.is_empty() {
@@ -119,7 +131,7 @@ impl<'p> Resolver<'p> {
                 && !namespace.is_empty()
                 && self.is_namespace(&dotted(namespace, want.name))
             {
-                return Found::other(Ty::Package(dotted(namespace, want.name).into()));
+                return LookupResult::other(Ty::Package(dotted(namespace, want.name).into()));
             }
         }
         own.or_else(|| self.through_wildcards(scope, want, true, &mut Vec::new()))
@@ -136,26 +148,32 @@ impl<'p> Resolver<'p> {
 
     pub(super) fn everywhere(&mut self, name: &str, language: Language) -> std::rc::Rc<[Symbol]> {
         let project = self.project;
-        let is_it = |it| {
-            project.name(it) == name
+        let is_it = |candidate| {
+            project.name(candidate) == name
                 && !matches!(
-                    project.def(it).kind,
+                    project.def(candidate).kind,
                     Kind::Import | Kind::Extension | Kind::Namespace | Kind::TypeParameter
                 )
         };
         self.with_key(Key::defines(name), language, is_it)
     }
 
-    pub(super) fn in_namespace(&mut self, namespace: &str, want: Want<'p>) -> Found<'p> {
-        let (project, language) = (self.project, self.project.language(want.from));
+    pub(super) fn in_namespace(
+        &mut self,
+        namespace: &str,
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
+        let project = self.project;
+        let language = self.project.language(want.from);
         let candidates = self.everywhere(want.name, language);
-        let is_member = |&it: &Symbol| {
-            let (def, mut owner) = (project.def(it), project.parent(it));
+        let is_member = |&candidate: &Symbol| {
+            let def = project.def(candidate);
+            let mut owner = project.parent(candidate);
             // The constants of a C enum belong to the scope around it.
             if def.kind == Kind::Variant && language == Language::Cpp {
                 owner = project.parent(owner);
             }
-            let is_visible = !def.flags.has(Flags::PRIVATE) || it.file == want.from;
+            let is_visible = !def.flags.has(Flags::PRIVATE) || candidate.file == want.from;
             let is_plain = project.def(owner).kind != Kind::Extension || language == Language::Cpp;
             want.space.admits(def.kind)
                 && is_visible
@@ -172,30 +190,35 @@ impl<'p> Resolver<'p> {
                 .retain(|it| it.file == want.from || project.def(*it).flags.has(Flags::PROTOTYPE));
         }
         symbols.sort_by_key(|it| it.file != want.from);
-        Found::symbols(symbols, Receiver::default())
+        LookupResult::symbols(symbols, Receiver::default())
     }
 
     fn is_namespace(&self, path: &str) -> bool {
         // A nested declaration holds only its last part.
         let last = path.rsplit('.').next().unwrap_or(path);
         let project = self.project;
-        let mut files = project.files().filter(|&it| {
-            project.may_have(it, Key::within(path)) || project.may_have(it, Key::within(last))
+        let mut files = project.files().filter(|&other_file| {
+            project.may_have(other_file, Key::within(path))
+                || project.may_have(other_file, Key::within(last))
         });
-        let is_within = |it: Symbol| {
-            project.def(it).kind == Kind::Namespace
+        let is_within = |candidate: Symbol| {
+            project.def(candidate).kind == Kind::Namespace
                 && self
-                    .path_of(it)
+                    .path_of(candidate)
                     .strip_prefix(path)
                     .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
         files.any(|file| project.facts(file).def_ids().any(|def| is_within(Symbol { file, def })))
     }
 
-    pub(super) fn inner_namespace(&mut self, namespace: &str, want: Want<'p>) -> Found<'p> {
+    pub(super) fn inner_namespace(
+        &mut self,
+        namespace: &str,
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
         let path = dotted(namespace, want.name);
         let is_call = want.arguments.is_some();
-        Found::other(if !is_call && self.is_namespace(&path) {
+        LookupResult::other(if !is_call && self.is_namespace(&path) {
             Ty::Package(path.into())
         } else {
             Ty::Outside(want.name)
@@ -203,19 +226,19 @@ impl<'p> Resolver<'p> {
     }
 
     /// A C# method whose first parameter is marked `this`.
-    pub(super) fn extension_method(&mut self, of: &Ty<'p>, want: Want<'p>) -> Found<'p> {
+    pub(super) fn extension_method(
+        &mut self,
+        of: &Ty<'p>,
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
         let project = self.project;
         let mut symbols = Symbols::new();
         for &method in self.everywhere(want.name, Language::CSharp).iter() {
             let def = project.def(method);
-            let Some(&first) = project
-                .facts(method.file)
-                .list(def.list)
-                .first()
-                .filter(|_| def.flags.has(Flags::RECEIVER))
-            else {
+            if !def.flags.has(Flags::RECEIVER) {
                 continue;
-            };
+            }
+            let Some(&first) = project.facts(method.file).list(def.list).first() else { continue };
             let fits = match self.ty(method.file, first) {
                 Ty::Instance(class, _) => self.upcast(of, class).is_some(),
                 declared => {
@@ -224,6 +247,6 @@ impl<'p> Resolver<'p> {
             };
             symbols.extend(fits.then_some(method));
         }
-        Found::symbols(symbols, Receiver { instance: of.clone(), ..Receiver::default() })
+        LookupResult::symbols(symbols, Receiver { instance: of.clone(), ..Receiver::default() })
     }
 }

@@ -3,7 +3,7 @@
 use pappra_syntax::{DefId, Expr, Flags, Kind, Language, Space, WHOLE_MODULE, WILDCARD};
 
 use super::ty::{Receiver, Symbols, Ty};
-use super::{Found, Resolver, Want};
+use super::{LookupResult, NameLookup, Resolver};
 use crate::index::filter::Key;
 use crate::modules::{self, Location, parent};
 use crate::project::{FileId, Symbol};
@@ -27,20 +27,23 @@ const STANDARD_MODULE: &str = "(standard)";
 
 impl<'p> Resolver<'p> {
     /// A bare name, as code inside `scope` sees it.
-    pub(super) fn in_scope(&mut self, scope: Symbol, want: Want<'p>) -> Found<'p> {
-        let (project, file) = (self.project, scope.file);
-        let (facts, language) = (project.facts(file), project.language(file));
+    pub(super) fn in_scope(&mut self, scope: Symbol, want: NameLookup<'p>) -> LookupResult<'p> {
+        let project = self.project;
+        let file = scope.file;
+        let facts = project.facts(file);
+        let language = project.language(file);
         if !language.is_fully_modelled() {
             return self.in_namespaces(scope, want);
         }
         for def in facts.outward(scope.def) {
-            let (scope, kind) = (scope.with(def), facts.def(def).kind);
+            let scope = scope.with(def);
+            let kind = facts.def(def).kind;
             let found = if kind.has_members() {
-                let parameter = project.unit(file).named(def, want.name).find(|&it| {
-                    let def = facts.def(it);
+                let parameter = project.unit(file).named(def, want.name).find(|&candidate| {
+                    let def = facts.def(candidate);
                     def.kind == Kind::TypeParameter && !def.flags.has(Flags::UNBOUND)
                 });
-                parameter.map(|it| Found::symbol(scope.with(it))).unwrap_or_default()
+                parameter.map(|it| LookupResult::symbol(scope.with(it))).unwrap_or_default()
             } else {
                 self.declared_in(scope, want)
                     .or_else(|| self.through_wildcards(scope, want, true, &mut Vec::new()))
@@ -56,9 +59,10 @@ impl<'p> Resolver<'p> {
         let beyond = match language {
             Language::Go => self.in_go_package(parent(project.path(file)), Some(file), want),
             Language::Rust if !project.is_prelude(file) => self.beyond_rust_module(want),
-            _ => Found::default(),
+            _ => LookupResult::default(),
         };
-        let unbound = Found { other: outside(want.name), is_foreign: true, ..Found::default() };
+        let unbound =
+            LookupResult { other: outside(want.name), is_foreign: true, ..LookupResult::default() };
         beyond.or_else(|| self.in_prelude(want)).or_else(|| unbound)
     }
 
@@ -73,12 +77,12 @@ impl<'p> Resolver<'p> {
             && unit.named(scope.def, name).any(is_import)
     }
 
-    fn in_prelude(&mut self, want: Want<'p>) -> Found<'p> {
+    fn in_prelude(&mut self, want: NameLookup<'p>) -> LookupResult<'p> {
         let prelude = self.project.prelude(self.project.language(want.from));
         prelude.map(|file| self.declared_in(Symbol::of_file(file), want)).unwrap_or_default()
     }
 
-    fn beyond_rust_module(&mut self, want: Want<'p>) -> Found<'p> {
+    fn beyond_rust_module(&mut self, want: NameLookup<'p>) -> LookupResult<'p> {
         let project = self.project;
         if want.space == Space::Macro {
             // `macro_rules!` is scoped by its place in the text, so any in the same crate will do.
@@ -91,7 +95,7 @@ impl<'p> Resolver<'p> {
             let root = |file| modules::locate(project, file, "crate");
             let own: Symbols =
                 all.iter().copied().filter(|it| root(it.file) == root(want.from)).collect();
-            return Found::symbols(
+            return LookupResult::symbols(
                 if own.is_empty() && all.len() == 1 { all } else { own },
                 Receiver::default(),
             );
@@ -100,17 +104,25 @@ impl<'p> Resolver<'p> {
             && want.name.starts_with(char::is_lowercase);
         let library =
             is_crate.then(|| modules::rust::library(project, want.from, want.name)).flatten();
-        library.map(|file| Found::other(Ty::Module(Symbol::of_file(file)))).unwrap_or_default()
+        library
+            .map(|file| LookupResult::other(Ty::Module(Symbol::of_file(file))))
+            .unwrap_or_default()
     }
 
     /// What a scope itself defines or imports, as seen from inside it.
-    pub(super) fn declared_in(&mut self, scope: Symbol, want: Want<'p>) -> Found<'p> {
+    pub(super) fn declared_in(&mut self, scope: Symbol, want: NameLookup<'p>) -> LookupResult<'p> {
         self.visible_in(scope, want, Flags::EXPORT)
     }
 
-    fn visible_in(&mut self, scope: Symbol, want: Want<'p>, hidden: Flags) -> Found<'p> {
+    fn visible_in(
+        &mut self,
+        scope: Symbol,
+        want: NameLookup<'p>,
+        hidden: Flags,
+    ) -> LookupResult<'p> {
         let unit = self.project.unit(scope.file);
-        let (mut own, mut imported) = (Symbols::new(), Found::default());
+        let mut own = Symbols::new();
+        let mut imported = LookupResult::default();
         for id in unit.named(scope.def, want.name) {
             let def = unit.facts.def(id);
             if def.flags.has(hidden)
@@ -128,18 +140,18 @@ impl<'p> Resolver<'p> {
                     .first()
                     .is_some_and(|&it| !is_alike(self.project.def(it).kind, kind)) =>
                 {
-                    imported = imported.merge(Found::symbol(scope.with(id)));
+                    imported = imported.merge(LookupResult::symbol(scope.with(id)));
                 }
                 _ => own.push(scope.with(id)),
             }
         }
-        Found::symbols(own, Receiver::default()).merge(imported)
+        LookupResult::symbols(own, Receiver::default()).merge(imported)
     }
 
-    pub(super) fn follow(&mut self, import: Symbol, space: Space) -> Found<'p> {
+    pub(super) fn follow(&mut self, import: Symbol, space: Space) -> LookupResult<'p> {
         if self.following.contains(&import) {
             self.cycles += 1;
-            return Found::default();
+            return LookupResult::default();
         }
         self.following.push(import);
         let value = self.project.def(import).value;
@@ -154,19 +166,20 @@ impl<'p> Resolver<'p> {
         found
     }
 
-    pub(super) fn whole_module(&mut self, module: Symbol, space: Space) -> Found<'p> {
-        let want = Want { name: WHOLE_MODULE, space, from: module.file, arguments: None };
+    pub(super) fn whole_module(&mut self, module: Symbol, space: Space) -> LookupResult<'p> {
+        let want = NameLookup { name: WHOLE_MODULE, space, from: module.file, arguments: None };
         self.visible_in(module, want, Flags::PRIVATE)
     }
 
     pub(super) fn through_wildcards(
         &mut self,
         scope: Symbol,
-        want: Want<'p>,
+        want: NameLookup<'p>,
         from_inside: bool,
         seen: &mut Vec<Symbol>,
-    ) -> Found<'p> {
-        let (unit, language) = (self.project.unit(scope.file), self.project.language(scope.file));
+    ) -> LookupResult<'p> {
+        let unit = self.project.unit(scope.file);
+        let language = self.project.language(scope.file);
         for id in unit.named(scope.def, WILDCARD) {
             if unit.facts.def(id).flags.has(if from_inside {
                 Flags::EXPORT
@@ -188,7 +201,7 @@ impl<'p> Resolver<'p> {
                 }
                 class @ Ty::Class(_) if language == Language::Rust => self.variant(&class, want),
                 other @ (Ty::Class(_) | Ty::Package(_)) => {
-                    Found { hits: self.member(&other, want).hits, ..Found::default() }
+                    LookupResult { hits: self.member(&other, want).hits, ..LookupResult::default() }
                 }
                 // What another package's wildcard brings in cannot be known.
                 _ => continue,
@@ -197,11 +210,11 @@ impl<'p> Resolver<'p> {
                 return found;
             }
         }
-        Found::default()
+        LookupResult::default()
     }
 
     /// A module's member, as other files see it.
-    pub(super) fn exported(&mut self, module: Symbol, want: Want<'p>) -> Found<'p> {
+    pub(super) fn exported(&mut self, module: Symbol, want: NameLookup<'p>) -> LookupResult<'p> {
         let key = (module, want.name, want.space);
         if let Some(known) = self.exports.get(&key) {
             return known.clone();
@@ -216,8 +229,9 @@ impl<'p> Resolver<'p> {
         found
     }
 
-    fn implicit_export(&mut self, module: Symbol, want: Want<'p>) -> Found<'p> {
-        let (project, path) = (self.project, self.project.path(module.file));
+    fn implicit_export(&mut self, module: Symbol, want: NameLookup<'p>) -> LookupResult<'p> {
+        let project = self.project;
+        let path = self.project.path(module.file);
         let starred =
             |this: &mut Self| this.through_wildcards(module, want, false, &mut vec![module]);
         match (project.language(module.file), want.name) {
@@ -229,28 +243,32 @@ impl<'p> Resolver<'p> {
                 let outer = inline.or_else(|| {
                     modules::rust::parent_module(project, module.file).map(Symbol::of_file)
                 });
-                Found::other(outer.map_or(Ty::Unknown, Ty::Module))
+                LookupResult::other(outer.map_or(Ty::Unknown, Ty::Module))
             }
             (Language::Rust, _) if matches!(want.space, Space::Macro | Space::Any) => starred(self)
                 .or_else(|| {
-                    self.beyond_rust_module(Want { space: Space::Macro, from: module.file, ..want })
+                    self.beyond_rust_module(NameLookup {
+                        space: Space::Macro,
+                        from: module.file,
+                        ..want
+                    })
                 }),
             (Language::Python, name) if modules::file_name(path).starts_with("__init__.") => {
                 let below = modules::python_submodule(project, parent(path), name);
                 below
-                    .map(|it| Found::other(located(it, name)))
+                    .map(|it| LookupResult::other(located(it, name)))
                     .unwrap_or_default()
                     .or_else(|| starred(self))
             }
-            (Language::TypeScript, "default") => {
-                self.whole_module(module, want.space).or_else(|| Found::other(Ty::Module(module)))
-            }
+            (Language::TypeScript, "default") => self
+                .whole_module(module, want.space)
+                .or_else(|| LookupResult::other(Ty::Module(module))),
             (Language::TypeScript, _) => starred(self).or_else(|| {
                 let whole = self.whole_module(module, Space::Any);
                 let whole = self.type_of(whole);
                 self.deeper(|this| {
                     if whole == Ty::Module(module) {
-                        Found::default()
+                        LookupResult::default()
                     } else {
                         this.member(&whole, want)
                     }
@@ -260,19 +278,24 @@ impl<'p> Resolver<'p> {
         }
     }
 
-    pub(super) fn in_package(&mut self, package: &str, want: Want<'p>) -> Found<'p> {
+    pub(super) fn in_package(&mut self, package: &str, want: NameLookup<'p>) -> LookupResult<'p> {
         match self.project.language(want.from) {
             Language::Go => self.in_go_package(package, None, want),
             Language::Python => {
                 let below = modules::python_submodule(self.project, package, want.name);
-                Found::other(below.map_or(Ty::Unknown, |it| located(it, want.name)))
+                LookupResult::other(below.map_or(Ty::Unknown, |it| located(it, want.name)))
             }
             _ => self.in_namespace(package, want).or_else(|| self.inner_namespace(package, want)),
         }
     }
 
     /// A directory may also hold a `_test` package, and programs that are built apart.
-    fn in_go_package(&mut self, dir: &str, sibling: Option<FileId>, want: Want<'p>) -> Found<'p> {
+    fn in_go_package(
+        &mut self,
+        dir: &str,
+        sibling: Option<FileId>,
+        want: NameLookup<'p>,
+    ) -> LookupResult<'p> {
         let project = self.project;
         let clause =
             |file| match project.facts(file).expr(project.facts(file).def(DefId::FILE).value) {
@@ -288,7 +311,7 @@ impl<'p> Resolver<'p> {
             .below(dir)
             .filter(|&file| project.may_have(file, key) && parent(project.path(file)) == dir);
         let files = files.filter(|&file| project.language(file) == Language::Go).filter(is_member);
-        files.fold(Found::default(), |found, file| {
+        files.fold(LookupResult::default(), |found, file| {
             found.merge(self.visible_in(Symbol::of_file(file), want, Flags::PRIVATE))
         })
     }
@@ -304,29 +327,29 @@ impl<'p> Resolver<'p> {
     }
 
     /// A member of another package's module or class.
-    pub(super) fn outside_member(&mut self, of: &'p str, want: Want<'p>) -> Found<'p> {
+    pub(super) fn outside_member(&mut self, of: &'p str, want: NameLookup<'p>) -> LookupResult<'p> {
         if of != STANDARD_MODULE {
             let class = Ty::Foreign(of).class_of();
             let extended = self.extension_member(of, &Ty::Foreign(of), &class, want);
             let modelled = |this: &mut Self| match rust_counterpart(want.name) {
                 Some(name) if this.project.language(want.from) == Language::Rust => {
-                    this.in_prelude(Want { name, ..want })
+                    this.in_prelude(NameLookup { name, ..want })
                 }
-                _ => Found::default(),
+                _ => LookupResult::default(),
             };
             return extended
                 .or_else(|| modelled(self))
-                .or_else(|| Found::other(Ty::Outside(want.name)));
+                .or_else(|| LookupResult::other(Ty::Outside(want.name)));
         }
         let is_module = want.name.starts_with(char::is_lowercase)
             && matches!(want.space, Space::Type | Space::Any);
         let modelled = if is_module && self.project.language(want.from) == Language::Rust {
-            Found::default()
+            LookupResult::default()
         } else {
             self.in_prelude(want)
         };
         modelled.or_else(|| {
-            Found::other(Ty::Outside(if is_module { STANDARD_MODULE } else { want.name }))
+            LookupResult::other(Ty::Outside(if is_module { STANDARD_MODULE } else { want.name }))
         })
     }
 }

@@ -3,7 +3,7 @@
 use pappra_syntax::{Expr, ExprId, Flags, Kind, Language, Site, Space};
 
 use super::ty::{Symbols, Ty, prefer};
-use super::{Found, Meaning, Resolver, Want};
+use super::{LookupResult, NameLookup, Resolution, Resolver};
 use crate::modules::rust::{outward, parent_module};
 use crate::project::{FileId, Symbol};
 
@@ -13,14 +13,16 @@ impl<'p> Resolver<'p> {
         &mut self,
         file: FileId,
         site: &Site,
-        found: &Found<'p>,
-    ) -> Option<Meaning> {
-        let (project, facts) = (self.project, self.project.facts(file));
+        found: &LookupResult<'p>,
+    ) -> Option<Resolution> {
+        let project = self.project;
+        let facts = self.project.facts(file);
         let Expr::Member(of, name, _) = facts.expr(site.expr) else { return None };
         (project.language(file) == Language::Rust).then_some(())?;
         let given = facts.list(site.arguments);
         let arguments = given.len().checked_sub(1).and_then(|others| others.try_into().ok());
-        let want = Want { name: facts.name(name), space: Space::Callable, from: file, arguments };
+        let want =
+            NameLookup { name: facts.name(name), space: Space::Callable, from: file, arguments };
         let first = given.first().copied();
         let Some(declared) = found.first().filter(|it| !project.is_prelude(it.file)) else {
             let of_trait = match self.ty(file, of) {
@@ -36,49 +38,54 @@ impl<'p> Resolver<'p> {
         let receiver = self.ty(file, first?);
         let mut methods = self.methods(&receiver, want).into_iter();
         let method = methods.find(|&it| self.overridden(it).contains(&declared))?;
-        Some(Meaning::Resolved([method].into_iter().collect()))
+        Some(Resolution::Resolved([method].into_iter().collect()))
     }
 
     /// Another package's trait has no definition here, but its implementations do.
     fn through_foreign_trait(
         &mut self,
         of_trait: &str,
-        want: Want<'p>,
+        want: NameLookup<'p>,
         first_argument: Option<ExprId>,
-    ) -> Option<Meaning> {
+    ) -> Option<Resolution> {
         let project = self.project;
         let mut all: Symbols = self.everywhere(want.name, Language::Rust).iter().copied().collect();
         all.retain(|it| self.trait_name(project.parent(*it)) == Some(of_trait));
         let takes_receiver = project.def(*all.first()?).flags.has(Flags::RECEIVER);
-        let receiver = first_argument.filter(|_| takes_receiver).map(|it| self.ty(want.from, it));
+        let receiver = match first_argument {
+            Some(argument) if takes_receiver => Some(self.ty(want.from, argument)),
+            _ => None,
+        };
         let Some(receiver @ (Ty::Instance(..) | Ty::Foreign(_))) = receiver else {
-            return Some(Meaning::Ambiguous(all));
+            return Some(Resolution::Ambiguous(all));
         };
         // A lookup follows pointers, but stops at a method of the type itself.
         let reached = self.methods(&receiver, want);
         let is_reached = |it: &Symbol| reached.contains(it);
-        let is_for_receiver = |it: &Symbol| match (self.this(project.parent(*it)), &receiver) {
-            (Ty::Instance(a, _), Ty::Instance(b, _)) => a == *b,
-            (subject, _) => subject == receiver,
-        };
+        let is_for_receiver =
+            |candidate: &Symbol| match (self.this(project.parent(*candidate)), &receiver) {
+                (Ty::Instance(a, _), Ty::Instance(b, _)) => a == *b,
+                (subject, _) => subject == receiver,
+            };
         let mut meant: Symbols = all.iter().copied().filter(is_for_receiver).collect();
         if meant.is_empty() {
             meant.extend(all.into_iter().filter(is_reached));
         }
         match meant.len() {
             0 => None,
-            _ if self.are_rivals(&meant) => Some(Meaning::Ambiguous(meant)),
-            _ => Some(Meaning::Resolved(meant)),
+            _ if self.are_overloads(&meant) => Some(Resolution::Ambiguous(meant)),
+            _ => Some(Resolution::Resolved(meant)),
         }
     }
 
-    fn methods(&mut self, of: &Ty<'p>, want: Want<'p>) -> Symbols {
+    fn methods(&mut self, of: &Ty<'p>, want: NameLookup<'p>) -> Symbols {
         self.member(of, want).hits.into_iter().flat_map(|hit| hit.symbols).collect()
     }
 
     /// Inside an `impl` its trait is in scope, so a rival trait cannot be, and `self` has its very type.
     pub(super) fn prefer_enclosing_trait(&self, file: FileId, site: &Site, rivals: &mut Symbols) {
-        let (project, facts) = (self.project, self.project.facts(file));
+        let project = self.project;
+        let facts = self.project.facts(file);
         let around = facts.outward(site.owner).find(|&it| facts.def(it).kind == Kind::Extension);
         let Some(around) = around.map(|def| Symbol { file, def }) else { return };
         let Some(own_trait) = self.trait_name(around) else { return };
@@ -92,7 +99,12 @@ impl<'p> Resolver<'p> {
     }
 
     /// Whether the compiler would pass over this method of the type itself, for one of a trait.
-    pub(super) fn yields_to_traits(&self, method: Symbol, via_class: bool, want: Want) -> bool {
+    pub(super) fn yields_to_traits(
+        &self,
+        method: Symbol,
+        via_class: bool,
+        want: NameLookup,
+    ) -> bool {
         let project = self.project;
         // The prelude leaves out `pub`, and the parameters that tell nothing.
         if project.language(method.file) != Language::Rust || project.is_prelude(method.file) {

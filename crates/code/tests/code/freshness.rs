@@ -12,9 +12,8 @@ const SHOP: &str = "--- a.py\ndef one(): ...\ndef two(): ...\n--- b.py\nfrom a i
 impl Repo {
     fn segments(&self) -> Vec<PathBuf> {
         let (context, workspace) = self.open();
-        let dir = pappra_code::status(&context, &workspace, StatusRequest::default())
-            .unwrap()
-            .registration_path;
+        let dir =
+            pappra_code::status(&context, &workspace, StatusRequest::default()).unwrap().index_path;
         let paths = fs::read_dir(dir).into_iter().flatten().map(|entry| entry.unwrap().path());
         paths.filter(|path| path.extension().is_some_and(|it| it == "facts")).collect()
     }

@@ -75,12 +75,15 @@ fn callees_keep_the_unresolved_apart() {
 }
 
 #[test]
-fn text_is_found_in_windows_1252_too() {
+fn text_is_found_in_legacy_encodings_too() {
     let repo = Repo::new("--- a.txt\nCafé\n高");
     repo.write("b.txt", b"cafe\nun CAF\xc9\n");
     for query in ["café", "é"] {
         assert_eq!(places(&repo.ask("text", query).items), ["a.txt:1", "b.txt:2"]);
     }
+    // "このファイルは設定です" in Shift_JIS
+    repo.write("c.txt", b"\x82\xb1\x82\xcc\x83\x74\x83\x40\x83\x43\x83\x8b\x82\xcd\x90\xdd\x92\xe8\x82\xc5\x82\xb7\n");
+    assert_eq!(places(&repo.ask("text", "設定").items), ["c.txt:1"]);
 }
 
 #[test]

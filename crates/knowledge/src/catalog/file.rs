@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Digest, Result, Timestamp, Uuid, files, text};
+use pappra_base::{Digest, Result, Timestamp, Uuid, files};
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Document, Visibility};
@@ -25,7 +25,7 @@ pub struct CatalogFile {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Stored {
+struct StoredCatalog {
     #[serde(default)]
     schema: String,
     workspace_id: Uuid,
@@ -33,7 +33,7 @@ struct Stored {
     records: Vec<Document>,
 }
 
-impl Record for Stored {
+impl Record for StoredCatalog {
     const SCHEMA: &'static str = "pappra/document-catalog/1";
 }
 
@@ -43,12 +43,12 @@ impl CatalogFile {
             return Ok(Self::default());
         };
         let source = path.display().to_string();
-        // The direct way is several times quicker; the other one forgives more, and explains what it does not.
-        let direct = serde_json::from_slice::<Stored>(&bytes)
+        // A catalog can be large, and reading strict JSON straight into records is several times quicker.
+        let direct = serde_json::from_slice::<StoredCatalog>(&bytes)
             .ok()
-            .filter(|stored| stored.schema == Stored::SCHEMA);
+            .filter(|stored| stored.schema == StoredCatalog::SCHEMA);
         let (stored, needs_mending) =
-            match direct.map_or_else(|| Stored::from_bytes(&bytes, &source), Ok) {
+            match direct.map_or_else(|| StoredCatalog::from_bytes(&bytes, &source), Ok) {
                 Ok(stored) => (stored, false),
                 Err(error) => (with_missing_commas(&bytes, &source).ok_or(error)?, true),
             };
@@ -91,7 +91,7 @@ impl CatalogFile {
             records.iter().map(|record| format!("\n    {}", serde_json::json!(record))).collect();
         let header = format!(
             "\"schema\": \"{}\",\n  \"workspaceId\": \"{workspace}\",\n  \"updatedAt\": \"{updated_at}\"",
-            Stored::SCHEMA
+            StoredCatalog::SCHEMA
         );
         let attributes = path.with_file_name(".gitattributes");
         if visibility == Visibility::Shareable && attributes.symlink_metadata().is_err() {
@@ -106,7 +106,7 @@ impl CatalogFile {
 }
 
 /// Two branches that each changed the last line, or each made the file, leave two lines with no comma between.
-fn with_missing_commas(bytes: &[u8], source: &str) -> Option<Stored> {
-    let text = text::decode(bytes).replace("}\r\n    {", "},{").replace("}\n    {", "},{");
-    Stored::from_value(json::parse(text.as_bytes(), source).ok()?, source).ok()
+fn with_missing_commas(bytes: &[u8], source: &str) -> Option<StoredCatalog> {
+    let options = json::ParseOptions { allow_missing_commas: true, ..json::jsonc_options() };
+    StoredCatalog::from_value(json::parse_with(bytes, source, &options).ok()?, source).ok()
 }

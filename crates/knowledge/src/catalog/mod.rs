@@ -39,7 +39,8 @@ impl Knowledge<'_> {
             place.map(|path| CatalogFile::read(&path)).transpose()?.unwrap_or_default();
 
         let count = shared.records.len() + private.records.len();
-        let (mut records, mut diagnostics) = (HashMap::with_capacity(count), Vec::new());
+        let mut records = HashMap::with_capacity(count);
+        let mut diagnostics = Vec::new();
         let mut paths: HashMap<Uuid, String> = HashMap::with_capacity(count);
         let of = |file: &mut CatalogFile, visibility| {
             records_of(&mut file.records)
@@ -67,7 +68,7 @@ impl Knowledge<'_> {
         Ok(Catalog { records, diagnostics, shared, private })
     }
 
-    /// Of two records of one document, as a merge or an interrupted `share` leaves, the one that has come further counts.
+    /// Of two records of one document, as a merge or an interrupted `share` leaves, the more advanced one is used.
     fn rank(&self, record: &Document) -> impl Ord + use<> {
         let exists = self.place_of(&record.location).is_ok_and(|path| path.exists());
         (
@@ -176,12 +177,12 @@ impl Catalog {
         Digest::of(format!(
             "{:?} {:?}",
             self.shared.digest,
-            self.private.digest.filter(|_| include_private)
+            if include_private { self.private.digest } else { None }
         ))
     }
 
-    /// What a listing should say besides its records.
-    pub fn remarks(&self, include_private: bool) -> Vec<Diagnostic> {
+    /// Warnings about the catalogs, for a listing.
+    pub fn diagnostics(&self, include_private: bool) -> Vec<Diagnostic> {
         let hidden =
             self.records.values().filter(|record| record.visibility == Visibility::Private).count();
         let message = format!("{} left out", pappra_base::text::count(hidden, "private document"));
@@ -214,11 +215,14 @@ impl Catalog {
     }
 
     pub fn refuse_private_references(&self, record: &Document) -> Result<()> {
+        if record.visibility == Visibility::Private {
+            return Ok(());
+        }
         let private = record
             .references()
             .filter_map(|id| self.by_id(id))
             .find(|(_, other)| other.visibility == Visibility::Private);
-        match private.filter(|_| record.visibility == Visibility::Shareable) {
+        match private {
             Some((path, other)) => Err(Error::conflict(
                 "private_reference",
                 format!("a shared record cannot name {path}, which is private"),
@@ -228,10 +232,10 @@ impl Catalog {
         }
     }
 
-    pub fn drafts(&self) -> Drafts {
+    pub fn record_factory(&self) -> RecordFactory {
         let shared =
             self.records.values().filter(|record| record.visibility == Visibility::Shareable);
-        Drafts {
+        RecordFactory {
             taken: self.records.values().map(|record| record.document_id).collect(),
             ceiling: shared.map(|record| record.document_id).max(),
         }
@@ -239,13 +243,13 @@ impl Catalog {
 }
 
 /// Makes new records.
-pub struct Drafts {
+pub struct RecordFactory {
     taken: HashSet<Uuid>,
     /// The last id in the shared file. A line added after it would change its comma, and conflict.
     ceiling: Option<Uuid>,
 }
 
-impl Drafts {
+impl RecordFactory {
     pub fn draft(
         &mut self,
         path: &str,

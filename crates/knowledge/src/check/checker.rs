@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use pappra_base::{Digest, Error, Id, RelPath, Uuid};
 use pappra_tree::{Git, WorkingTree};
 
-use super::{CheckedDocument, Freshness, SourceCheck, StaleReason};
+use super::{CatalogScope, CheckedDocument, Freshness, SourceCheck, SourceKind, StaleReason};
 use crate::catalog::Catalog;
 use crate::document::{Document, Source, Visibility};
+use crate::document_files::DocumentFiles;
 use crate::review::{CitedFile, content_digest, symbol_digests};
-use crate::shelf::Shelf;
 use crate::{Knowledge, limits};
 
 const UNKNOWN: &str = "source_unknown";
@@ -18,7 +18,7 @@ const UNKNOWN: &str = "source_unknown";
 pub struct Checker<'a> {
     knowledge: &'a Knowledge<'a>,
     catalog: &'a Catalog,
-    shelf: &'a Shelf,
+    document_files: &'a DocumentFiles,
     /// A file that many documents cite is parsed once.
     parsed: Mutex<HashMap<String, Arc<OnceLock<Option<Symbols>>>>>,
 }
@@ -26,8 +26,12 @@ pub struct Checker<'a> {
 type Symbols = BTreeMap<String, Digest>;
 
 impl<'a> Checker<'a> {
-    pub fn new(knowledge: &'a Knowledge, catalog: &'a Catalog, shelf: &'a Shelf) -> Self {
-        Self { knowledge, catalog, shelf, parsed: Mutex::default() }
+    pub fn new(
+        knowledge: &'a Knowledge,
+        catalog: &'a Catalog,
+        document_files: &'a DocumentFiles,
+    ) -> Self {
+        Self { knowledge, catalog, document_files, parsed: Mutex::default() }
     }
 
     pub fn check(&self, path: &str, record: &Document) -> CheckedDocument {
@@ -45,7 +49,8 @@ impl<'a> Checker<'a> {
                     (!loaded.is(record.digest))
                         .then(|| reason("document_changed", "its own text has changed".into())),
                 );
-                let dead = self.knowledge.dead_links(self.shelf, path, &loaded.text).into_iter();
+                let dead =
+                    self.knowledge.dead_links(self.document_files, path, &loaded.text).into_iter();
                 reasons.extend(
                     dead.filter(|link| !baseline.dead_links.contains(&link.target)).map(|link| {
                         let (code, what) = if link.is_anchor {
@@ -70,7 +75,7 @@ impl<'a> Checker<'a> {
         for source in &record.sources {
             let (kind, reference, problem) = match source {
                 Source::Document { document_id, digest } => (
-                    "document",
+                    SourceKind::Document,
                     document_id.to_string(),
                     self.document_change(*document_id, *digest),
                 ),
@@ -80,7 +85,7 @@ impl<'a> Checker<'a> {
                         Some(cited) => self.changes_to(cited).into_iter().next(),
                         None => self.change_since_commit(repository_id, path, version),
                     };
-                    ("code", shown, problem)
+                    (SourceKind::Code, shown, problem)
                 }
             };
             let message =
@@ -99,7 +104,11 @@ impl<'a> Checker<'a> {
         CheckedDocument {
             document_id: record.document_id,
             path: path.into(),
-            scope: if record.visibility == Visibility::Private { "private" } else { "shared" },
+            scope: if record.visibility == Visibility::Private {
+                CatalogScope::Private
+            } else {
+                CatalogScope::Shared
+            },
             lifecycle: record.lifecycle,
             maturity: record.maturity,
             file_digest: loaded.ok().map(|loaded| loaded.digest()),
@@ -114,21 +123,21 @@ impl<'a> Checker<'a> {
         &self,
         CitedFile { path, content, digest, symbols }: &CitedFile,
     ) -> Vec<StaleReason> {
-        let file = self.shelf.file(path);
+        let file = self.document_files.file(path);
         if file.zip(*content).is_some_and(|(file, content)| file.has_id(content)) {
             return Vec::new();
         }
         let unreachable = self
             .knowledge
             .repository_of(path)
-            .is_some_and(|(repository, _)| self.shelf.tree_of(repository).is_none());
+            .is_some_and(|(repository, _)| self.document_files.tree_of(repository).is_none());
         if unreachable
             || file.is_some_and(|file| !file.is_readable())
                 && (digest.is_some() || !symbols.is_empty())
         {
             return vec![reason(UNKNOWN, format!("it cites {path}, which cannot be read here"))];
         }
-        if file.is_none() && self.shelf.files_below(path).is_empty() {
+        if file.is_none() && self.document_files.files_below(path).is_empty() {
             let names = if symbols.is_empty() {
                 String::new()
             } else {
@@ -141,7 +150,7 @@ impl<'a> Checker<'a> {
         }
         let mut reasons =
             if symbols.is_empty() { Vec::new() } else { self.symbol_changes(path, symbols) };
-        if digest.is_some() && content_digest(self.shelf, path) != *digest {
+        if digest.is_some() && content_digest(self.document_files, path) != *digest {
             reasons.push(reason("source_changed", format!("it cites {path}, which has changed")));
         }
         reasons
@@ -156,7 +165,7 @@ impl<'a> Checker<'a> {
             .or_default()
             .clone();
         let Some(now) = cell.get_or_init(|| {
-            symbol_digests(path, &self.shelf.read(path, limits::CITED_FILE_BYTES)?)
+            symbol_digests(path, &self.document_files.read(path, limits::CITED_FILE_BYTES)?)
         }) else {
             return vec![reason(
                 UNKNOWN,
@@ -204,7 +213,7 @@ impl<'a> Checker<'a> {
             }))
         };
         let repository = self.knowledge.repositories.iter().find(|known| known.id == *repository);
-        match repository.and_then(|repository| is_same(self.shelf.tree_of(repository)?)) {
+        match repository.and_then(|repository| is_same(self.document_files.tree_of(repository)?)) {
             Some(true) => None,
             Some(false) => {
                 Some(reason("source_changed", format!("it cites {shown}, which has changed")))

@@ -1,4 +1,4 @@
-//! Tells which documents the code has outrun.
+//! Finds the documents whose cited code or sources have changed.
 
 mod checker;
 
@@ -39,8 +39,7 @@ pub struct DocsCheck {
 pub struct CheckedDocument {
     pub document_id: Uuid,
     pub path: String,
-    /// `shared` or `private`.
-    scope: &'static str,
+    scope: CatalogScope,
     lifecycle: Lifecycle,
     maturity: Maturity,
     file_digest: Option<Digest>,
@@ -68,7 +67,7 @@ pub struct StaleReason {
 /// The state of one declared source.
 #[derive(Serialize, JsonSchema)]
 struct SourceCheck {
-    kind: &'static str,
+    kind: SourceKind,
     #[serde(rename = "ref")]
     reference: String,
     status: Freshness,
@@ -87,14 +86,35 @@ pub struct DocsCheckSummary {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct DocsCheckCoverage {
-    catalogs: &'static str,
-    path_references: &'static str,
-    repository_content: &'static str,
+    catalogs: CheckedCatalogs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum CatalogScope {
+    Shared,
+    Private,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum CheckedCatalogs {
+    Shared,
+    SharedAndPrivate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "DocumentSourceKind")]
+enum SourceKind {
+    Document,
+    Code,
 }
 
 impl Knowledge<'_> {
     pub fn check(&self, request: &CheckRequest) -> Result<DocsCheck> {
-        let (catalog, shelf) = (self.catalog()?, self.shelf()?);
+        let catalog = self.catalog()?;
+        let document_files = self.document_files()?;
         let named: Vec<_> = request
             .documents
             .iter()
@@ -107,7 +127,7 @@ impl Knowledge<'_> {
         });
         chosen.retain(|(path, _)| named.is_empty() || named.contains(path));
 
-        let checker = Checker::new(self, &catalog, &shelf);
+        let checker = Checker::new(self, &catalog, &document_files);
         let entries = chosen
             .par_iter()
             .map(|(path, record)| self.context.check().map(|()| checker.check(path, record)));
@@ -127,17 +147,21 @@ impl Knowledge<'_> {
             entries,
             summary,
             coverage: DocsCheckCoverage {
-                catalogs: if include_private { "shared-and-private" } else { "shared" },
-                path_references: "checked",
-                repository_content: "cited-files-and-symbols",
+                catalogs: if include_private {
+                    CheckedCatalogs::SharedAndPrivate
+                } else {
+                    CheckedCatalogs::Shared
+                },
             },
-            diagnostics: [catalog.remarks(include_private), shelf.diagnostics.clone()].concat(),
+            diagnostics: [catalog.diagnostics(include_private), document_files.diagnostics.clone()]
+                .concat(),
         })
     }
 
     /// The catalogs' part of `doctor`.
     pub fn checks(&self) -> Vec<Check> {
-        let (id, title) = ("knowledge.catalog", "Catalog");
+        let id = "knowledge.catalog";
+        let title = "Catalog";
         vec![match self.catalog() {
             Ok(catalog) => {
                 Check::ok(id, title, text::count(catalog.records.len(), "registered document"))

@@ -1,5 +1,6 @@
 //! Markdown and MDX.
 
+use html5gum::{DefaultEmitter, Token, Tokenizer};
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use super::{Heading, Link, Outline};
@@ -8,7 +9,8 @@ use super::{Heading, Link, Outline};
 pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Heading> {
     let options =
         Options::ENABLE_HEADING_ATTRIBUTES | Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
-    let (mut headings, mut open) = (Vec::new(), None);
+    let mut headings = Vec::new();
+    let mut open = None;
     for (event, span) in Parser::new_ext(&text[start..], options).into_offset_iter() {
         let span = start + span.start..start + span.end;
         match event {
@@ -33,24 +35,9 @@ pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Headi
                     is_page: false,
                 });
             }
-            Event::Html(html) | Event::InlineHtml(html) => {
-                let names = values_of(&html, [" id=", " name="]);
-                outline.anchors.extend(names.map(|name| (name.into(), span.start)));
-                let is_commented = |at: usize| text[..at].rfind("<!--") > text[..at].rfind("-->");
-                let tags = html
-                    .match_indices('<')
-                    .map(|(at, _)| (at, html[at..].split('>').next().unwrap_or_default()));
-                let targets = tags.flat_map(|(at, tag)| {
-                    values_of(tag, [" href=", " src="]).map(move |it| (at, it))
-                });
-                let targets = targets
-                    .filter(|(at, _)| !is_commented(text.floor_char_boundary(span.start + at)))
-                    .map(|it| it.1);
-                outline.links.extend(targets.map(|target| Link {
-                    target: target.into(),
-                    offset: span.start,
-                    is_page: false,
-                }));
+            // A block comes line by line, but a tag or a comment may span lines.
+            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
+                read_html(&text[span.clone()], span.start, outline)
             }
             _ => {}
         }
@@ -58,10 +45,21 @@ pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Headi
     headings
 }
 
-fn values_of<'a>(html: &'a str, attributes: [&'a str; 2]) -> impl Iterator<Item = &'a str> {
-    let rests = attributes.into_iter().flat_map(|attribute| html.split(attribute).skip(1));
-    rests.filter_map(|rest| match rest.strip_prefix(['"', '\'']) {
-        Some(quoted) => quoted.split(&rest[..1]).next(),
-        None => rest.split([' ', '>', '\n']).next(),
-    })
+/// Adds the anchors and links of the HTML that lies at `offset` in the document.
+fn read_html(html: &str, offset: usize, outline: &mut Outline) {
+    let emitter = DefaultEmitter::<usize>::new_with_span();
+    for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
+        let Token::StartTag(tag) = token else { continue };
+        let offset = offset + tag.span.start;
+        for (name, value) in &tag.attributes {
+            let value = String::from_utf8_lossy(&value.value).into_owned();
+            match name.as_slice() {
+                b"id" | b"name" => outline.anchors.push((value, offset)),
+                b"href" | b"src" => {
+                    outline.links.push(Link { target: value, offset, is_page: false })
+                }
+                _ => {}
+            }
+        }
+    }
 }

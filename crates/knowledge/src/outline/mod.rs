@@ -53,7 +53,7 @@ pub struct Link {
 
 /// How a section is asked for.
 #[derive(Clone, Copy)]
-pub enum Wanted<'a> {
+pub enum SectionSelector<'a> {
     /// Any line within it.
     Line(usize),
     /// Or its heading.
@@ -97,7 +97,8 @@ impl Outline {
                 body_start,
             });
         }
-        let (mut line, mut counted) = (1, 0);
+        let mut line = 1;
+        let mut counted = 0;
         let ends: Vec<_> =
             headings.iter().skip(1).map(|next| next.span.start).chain([text.len()]).collect();
         for (Heading { text: heading, level, span }, end) in headings.into_iter().zip(ends) {
@@ -161,14 +162,14 @@ impl Outline {
     }
 
     /// A section with its subsections.
-    pub fn find(&self, wanted: Wanted) -> Option<(&Section, Range<usize>)> {
+    pub fn find(&self, wanted: SectionSelector) -> Option<(&Section, Range<usize>)> {
         let is_heading = |text| self.sections.iter().any(|it| it.heading.as_deref() == Some(text));
         let at = match wanted {
-            Wanted::Line(line) => self.around(line),
-            Wanted::Anchor(anchor) => {
+            SectionSelector::Line(line) => self.around(line),
+            SectionSelector::Anchor(anchor) => {
                 self.anchored(&percent_encoding::percent_decode_str(anchor).decode_utf8_lossy())
             }
-            Wanted::Either(text) => match text.parse() {
+            SectionSelector::Either(text) => match text.parse() {
                 Ok(line) if !is_heading(text) => self.around(line),
                 _ => self.anchored(text),
             },
@@ -198,9 +199,10 @@ fn bare(heading: &str) -> String {
 fn front_matter(text: &str) -> &str {
     let length = ["---\n", "+++\n"].iter().find_map(|fence| {
         let rest = text.strip_prefix(fence)?;
-        let end = rest
-            .find(&format!("\n{fence}"))
-            .filter(|_| rest.lines().next().is_some_and(|line| line.contains([':', '='])))?;
+        if !rest.lines().next()?.contains([':', '=']) {
+            return None;
+        }
+        let end = rest.find(&format!("\n{fence}"))?;
         Some(end + 1 + 2 * fence.len())
     });
     &text[..length.unwrap_or(0)]
@@ -231,7 +233,7 @@ mod tests {
             ["set-up", "use-1", "here"].iter().all(|anchor| outline.has_anchor(anchor))
                 && !outline.has_anchor("use-2")
         );
-        assert_eq!(outline.find(Wanted::Anchor("set-up")).unwrap().1.end, text.len());
+        assert_eq!(outline.find(SectionSelector::Anchor("set-up")).unwrap().1.end, text.len());
     }
 
     #[test]
@@ -239,18 +241,18 @@ mod tests {
         let text = "# 11.0.0\n# 1.10.0\n# 0.4\n# C\n# C++\n# C {#own}\n<a id=\"x\"></a>\n\n# 1\nText <a id=\"mid\"></a>\n# 安 {/*mdx*/}\n";
         let outline = Outline::of("a.md", text);
         for (wanted, line) in [
-            (Wanted::Either("1.10.0"), 2),
-            (Wanted::Anchor("1-10-0"), 2),
-            (Wanted::Either("c++"), 5),
-            (Wanted::Anchor("own"), 6),
-            (Wanted::Anchor("x"), 9),
-            (Wanted::Anchor("04"), 3),
-            (Wanted::Either("04"), 4),
-            (Wanted::Either("1"), 9),
-            (Wanted::Line(1), 1),
-            (Wanted::Anchor("mid"), 9),
-            (Wanted::Anchor("mdx"), 11),
-            (Wanted::Anchor("%E5%AE%89"), 11),
+            (SectionSelector::Either("1.10.0"), 2),
+            (SectionSelector::Anchor("1-10-0"), 2),
+            (SectionSelector::Either("c++"), 5),
+            (SectionSelector::Anchor("own"), 6),
+            (SectionSelector::Anchor("x"), 9),
+            (SectionSelector::Anchor("04"), 3),
+            (SectionSelector::Either("04"), 4),
+            (SectionSelector::Either("1"), 9),
+            (SectionSelector::Line(1), 1),
+            (SectionSelector::Anchor("mid"), 9),
+            (SectionSelector::Anchor("mdx"), 11),
+            (SectionSelector::Anchor("%E5%AE%89"), 11),
         ] {
             assert_eq!(outline.find(wanted).unwrap().0.line, line);
         }
@@ -262,6 +264,13 @@ mod tests {
             "<!--\n<img src=\"a\">\n-->\n<pre>&lt;img src=\"b\"&gt;</pre>\n\n<a href='c d'>x</a>";
         let links = Outline::of("a.md", text).links;
         assert_eq!(links.iter().map(|link| link.target.as_str()).collect::<Vec<_>>(), ["c d"]);
+    }
+
+    #[test]
+    fn html_attributes_are_read_as_a_browser_reads_them() {
+        let text = "<div>\n<A\n  HREF = \"a&amp;b.md\" title=\"x src=y\">\n</div>\n";
+        let links = Outline::of("a.md", text).links;
+        assert_eq!(links.iter().map(|link| link.target.as_str()).collect::<Vec<_>>(), ["a&b.md"]);
     }
 
     #[test]

@@ -11,7 +11,8 @@ pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Headi
             (offset - line.len(), line.trim_end())
         })
         .collect();
-    let (mut headings, mut styles) = (Vec::<Heading>::new(), Vec::new());
+    let mut headings = Vec::<Heading>::new();
+    let mut styles = Vec::new();
     for (at, &(offset, line)) in lines.iter().enumerate() {
         outline.anchors.extend(
             line.strip_prefix(".. _")

@@ -1,14 +1,14 @@
-//! Moves baselines on: wholly at a review, and only for new citations otherwise.
+//! Updates baselines: all of one at a review, and otherwise only its new citations.
 
 use pappra_base::{Diagnostic, Error, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Subject;
+use super::ReviewedDocument;
 use crate::Knowledge;
 use crate::catalog::Catalog;
 use crate::document::{Document, Lifecycle, Location, Maturity, Source};
-use crate::shelf::{Loaded, Shelf};
+use crate::document_files::{DocumentFiles, LoadedDocument};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -37,7 +37,7 @@ impl Knowledge<'_> {
             )
             .hint("give ids or paths, or --all"));
         }
-        let shelf = self.shelf()?;
+        let document_files = self.document_files()?;
         self.change_catalog(|catalog| {
             let active = catalog
                 .select(|record| request.all && record.lifecycle == Lifecycle::Active)
@@ -47,11 +47,12 @@ impl Knowledge<'_> {
                 .documents
                 .iter()
                 .map(|given| self.registered(catalog, given).or_else(|_| self.existing(given)));
-            let (mut reviewed, mut diagnostics) = (Vec::new(), Vec::new());
+            let mut reviewed = Vec::new();
+            let mut diagnostics = Vec::new();
             for path in active.chain(named).collect::<Result<Vec<_>>>()? {
                 match self.load(&path) {
                     Ok(loaded) => reviewed.push((
-                        self.accepted(catalog, &shelf, &path, &loaded)?,
+                        self.accepted(catalog, &document_files, &path, &loaded)?,
                         path,
                         loaded,
                     )),
@@ -61,13 +62,13 @@ impl Knowledge<'_> {
             }
             let subjects: Vec<_> = reviewed
                 .iter()
-                .map(|(record, path, loaded)| Subject { path, record, text: &loaded.text })
+                .map(|(record, path, loaded)| ReviewedDocument { path, record, text: &loaded.text })
                 .collect();
-            for (mut baseline, Subject { path, record, text }) in
-                self.baselines(&shelf, &subjects)?.into_iter().zip(&subjects)
+            for (mut baseline, ReviewedDocument { path, record, text }) in
+                self.baselines(&document_files, &subjects)?.into_iter().zip(&subjects)
             {
                 baseline.dead_links = self
-                    .dead_links(&shelf, path, text)
+                    .dead_links(&document_files, path, text)
                     .into_iter()
                     .map(|link| link.target)
                     .collect();
@@ -81,9 +82,9 @@ impl Knowledge<'_> {
                 }
                 self.save_baseline(record, &baseline)?;
             }
-            let documents = reviewed
-                .into_iter()
-                .map(|(record, path, _)| catalog.put(path, record, "updated").document);
+            let documents = reviewed.into_iter().map(|(record, path, _)| {
+                catalog.put(path, record, crate::ChangeStatus::Updated).document
+            });
             Ok(Reviewed { documents: documents.collect(), diagnostics })
         })
     }
@@ -91,9 +92,9 @@ impl Knowledge<'_> {
     fn accepted(
         &self,
         catalog: &Catalog,
-        shelf: &Shelf,
+        document_files: &DocumentFiles,
         path: &str,
-        loaded: &Loaded,
+        loaded: &LoadedDocument,
     ) -> Result<Document> {
         let mut record = self.record_or_draft(catalog, path, loaded, None)?;
         record.sources.retain_mut(|source| match source {
@@ -103,11 +104,11 @@ impl Knowledge<'_> {
                 .map(|now| *digest = now.digest())
                 .is_some(),
             Source::Code { repository_id, version, .. } => {
-                *version = self.version_of(shelf, repository_id);
+                *version = self.version_of(document_files, repository_id);
                 true
             }
         });
-        // A source that is gone has been seen to be gone. One that merely cannot be reached from here stays.
+        // A deleted source is dropped. One that cannot be reached from here is kept.
         record.sources.retain(|source| {
             let Source::Code { repository_id, path, .. } = source else { return true };
             let place = self.place_of(&Location::Source {
@@ -125,9 +126,13 @@ impl Knowledge<'_> {
     }
 
     /// Starts to track what the document newly cites. What it cited before keeps its old state.
-    pub(crate) fn extend_baseline(&self, shelf: &Shelf, subject: &Subject) -> Result<()> {
+    pub(crate) fn extend_baseline(
+        &self,
+        document_files: &DocumentFiles,
+        subject: &ReviewedDocument,
+    ) -> Result<()> {
         let old = self.baseline(subject.record)?.unwrap_or_default();
-        let mut baseline = self.baselines(shelf, std::slice::from_ref(subject))?.remove(0);
+        let mut baseline = self.baselines(document_files, std::slice::from_ref(subject))?.remove(0);
         for mut known in old.files {
             if let Some(at) = baseline.files.iter().position(|file| file.path == known.path) {
                 let new = baseline.files.remove(at);

@@ -6,8 +6,8 @@ use pappra_base::RelPath;
 use percent_encoding::percent_decode_str;
 
 use crate::Knowledge;
+use crate::document_files::DocumentFiles;
 use crate::outline::{Format, Link, Outline, line_at};
-use crate::shelf::Shelf;
 
 /// Site generators let a link leave these out.
 const IMPLIED_ENDINGS: [&str; 8] =
@@ -22,7 +22,7 @@ pub struct DeadLink {
 
 pub fn dead(
     knowledge: &Knowledge,
-    shelf: &Shelf,
+    document_files: &DocumentFiles,
     path: &str,
     text: &str,
     outline: &Outline,
@@ -50,7 +50,8 @@ pub fn dead(
             let places = places(path, target);
             // A link out of the workspace cannot be judged.
             places.first()?;
-            let Some(found) = places.into_iter().find(|place| exists(knowledge, shelf, place))
+            let Some(found) =
+                places.into_iter().find(|place| exists(knowledge, document_files, place))
             else {
                 return Some(dead(false));
             };
@@ -83,8 +84,8 @@ fn places(from: &str, target: &str) -> Vec<String> {
 }
 
 /// Also true of a directory, an ignored file, and one that a sparse checkout left out.
-fn exists(knowledge: &Knowledge, shelf: &Shelf, path: &str) -> bool {
-    shelf.file(path).is_some()
+fn exists(knowledge: &Knowledge, document_files: &DocumentFiles, path: &str) -> bool {
+    document_files.file(path).is_some()
         || knowledge
             .location_of(path)
             .and_then(|location| knowledge.place_of(&location))

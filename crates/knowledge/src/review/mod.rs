@@ -1,4 +1,4 @@
-//! What a document rested on when it was last accepted: a file beside the catalog, one for each document that needs it.
+//! A document's baseline: the state of what it cited when it was last accepted. Each is a file beside the catalog.
 
 mod accept;
 mod links;
@@ -17,10 +17,10 @@ use serde::{Deserialize, Serialize};
 pub use self::accept::{ReviewRequest, Reviewed};
 pub use self::links::DeadLink;
 pub use self::symbols::symbol_digests;
-use self::symbols::{SymbolTable, is_test};
+use self::symbols::{SymbolTable, is_test_or_vendored};
 use crate::document::{Document, Source};
+use crate::document_files::DocumentFiles;
 use crate::outline::{Format, Outline};
-use crate::shelf::Shelf;
 use crate::{Knowledge, limits};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ pub struct CitedFile {
 }
 
 /// A document about to get a baseline.
-pub struct Subject<'a> {
+pub struct ReviewedDocument<'a> {
     pub path: &'a str,
     pub record: &'a Document,
     pub text: &'a str,
@@ -73,28 +73,33 @@ impl Knowledge<'_> {
     }
 
     /// What each document cites, as it is now. The repository is searched for symbols once for all of them.
-    pub(crate) fn baselines(&self, shelf: &Shelf, subjects: &[Subject]) -> Result<Vec<Baseline>> {
+    pub(crate) fn baselines(
+        &self,
+        document_files: &DocumentFiles,
+        subjects: &[ReviewedDocument],
+    ) -> Result<Vec<Baseline>> {
         let names: Vec<_> =
             subjects.par_iter().map(|subject| symbols::named_in(subject.text)).collect();
         let mentioned =
             subjects.par_iter().flat_map_iter(|subject| cite::paths(subject.text)).collect();
-        let table = SymbolTable::build(self.context, shelf, names.iter().flatten(), &mentioned)?;
+        let table =
+            SymbolTable::build(self.context, document_files, names.iter().flatten(), &mentioned)?;
         let mut by_name: HashMap<String, Vec<String>> = HashMap::new();
-        for (path, _) in shelf.files(|path| !is_test(path)) {
+        for (path, _) in document_files.files(|path| !is_test_or_vendored(path)) {
             by_name
                 .entry(path.rsplit('/').next().unwrap_or_default().into())
                 .or_default()
                 .push(path);
         }
-        let baseline = |(subject, names): (&Subject, &Vec<symbols::Name>)| {
-            let mut files = self.cited_paths(shelf, subject, &by_name);
+        let baseline = |(subject, names): (&ReviewedDocument, &Vec<symbols::Name>)| {
+            let mut files = self.cited_paths(document_files, subject, &by_name);
             for (path, symbol, digest) in names
                 .iter()
                 .flat_map(|name| table.resolve(name, subject.text))
                 .take(limits::CITATIONS)
             {
                 let at = files.iter().position(|file| file.path == path).unwrap_or_else(|| {
-                    files.push(CitedFile::existing(shelf, path));
+                    files.push(CitedFile::existing(document_files, path));
                     files.len() - 1
                 });
                 files[at].symbols.insert(symbol.into(), digest);
@@ -107,8 +112,8 @@ impl Knowledge<'_> {
 
     fn cited_paths(
         &self,
-        shelf: &Shelf,
-        subject: &Subject,
+        document_files: &DocumentFiles,
+        subject: &ReviewedDocument,
         by_name: &HashMap<String, Vec<String>>,
     ) -> Vec<CitedFile> {
         let dir = subject.path.rsplit_once('/').map_or(String::new(), |(dir, _)| format!("{dir}/"));
@@ -119,8 +124,8 @@ impl Knowledge<'_> {
             let from =
                 |base: &str| Some(format!("{base}{mention}").parse::<RelPath>().ok()?.to_string());
             let exists = |path: &String| {
-                shelf.file(path).is_some()
-                    || mention.contains('/') && !shelf.files_below(path).is_empty()
+                document_files.file(path).is_some()
+                    || mention.contains('/') && !document_files.files_below(path).is_empty()
             };
             [dir.as_str(), &repository, ""].into_iter().filter_map(from).find(exists).or_else(
                 || {
@@ -147,12 +152,12 @@ impl Knowledge<'_> {
         let paths: BTreeSet<_> =
             mentioned.filter(|path| path != subject.path).chain(declared.iter().cloned()).collect();
         let cite = |path: &String| {
-            // Pointing at another document or a directory does not vouch for what is in it.
-            let rests_on_content =
-                declared.contains(path) || Format::of(path).is_none() && shelf.file(path).is_some();
+            // A link to another document or a directory does not depend on its content.
+            let rests_on_content = declared.contains(path)
+                || Format::of(path).is_none() && document_files.file(path).is_some();
             CitedFile {
-                digest: rests_on_content.then(|| content_digest(shelf, path)).flatten(),
-                ..CitedFile::existing(shelf, path)
+                digest: rests_on_content.then(|| content_digest(document_files, path)).flatten(),
+                ..CitedFile::existing(document_files, path)
             }
         };
         paths.iter().map(cite).collect()
@@ -165,16 +170,21 @@ impl Knowledge<'_> {
         })
     }
 
-    pub(crate) fn dead_links(&self, shelf: &Shelf, path: &str, text: &str) -> Vec<DeadLink> {
-        links::dead(self, shelf, path, text, &Outline::of(path, text))
+    pub(crate) fn dead_links(
+        &self,
+        document_files: &DocumentFiles,
+        path: &str,
+        text: &str,
+    ) -> Vec<DeadLink> {
+        links::dead(self, document_files, path, text, &Outline::of(path, text))
     }
 }
 
 impl CitedFile {
-    fn existing(shelf: &Shelf, path: &str) -> Self {
+    fn existing(document_files: &DocumentFiles, path: &str) -> Self {
         Self {
             path: path.into(),
-            content: shelf.file(path).map(|file| file.id),
+            content: document_files.file(path).map(|file| file.id),
             digest: None,
             symbols: Default::default(),
         }
@@ -182,16 +192,16 @@ impl CitedFile {
 }
 
 /// Of a file, the same on a machine that converts line endings; or of all the files in a directory.
-pub fn content_digest(shelf: &Shelf, path: &str) -> Option<Digest> {
-    if shelf.file(path).is_none() {
-        let listing: Vec<_> = shelf
+pub fn content_digest(document_files: &DocumentFiles, path: &str) -> Option<Digest> {
+    if document_files.file(path).is_none() {
+        let listing: Vec<_> = document_files
             .files_below(path)
             .iter()
             .map(|file| format!("{} {}", file.id, file.path))
             .collect();
         return (!listing.is_empty()).then(|| Digest::of(listing.join("\0")));
     }
-    let mut bytes = shelf.read(path, limits::CITED_FILE_BYTES)?;
+    let mut bytes = document_files.read(path, limits::CITED_FILE_BYTES)?;
     bytes.retain(|&byte| byte != b'\r');
     Some(Digest::of(bytes))
 }

@@ -5,12 +5,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use aho_corasick::AhoCorasick;
+use pappra_base::names::is_test_path;
 use pappra_base::{Context, Digest, Result};
 use pappra_syntax::{Language, cite, definitions};
 use rayon::prelude::*;
 
+use crate::document_files::DocumentFiles;
 use crate::limits;
-use crate::shelf::Shelf;
 
 const SEPARATORS: [char; 3] = ['.', ':', '#'];
 /// File names that stand for their directory.
@@ -31,7 +32,10 @@ pub fn named_in(text: &str) -> Vec<Name<'_>> {
         let defines = ["class", "function", "method", "exception", "decorator", "data"]
             .iter()
             .any(|kind| directive.ends_with(kind));
-        Some(Name { text: name.split(['(', ' ']).next().filter(|_| defines)?, is_documented: true })
+        if !defines {
+            return None;
+        }
+        Some(Name { text: name.split(['(', ' ']).next()?, is_documented: true })
     });
     documented
         .chain(cite::symbols(text).into_iter().map(|text| Name { text, is_documented: false }))
@@ -52,21 +56,15 @@ pub fn symbol_digests(path: &str, source: &[u8]) -> Option<BTreeMap<String, Dige
     Some(digests)
 }
 
-pub fn is_test(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    // A `test` directory deep in a package is often the product's own testing library.
-    path.split('/').any(|part| {
-        matches!(part, "tests" | "__test__" | "__tests__" | "testdata" | "fixtures" | "vendor")
-    }) || path.starts_with("test/")
-        || path.contains("src/test/")
-        || name.starts_with("test_")
-        || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
+/// A document does not describe tests or copies of other projects.
+pub fn is_test_or_vendored(path: &str) -> bool {
+    is_test_path(path) || path.split('/').any(|part| part == "vendor")
 }
 
 /// Definitions by their own name.
-pub struct SymbolTable(HashMap<String, Vec<Defined>>);
+pub struct SymbolTable(HashMap<String, Vec<IndexedDefinition>>);
 
-struct Defined {
+struct IndexedDefinition {
     path: String,
     qualified_name: String,
     digest: Digest,
@@ -78,31 +76,35 @@ impl SymbolTable {
     /// Parses only the files in which one of the names occurs, and a test only if its path is `mentioned`.
     pub fn build<'a>(
         context: &Context,
-        shelf: &Shelf,
+        document_files: &DocumentFiles,
         names: impl Iterator<Item = &'a Name<'a>>,
         mentioned: &HashSet<&str>,
     ) -> Result<Self> {
         let wanted: HashSet<&str> =
             names.map(|name| last_part(name.text)).filter(|name| !name.is_empty()).collect();
-        let Some(finder) = AhoCorasick::new(&wanted).ok().filter(|_| !wanted.is_empty()) else {
-            return Ok(Self(HashMap::new()));
+        let finder = match AhoCorasick::new(&wanted) {
+            Ok(finder) if !wanted.is_empty() => finder,
+            _ => return Ok(Self(HashMap::new())),
         };
-        let paths: Vec<_> = shelf
+        let paths: Vec<_> = document_files
             .files(|path| {
-                Language::of(path).is_some() && (!is_test(path) || mentioned.contains(path))
+                Language::of(path).is_some()
+                    && (!is_test_or_vendored(path) || mentioned.contains(path))
             })
             .map(|(path, _)| path)
             .collect();
         let in_file = |path: &String| {
             context.check()?;
-            let source =
-                shelf.read(path, limits::CITED_FILE_BYTES).filter(|source| finder.is_match(source));
+            let source = document_files
+                .read(path, limits::CITED_FILE_BYTES)
+                .filter(|source| finder.is_match(source));
             let digests =
                 source.and_then(|source| symbol_digests(path, &source)).unwrap_or_default();
-            let crate_name = (!digests.is_empty()).then(|| crate_of(shelf, path)).flatten();
+            let crate_name =
+                (!digests.is_empty()).then(|| crate_of(document_files, path)).flatten();
             let named = digests.into_iter().filter(|(name, _)| wanted.contains(last_part(name)));
             Ok(named
-                .map(|(qualified_name, digest)| Defined {
+                .map(|(qualified_name, digest)| IndexedDefinition {
                     path: path.clone(),
                     qualified_name,
                     digest,
@@ -110,7 +112,7 @@ impl SymbolTable {
                 })
                 .collect())
         };
-        let mut table: HashMap<String, Vec<Defined>> = HashMap::new();
+        let mut table: HashMap<String, Vec<IndexedDefinition>> = HashMap::new();
         for defined in
             paths.par_iter().map(in_file).collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten()
         {
@@ -122,14 +124,14 @@ impl SymbolTable {
     /// The path, qualified name and digest of each definition that `name` means in this text.
     pub fn resolve(&self, name: &Name, text: &str) -> Vec<(&str, &str, Digest)> {
         let namesakes = self.0.get(last_part(name.text)).into_iter().flatten();
-        let namesakes =
-            namesakes.filter(|defined| !is_test(&defined.path) || text.contains(&defined.path));
+        let namesakes = namesakes
+            .filter(|defined| !is_test_or_vendored(&defined.path) || text.contains(&defined.path));
         let mut found: Vec<_> =
             namesakes.clone().filter(|defined| defined.answers_to(name.text, text)).collect();
         if found.is_empty() && name.is_documented {
             found = namesakes.filter(|defined| defined.may_be_inherited_as(name.text)).collect();
         }
-        let narrowings: [&dyn Fn(&Defined) -> bool; 2] =
+        let narrowings: [&dyn Fn(&IndexedDefinition) -> bool; 2] =
             [&|defined| defined.is_placed_by(text), &|defined| {
                 name.text.ends_with(&defined.qualified_name)
             }];
@@ -148,7 +150,7 @@ impl SymbolTable {
     }
 }
 
-impl Defined {
+impl IndexedDefinition {
     fn answers_to(&self, name: &str, text: &str) -> bool {
         // A package may re-export it, so the name's qualifiers need only occur in order.
         let mut full = self.stem().split(['/', ':']).chain(parts(&self.qualified_name));
@@ -185,9 +187,9 @@ impl Defined {
     }
 }
 
-fn crate_of(shelf: &Shelf, path: &str) -> Option<String> {
+fn crate_of(document_files: &DocumentFiles, path: &str) -> Option<String> {
     let dirs = path.strip_suffix(".rs")?.rmatch_indices('/').map(|(at, _)| &path[..=at]);
-    let read = |dir| shelf.read(&format!("{dir}Cargo.toml"), limits::CITED_FILE_BYTES);
+    let read = |dir| document_files.read(&format!("{dir}Cargo.toml"), limits::CITED_FILE_BYTES);
     let manifest = dirs.chain([""]).find_map(read)?;
     let manifest = pappra_base::text::decode(&manifest);
     let name = manifest

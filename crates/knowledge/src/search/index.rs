@@ -222,7 +222,8 @@ impl<'a> Writer<'a> {
             self.file.insert(params![path, content, title, sections.len() as i64, None::<&str>])?;
 
         let name = self.analyser.terms(path.rsplit_once('.').map_or(path, |(stem, _)| stem));
-        let (mut headings, mut bodies) = (String::new(), String::new());
+        let mut headings = String::new();
+        let mut bodies = String::new();
         for (row, section) in (id << SECTION_BITS..).zip(&sections) {
             let heading = self.analyser.terms(section.heading.as_deref().unwrap_or_default());
             // Front matter describes the page, so it is searched too.

@@ -17,8 +17,8 @@ use self::index::{Index, Scores};
 use self::terms::{Analyser, Query};
 use crate::catalog::Catalog;
 use crate::check::{Checker, Freshness};
+use crate::document_files::{DocumentFiles, first_problems};
 use crate::outline::Outline;
-use crate::shelf::{Shelf, first_problems};
 use crate::{Knowledge, Lifecycle, limits};
 
 const DEFAULT_HITS: usize = 10;
@@ -71,14 +71,14 @@ pub struct RelatedDocument {
     pub title: Option<String>,
 }
 
-struct Holdings {
+struct SearchableDocuments {
     catalog: Catalog,
-    shelf: Shelf,
+    document_files: DocumentFiles,
     /// Those in the sources or in a catalog.
     documents: BTreeMap<String, ContentId>,
 }
 
-struct Ranked {
+struct RankedSection {
     path: String,
     section: usize,
     score: f64,
@@ -98,24 +98,25 @@ impl Knowledge<'_> {
         let mut analyser = Analyser::new();
         let query = analyser.query(&request.query);
         let find = |index: &mut Index| {
-            // The index is up to date as a rule, so it is asked while the disk is being checked.
-            let (early, holdings) = rayon::join(|| index.scores(&query), || self.holdings());
-            let holdings = holdings?;
-            let has_changed = index.refresh(self, &holdings.documents)?;
+            // The index is usually up to date, so it is queried while the files are checked.
+            let (early, searchable) = rayon::join(|| index.scores(&query), || self.searchable());
+            let searchable = searchable?;
+            let has_changed = index.refresh(self, &searchable.documents)?;
             let scores = if has_changed { index.scores(&query) } else { early }?;
             let is_wanted =
-                |path: &str| request.include_archived || !holdings.catalog.is_retired(path);
-            Ok((rank(index, scores, limit, is_wanted)?, index.problems()?, holdings))
+                |path: &str| request.include_archived || !searchable.catalog.is_retired(path);
+            Ok((rank(index, scores, limit, is_wanted)?, index.problems()?, searchable))
         };
-        let (ranked, problems, Holdings { catalog, shelf, documents }) =
+        let (ranked, problems, SearchableDocuments { catalog, document_files, documents }) =
             Index::with(self.context, self.workspace.cache_dir().as_deref(), find)?;
 
-        let checker = Checker::new(self, &catalog, &shelf);
+        let checker = Checker::new(self, &catalog, &document_files);
         let results = ranked
             .into_iter()
             .filter_map(|ranked| self.hit(ranked, &catalog, &checker, &query, &mut analyser))
             .collect();
-        let mut diagnostics = [shelf.diagnostics.clone(), first_problems(problems)].concat();
+        let mut diagnostics =
+            [document_files.diagnostics.clone(), first_problems(problems)].concat();
         if documents.is_empty() {
             let remark = Diagnostic::info(
                 "no_documents",
@@ -129,14 +130,16 @@ impl Knowledge<'_> {
         Ok(DocsSearch { query: request.query, results, searched: documents.len(), diagnostics })
     }
 
-    fn holdings(&self) -> Result<Holdings> {
-        let (catalog, shelf) = rayon::join(|| self.catalog(), || self.shelf());
-        let (catalog, shelf) = (catalog?, shelf?);
-        let mut documents = self.documents_in_sources(&shelf);
+    fn searchable(&self) -> Result<SearchableDocuments> {
+        let (catalog, document_files) = rayon::join(|| self.catalog(), || self.document_files());
+        let catalog = catalog?;
+        let document_files = document_files?;
+        let mut documents = self.documents_in_sources(&document_files);
         for path in catalog.records.keys() {
             if !documents.contains_key(path) {
                 // One that Git ignores, or a link, has to be read to be known.
-                let listed = shelf.file(path).filter(|file| file.is_readable()).map(|file| file.id);
+                let listed =
+                    document_files.file(path).filter(|file| file.is_readable()).map(|file| file.id);
                 documents.extend(
                     listed
                         .or_else(|| Some(ObjectFormat::Sha1.id_of(&self.load(path).ok()?.bytes)))
@@ -144,12 +147,12 @@ impl Knowledge<'_> {
                 );
             }
         }
-        Ok(Holdings { catalog, shelf, documents })
+        Ok(SearchableDocuments { catalog, document_files, documents })
     }
 
     fn hit(
         &self,
-        Ranked { path, section, score }: Ranked,
+        RankedSection { path, section, score }: RankedSection,
         catalog: &Catalog,
         checker: &Checker,
         query: &Query,
@@ -172,7 +175,7 @@ impl Knowledge<'_> {
         })
     }
 
-    /// A few documents on a subject, from the index as it stands. It builds nothing and hardly waits, so a hook may ask.
+    /// A few documents on a subject, from the index as it stands. It builds nothing and waits only briefly, so a hook may call it.
     pub fn related(&self, subject: &str) -> Result<Vec<RelatedDocument>> {
         let dir = self.workspace.local().join("cache");
         if !dir.join(index::FILE_NAME).exists() {
@@ -210,7 +213,7 @@ fn rank(
     Scores { pages, mut sections }: Scores,
     limit: usize,
     is_wanted: impl Fn(&str) -> bool,
-) -> Result<Vec<Ranked>> {
+) -> Result<Vec<RankedSection>> {
     let best_first = |a: &(i64, usize, f64), b: &(i64, usize, f64)| {
         b.2.total_cmp(&a.2).then((a.0, a.1).cmp(&(b.0, b.1)))
     };
@@ -236,11 +239,13 @@ fn rank(
         if ranked.len() == limit {
             break;
         }
-        ranked.extend(index.page(page)?.filter(|page| is_wanted(&page.path)).map(|page| Ranked {
-            path: page.path,
-            section,
-            score,
-        }));
+        ranked.extend(
+            index.page(page)?.filter(|page| is_wanted(&page.path)).map(|page| RankedSection {
+                path: page.path,
+                section,
+                score,
+            }),
+        );
     }
     Ok(ranked)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use pappra_base::names;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
@@ -95,10 +96,9 @@ fn words(text: &str, is_document: bool, mut emit: impl FnMut(&str)) {
         if is_unspaced_run {
             let starts: Vec<_> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
             starts.windows(3).for_each(|pair| emit(&run[pair[0]..pair[2]]));
-            starts
-                .windows(2)
-                .filter(|_| is_document || starts.len() == 2)
-                .for_each(|one| emit(&run[one[0]..one[1]]));
+            if is_document || starts.len() == 2 {
+                starts.windows(2).for_each(|one| emit(&run[one[0]..one[1]]));
+            }
         } else if run.bytes().all(|byte| byte.is_ascii_lowercase()) {
             emit(&run[..run.len().min(MAX_WORD_BYTES)]);
         } else if run.len() <= MAX_WORD_BYTES {
@@ -112,24 +112,11 @@ fn words(text: &str, is_document: bool, mut emit: impl FnMut(&str)) {
 }
 
 fn identifier_parts(word: &str) -> Vec<String> {
-    let chars: Vec<char> = word.chars().collect();
-    let mut parts = vec![String::new()];
-    for (at, &c) in chars.iter().enumerate() {
-        let is_lower = |offset: usize| chars.get(at + offset).is_some_and(|c| c.is_lowercase());
-        // `HTTPServer` has two parts, but `URLs` and `mRNA` have one.
-        let after_word = at > 1
-            && chars[at - 1].is_lowercase()
-            && parts.last().is_some_and(|part| part.len() > 1);
-        let starts_word = at > 0 && is_lower(1) && is_lower(2);
-        if c == '_' || c.is_uppercase() && (after_word || starts_word) {
-            parts.push(String::new());
-        }
-        if let Some(part) = parts.last_mut().filter(|_| c != '_') {
-            part.extend(c.to_lowercase().filter(|c| c.is_alphanumeric()));
-        }
-    }
-    parts.retain(|part| !part.is_empty());
-    parts
+    // The lowercase of `İ` has a combining dot.
+    let lowercase = |part: &str| {
+        part.chars().flat_map(char::to_lowercase).filter(|c| c.is_alphanumeric()).collect()
+    };
+    names::words(word).map(lowercase).collect()
 }
 
 /// Thai, kana, Han and Hangul.

@@ -181,8 +181,9 @@ impl Postbox {
             }
         };
         self.write(|db| {
-            let (now, id) = (Timestamp::now().millis(), &device.device_id);
-            // The pulse makes the server end what the device has open.
+            let now = Timestamp::now().millis();
+            let id = &device.device_id;
+            // This makes the server look at the store, and close the device's connections.
             db.next_seq()?;
             db.execute("DELETE FROM push_subscriptions WHERE device_id = ?", [id])?;
             Ok(db.execute("UPDATE devices SET revoked_at = ? WHERE id = ?", params![now, id])?)

@@ -111,6 +111,7 @@ fn notice(db: &Connection, project_id: String, new: Vec<String>) -> rusqlite::Re
     )?;
     let named = "SELECT coalesce(display_name, name) FROM projects WHERE id = ?";
     let project_name = db.query_row(named, [&project_id], |row| row.get(0))?;
-    let (created, question_id) = (new.len(), new.into_iter().next().or(latest));
+    let created = new.len();
+    let question_id = new.into_iter().next().or(latest);
     Ok(Notice { project_id, project_name, created, waiting: waiting as usize, question_id })
 }

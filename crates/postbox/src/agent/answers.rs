@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lookup::ViewedQuestion;
-use super::{Call, Desk, Manner, update};
-use crate::transaction::{Stored, to_json};
+use super::{AgentTransaction, Call, CallEffect, update};
+use crate::transaction::{TxResult, to_json};
 use crate::{Owner, Question, Status};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -29,13 +29,20 @@ enum AnswerView {
     Full,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum UnansweredKind {
+    Pending,
+    /// It ended without an answer.
+    Lifecycle,
+}
+
 /// An answer has no `type`, and has `answerId` and `answer`.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AnswerRead {
-    /// `pending`, or `lifecycle` for a question that ended without an answer.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    pub kind: Option<String>,
+    pub kind: Option<UnansweredKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<Status>,
     pub question_id: String,
@@ -74,10 +81,10 @@ impl Call for GetAnswer {
     const NAME: &'static str = "get_answer";
     type Reply = AnswerRead;
 
-    fn run(self, desk: &Desk) -> Stored<AnswerRead> {
-        let question = desk.question(&self.question_id)?;
-        desk.own(&question)?;
-        Ok(AnswerRead { already_read: None, first_read: None, ..read(desk, &question)? })
+    fn run(self, caller: &AgentTransaction) -> TxResult<AnswerRead> {
+        let question = caller.question(&self.question_id)?;
+        caller.require_owner(&question)?;
+        Ok(AnswerRead { already_read: None, first_read: None, ..read(caller, &question)? })
     }
 }
 
@@ -85,28 +92,31 @@ impl Call for RecoverAnswer {
     const NAME: &'static str = "recover_question_answer";
     type Reply = AnswerRead;
 
-    fn manner(&self) -> Manner {
-        Manner::Writes
+    fn effect(&self) -> CallEffect {
+        CallEffect::Mutating
     }
 
-    fn run(self, desk: &Desk) -> Stored<AnswerRead> {
-        let question = desk.question(&self.question_id)?;
-        if question.session_id != desk.session_id && !desk.tx.is_offline(&question.session_id)? {
+    fn run(self, caller: &AgentTransaction) -> TxResult<AnswerRead> {
+        let question = caller.question(&self.question_id)?;
+        if question.session_id != caller.session_id
+            && !caller.tx.is_offline(&question.session_id)?
+        {
             return Err(update::not_offline(&question).into());
         }
-        let answer = read(desk, &question)?;
+        let answer = read(caller, &question)?;
         let question =
             (self.view == Some(AnswerView::Full)).then(|| ViewedQuestion::of(question, true));
         Ok(AnswerRead { question, ..answer })
     }
 }
 
-fn read(desk: &Desk, question: &Question) -> Stored<AnswerRead> {
-    let (tx, id) = (desk.tx, &question.question_id);
+fn read(caller: &AgentTransaction, question: &Question) -> TxResult<AnswerRead> {
+    let tx = caller.tx;
+    let id = &question.question_id;
     let base = AnswerRead { question_id: id.clone(), ..AnswerRead::default() };
     let Some(resolution) = question.resolution.clone() else {
         return Ok(AnswerRead {
-            kind: Some("pending".into()),
+            kind: Some(UnansweredKind::Pending),
             status: Some(question.status),
             ..base
         });
@@ -115,14 +125,14 @@ fn read(desk: &Desk, question: &Question) -> Stored<AnswerRead> {
         tx.record("SELECT first_read FROM questions WHERE id = ?", [id])?;
     let already_read = earlier.is_some();
     let first_read =
-        earlier.unwrap_or(FirstRead { reader: desk.agent.owner.clone(), read_at: tx.now });
+        earlier.unwrap_or(FirstRead { reader: caller.agent.owner.clone(), read_at: tx.now });
     if !already_read && tx.is_writable()? {
         let sql = "UPDATE questions SET first_read = ?, is_news = 0, seq = ? WHERE id = ?";
         tx.execute(sql, (to_json(&first_read)?, tx.next_seq()?, id))?;
     }
     if question.status != Status::Answered {
         return Ok(AnswerRead {
-            kind: Some("lifecycle".into()),
+            kind: Some(UnansweredKind::Lifecycle),
             status: Some(question.status),
             resolved_at: question.resolved_at,
             note: resolution.note,
@@ -130,8 +140,8 @@ fn read(desk: &Desk, question: &Question) -> Stored<AnswerRead> {
             ..base
         });
     }
-    let is_proposed = |it: &&crate::Choice| {
-        it.provenance.is_some() && resolution.selected_values.contains(&it.value)
+    let is_proposed = |option: &&crate::Choice| {
+        option.provenance.is_some() && resolution.selected_values.contains(&option.value)
     };
     Ok(AnswerRead {
         proposed_options: question.options.iter().filter(is_proposed).cloned().collect(),

@@ -202,8 +202,8 @@ impl Draft {
 
     /// Gives whether there was any.
     pub(super) fn mask_secrets(&mut self) -> bool {
-        let options = self.options.iter_mut().flatten().flat_map(|it| {
-            [&mut it.label].into_iter().chain(&mut it.description).chain(&mut it.impact)
+        let options = self.options.iter_mut().flatten().flat_map(|option| {
+            [&mut option.label].into_iter().chain(&mut option.description).chain(&mut option.impact)
         });
         let images = self
             .images

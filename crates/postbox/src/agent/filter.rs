@@ -4,11 +4,11 @@ use rusqlite::types::Value as Sql;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Desk;
-use super::desk::IN_REALM;
+use super::AgentTransaction;
+use super::transaction::IN_REALM;
 use crate::Owner;
 use crate::cursor::Cursors;
-use crate::transaction::Stored;
+use crate::transaction::TxResult;
 
 pub(super) const UNREAD: &str = "(status = 'answered' AND first_read IS NULL)";
 
@@ -32,9 +32,9 @@ pub(super) struct Filter {
 
 impl Filter {
     /// For rows of questions or of sessions; only the former have an owner.
-    pub fn new(desk: &Desk, scope: Scope, owner: Option<&Owner>) -> Self {
-        let mut filter = Self { condition: IN_REALM.into(), values: vec![desk.realm.into()] };
-        let agent = desk.agent;
+    pub fn new(caller: &AgentTransaction, scope: Scope, owner: Option<&Owner>) -> Self {
+        let mut filter = Self { condition: IN_REALM.into(), values: vec![caller.realm.into()] };
+        let agent = caller.agent;
         let place = [
             ("project_id = ?", &*agent.project_id),
             ("machine_id = ?", &agent.machine_id),
@@ -53,7 +53,7 @@ impl Filter {
                 "session_id IN (SELECT id FROM sessions WHERE owner_id = ? AND harness = ?)",
                 &[&owner.owner_id, &owner.harness],
             ),
-            None if scope == Scope::Owner => filter.and("session_id = ?", &[&desk.session_id]),
+            None if scope == Scope::Owner => filter.and("session_id = ?", &[&caller.session_id]),
             None => {}
         }
         filter
@@ -67,11 +67,11 @@ impl Filter {
     /// A page of `table`, oldest first.
     pub fn page<T>(
         &self,
-        desk: &Desk,
+        caller: &AgentTransaction,
         (table, columns): (&str, &str),
         (cursor, size): (Option<&str>, usize),
-        read: impl Fn(&rusqlite::Row) -> Stored<T>,
-    ) -> Stored<(Vec<T>, Option<String>)> {
+        read: impl Fn(&rusqlite::Row) -> TxResult<T>,
+    ) -> TxResult<(Vec<T>, Option<String>)> {
         let cursors = Cursors::of((table, columns, self));
         let after = cursors.read(cursor)?.map_or(0, |place| place.after);
         let sql = format!(
@@ -80,11 +80,11 @@ impl Filter {
             size + 1
         );
         let values = self.values.iter().cloned().map(Sql::from).chain([after.into()]);
-        let mut statement = desk.tx.prepare(&sql)?;
+        let mut statement = caller.tx.prepare(&sql)?;
         let rows = statement
-            .query_and_then(rusqlite::params_from_iter(values), |row| -> Stored<_> {
+            .query_and_then(rusqlite::params_from_iter(values), |row| -> TxResult<_> {
                 Ok((row.get("n")?, read(row)?))
             })?;
-        Ok(cursors.page(rows.collect::<Stored<_>>()?, size))
+        Ok(cursors.page(rows.collect::<TxResult<_>>()?, size))
     }
 }

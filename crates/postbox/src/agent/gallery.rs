@@ -10,20 +10,20 @@ use pappra_base::{Context, Error, Result, Status, Uuid, files, text};
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
-use super::{Call, Desk};
-use crate::client::Refusal;
-use crate::images::sanitise::{self, Clean};
-use crate::transaction::Stored;
+use super::{AgentTransaction, Call};
+use crate::client::SerializedError;
+use crate::images::sanitise::{self, SanitisedImage};
+use crate::transaction::TxResult;
 use crate::{Image, limits};
 
 /// A draft's staged images, or why not. It matters only if the draft turns out to be new.
-pub(crate) type Gallery = Result<Vec<Uuid>, Refusal>;
+pub(crate) type Gallery = Result<Vec<Uuid>, SerializedError>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Upload {
     base64: String,
     #[serde(skip)]
-    clean: Option<Clean>,
+    clean: Option<SanitisedImage>,
 }
 
 impl Call for Upload {
@@ -35,8 +35,8 @@ impl Call for Upload {
         Ok(())
     }
 
-    fn run(self, desk: &Desk) -> Stored<Uuid> {
-        desk.tx.stage_image(&self.clean.expect("`prepare` has run"))
+    fn run(self, caller: &AgentTransaction) -> TxResult<Uuid> {
+        caller.tx.stage_image(&self.clean.expect("`prepare` has run"))
     }
 }
 
@@ -95,14 +95,19 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// `None` if the draft says nothing of images. Nothing is written unless all are in order.
-pub(super) fn attach(desk: &Desk, draft: &Draft, gallery: &Gallery) -> Stored<Option<Vec<Image>>> {
+pub(super) fn attach(
+    caller: &AgentTransaction,
+    draft: &Draft,
+    gallery: &Gallery,
+) -> TxResult<Option<Vec<Image>>> {
     let Some(described) = &draft.images else { return Ok(None) };
     let ids = gallery.as_ref().map_err(|refusal| Error::from(refusal.clone()))?;
     limits::count("/images", ids.len(), described.len(), described.len())?;
     let mut images = Vec::new();
     for (id, described) in ids.iter().zip(described) {
-        let (alt, caption) = (described.alt.clone(), described.caption.clone());
-        images.push(Image { alt, caption, ..desk.tx.staged_image(*id)? });
+        let alt = described.alt.clone();
+        let caption = described.caption.clone();
+        images.push(Image { alt, caption, ..caller.tx.staged_image(*id)? });
     }
     let total: u64 = images.iter().map(|image| image.byte_size).sum();
     if total > limits::GALLERY_BYTES {
@@ -115,6 +120,6 @@ pub(super) fn attach(desk: &Desk, draft: &Draft, gallery: &Gallery) -> Stored<Op
             .hint("give fewer or smaller ones")
             .into());
     }
-    ids.iter().try_for_each(|id| desk.tx.keep_image(*id))?;
+    ids.iter().try_for_each(|id| caller.tx.keep_image(*id))?;
     Ok(Some(images))
 }

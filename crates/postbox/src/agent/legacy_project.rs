@@ -5,12 +5,12 @@
 
 use std::path::Path;
 
-use super::Desk;
+use super::AgentTransaction;
 use crate::Question;
-use crate::transaction::{Stored, to_json};
+use crate::transaction::{TxResult, to_json};
 
-impl Desk<'_> {
-    pub(super) fn adopt_legacy_rows(&self) -> Stored<()> {
+impl AgentTransaction<'_> {
+    pub(super) fn adopt_legacy_rows(&self) -> TxResult<()> {
         let Self { tx, agent, realm, .. } = *self;
         let Some(legacy_id) = agent.workspace_id.map(|id| id.to_string()) else { return Ok(()) };
         if tx.value::<i64>("SELECT 1 FROM projects WHERE id = ?", [&legacy_id])?.is_none() {
@@ -52,7 +52,7 @@ impl Desk<'_> {
     }
 
     /// The question itself does not change, so its history gains nothing.
-    fn adopt_question(&self, mut question: Question) -> Stored<()> {
+    fn adopt_question(&self, mut question: Question) -> TxResult<()> {
         question.project_id.clone_from(&self.agent.project_id);
         let Question { question_id, project_id, session_id, .. } = &question;
         let tx = self.tx;
@@ -78,7 +78,7 @@ impl Desk<'_> {
     }
 
     /// Keeps the name and icon that the project had, and removes the old project once nothing refers to it.
-    fn adopt_project(&self, legacy_id: &str) -> Stored<()> {
+    fn adopt_project(&self, legacy_id: &str) -> TxResult<()> {
         let Self { tx, agent, .. } = *self;
         let root = self.realm.is_empty().then_some(&agent.worktree);
         tx.execute(

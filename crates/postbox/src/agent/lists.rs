@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, UNREAD};
-use super::{Call, Desk, Handle, Manner, Scope};
+use super::{AgentTransaction, Call, CallEffect, QuestionHandle, Scope};
 use crate::cursor::page_size;
-use crate::transaction::Stored;
+use crate::transaction::TxResult;
 use crate::{Owner, Question, Status, limits};
 
-fn question_in(row: &rusqlite::Row) -> Stored<Question> {
+fn question_in(row: &rusqlite::Row) -> TxResult<Question> {
     Ok(serde_json::from_str(&row.get::<_, String>("body")?)?)
 }
 
@@ -42,14 +42,15 @@ impl Call for ListQuestions {
     const NAME: &'static str = "list_questions";
     type Reply = QuestionList;
 
-    fn run(self, desk: &Desk) -> Stored<QuestionList> {
-        let mut filter = Filter::new(desk, self.scope.unwrap_or(Scope::Owner), self.owner.as_ref());
+    fn run(self, caller: &AgentTransaction) -> TxResult<QuestionList> {
+        let mut filter =
+            Filter::new(caller, self.scope.unwrap_or(Scope::Owner), self.owner.as_ref());
         filter.and("status = ?", &[self.status.unwrap_or(Status::Pending).as_str()]);
         let page = (self.cursor.as_deref(), page_size(self.page_size, 25, 100)?);
-        let (questions, next_cursor) = filter.page(desk, ("questions", "body"), page, |row| {
-            question_in(row).map(|it| ListedQuestion {
-                question_id: it.question_id,
-                question: it.question.prompt,
+        let (questions, next_cursor) = filter.page(caller, ("questions", "body"), page, |row| {
+            question_in(row).map(|question| ListedQuestion {
+                question_id: question.question_id,
+                question: question.question.prompt,
             })
         })?;
         Ok(QuestionList { questions, next_cursor })
@@ -89,7 +90,7 @@ pub struct StatusList {
 #[serde(rename_all = "camelCase")]
 struct ListedStatus {
     #[serde(flatten)]
-    handle: Handle,
+    handle: QuestionHandle,
     owner: Owner,
     #[serde(skip_serializing_if = "Option::is_none")]
     read_state: Option<ReadState>,
@@ -99,8 +100,9 @@ impl Call for ListStatus {
     const NAME: &'static str = "list_question_status";
     type Reply = StatusList;
 
-    fn run(self, desk: &Desk) -> Stored<StatusList> {
-        let mut filter = Filter::new(desk, self.scope.unwrap_or(Scope::Owner), self.owner.as_ref());
+    fn run(self, caller: &AgentTransaction) -> TxResult<StatusList> {
+        let mut filter =
+            Filter::new(caller, self.scope.unwrap_or(Scope::Owner), self.owner.as_ref());
         self.status.iter().for_each(|status| filter.and("status = ?", &[status.as_str()]));
         match self.read_state {
             Some(ReadState::Unread) => filter.and(UNREAD, &[]),
@@ -112,11 +114,11 @@ impl Call for ListStatus {
         }
         let page = (self.cursor.as_deref(), page_size(self.page_size, 50, 50)?);
         let (statuses, next_cursor) =
-            filter.page(desk, ("questions", "first_read IS NULL, body"), page, |row| {
+            filter.page(caller, ("questions", "first_read IS NULL, body"), page, |row| {
                 let question = question_in(row)?;
                 let read_state = if row.get(0)? { ReadState::Unread } else { ReadState::Read };
                 Ok(ListedStatus {
-                    handle: Handle::of(&question, None),
+                    handle: QuestionHandle::of(&question, None),
                     read_state: (question.status == Status::Answered).then_some(read_state),
                     owner: question.owner,
                 })
@@ -125,32 +127,32 @@ impl Call for ListStatus {
     }
 }
 
-/// Whole questions, for a person at an agent's machine.
+/// Lists whole questions, for `pappra postbox list`.
 #[derive(Serialize, Deserialize)]
-pub struct Browse {
+pub struct ListFullQuestions {
     pub scope: Scope,
     pub status: Option<Status>,
     pub limit: usize,
 }
 
-impl Call for Browse {
+impl Call for ListFullQuestions {
     const NAME: &'static str = "browse";
     /// The oldest pending ones, or else the latest, and how many there are.
     type Reply = (Vec<Question>, usize);
 
-    fn manner(&self) -> Manner {
-        Manner::Looks
+    fn effect(&self) -> CallEffect {
+        CallEffect::ReadOnly
     }
 
-    fn run(self, desk: &Desk) -> Stored<Self::Reply> {
-        let mut filter = Filter::new(desk, self.scope, None);
+    fn run(self, caller: &AgentTransaction) -> TxResult<Self::Reply> {
+        let mut filter = Filter::new(caller, self.scope, None);
         self.status.iter().for_each(|status| filter.and("status = ?", &[status.as_str()]));
         let values = || rusqlite::params_from_iter(&filter.values);
-        let (from, limit) =
-            (format!("FROM questions WHERE {}", filter.condition), self.limit.min(limits::LISTED));
+        let from = format!("FROM questions WHERE {}", filter.condition);
+        let limit = self.limit.min(limits::LISTED);
         let order = if self.status == Some(Status::Pending) { "n" } else { "n DESC" };
-        let total: Option<u32> = desk.tx.value(&format!("SELECT count(*) {from}"), values())?;
-        let questions = desk
+        let total: Option<u32> = caller.tx.value(&format!("SELECT count(*) {from}"), values())?;
+        let questions = caller
             .tx
             .records(&format!("SELECT body {from} ORDER BY {order} LIMIT {limit}"), values())?;
         Ok((questions, total.unwrap_or(0) as usize))

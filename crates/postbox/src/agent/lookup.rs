@@ -4,8 +4,8 @@ use pappra_base::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Desk, Handle, Manner};
-use crate::transaction::Stored;
+use super::{AgentTransaction, Call, CallEffect, QuestionHandle};
+use crate::transaction::TxResult;
 use crate::{Choice, Image, Mode, Owner, Prompt, Question, Resolution, TaskRef, limits};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -32,7 +32,7 @@ pub struct Questions {
 #[serde(rename_all = "camelCase")]
 pub struct ViewedQuestion {
     #[serde(flatten)]
-    handle: Handle,
+    handle: QuestionHandle,
     owner: Owner,
     creator: Owner,
     parent_question_id: Option<String>,
@@ -64,7 +64,7 @@ struct QuestionBody {
 impl ViewedQuestion {
     pub(super) fn of(it: Question, is_full: bool) -> Self {
         Self {
-            handle: Handle::of(&it, None),
+            handle: QuestionHandle::of(&it, None),
             owner: it.owner,
             creator: it.creator,
             parent_question_id: it.parent_question_id,
@@ -91,28 +91,29 @@ impl Call for GetQuestions {
     const NAME: &'static str = "get_questions";
     type Reply = Questions;
 
-    fn run(self, desk: &Desk) -> Stored<Questions> {
+    fn run(self, caller: &AgentTransaction) -> TxResult<Questions> {
         limits::count("/questionIds", self.question_ids.len(), 1, limits::LOOKUPS)?;
-        let found = self.question_ids.iter().map(|id| desk.find(id)).collect::<Stored<Vec<_>>>()?;
+        let found =
+            self.question_ids.iter().map(|id| caller.find(id)).collect::<TxResult<Vec<_>>>()?;
         let view = |question| ViewedQuestion::of(question, self.view == Some(QuestionView::Full));
         Ok(Questions { questions: found.into_iter().flatten().map(view).collect() })
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Fetch {
+pub(crate) struct FetchQuestion {
     pub id: String,
 }
 
-impl Call for Fetch {
+impl Call for FetchQuestion {
     const NAME: &'static str = "fetch";
     type Reply = Option<Question>;
 
-    fn manner(&self) -> Manner {
-        Manner::Looks
+    fn effect(&self) -> CallEffect {
+        CallEffect::ReadOnly
     }
 
-    fn run(self, desk: &Desk) -> Stored<Self::Reply> {
-        desk.find(&self.id)
+    fn run(self, caller: &AgentTransaction) -> TxResult<Self::Reply> {
+        caller.find(&self.id)
     }
 }

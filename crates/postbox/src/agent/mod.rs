@@ -4,18 +4,18 @@
 //! with a token those that came through that token.
 
 mod answers;
-mod desk;
 mod draft;
 mod filter;
 mod gallery;
+mod heartbeat;
 mod identity;
 mod legacy_project;
 mod lists;
 mod lookup;
 mod owners;
 mod project;
-mod standing;
 mod timeline;
+mod transaction;
 mod update;
 mod write;
 
@@ -25,29 +25,29 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::answers::{AnswerRead, GetAnswer, RecoverAnswer};
-pub(crate) use self::desk::Desk;
 pub use self::draft::{Action, WriteInput, WriteQuestion};
 pub use self::filter::Scope;
 pub(crate) use self::gallery::{Upload, upload_galleries};
+pub use self::heartbeat::{Heartbeat, SessionQuestions, TaskQuestion, TaskQuestions};
 pub use self::identity::{Agent, CONNECTION_VARIABLE};
-pub use self::lists::{Browse, ListQuestions, ListStatus, QuestionList, StatusList};
-pub(crate) use self::lookup::Fetch;
+pub use self::lists::{ListFullQuestions, ListQuestions, ListStatus, QuestionList, StatusList};
+pub(crate) use self::lookup::FetchQuestion;
 pub use self::lookup::{GetQuestions, Questions};
 pub use self::owners::{ListOwners, OwnerList, OwnerStatus, OwnerStatuses};
-pub use self::standing::{Report, Standing, TaskQuestion, TaskQuestions};
-pub use self::timeline::{GetHistory, Timeline};
+pub use self::timeline::{GetHistory, QuestionHistory};
+pub(crate) use self::transaction::AgentTransaction;
 pub(crate) use self::write::Write;
-pub use self::write::{BatchItem, Handle, Written};
+pub use self::write::{BatchItem, BatchStatus, Disposition, QuestionHandle, Written};
 use crate::Postbox;
-use crate::transaction::{Stored, to_json};
+use crate::transaction::{TxResult, to_json};
 
 /// A request, and the reply that it gets.
 pub trait Call: Serialize + DeserializeOwned {
     const NAME: &'static str;
     type Reply: Serialize + DeserializeOwned;
 
-    fn manner(&self) -> Manner {
-        Manner::Reads
+    fn effect(&self) -> CallEffect {
+        CallEffect::Idempotent
     }
 
     /// Slow work that must not hold the store.
@@ -55,17 +55,17 @@ pub trait Call: Serialize + DeserializeOwned {
         Ok(())
     }
 
-    fn run(self, desk: &Desk) -> Stored<Self::Reply>;
+    fn run(self, caller: &AgentTransaction) -> TxResult<Self::Reply>;
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Manner {
-    /// It leaves no trace of a caller that the store does not know.
-    Looks,
-    /// It makes the caller known, and is safe to repeat.
-    Reads,
-    /// Repeating it would act twice or reply differently.
-    Writes,
+pub enum CallEffect {
+    /// It does not register the caller's session.
+    ReadOnly,
+    /// It registers the caller's session, and is safe to repeat.
+    Idempotent,
+    /// Repeating it would act twice or reply differently, so its reply is stored.
+    Mutating,
 }
 
 /// A call on its way over HTTP.
@@ -106,14 +106,14 @@ impl Postbox {
             entry::<ListQuestions>(),
             entry::<ListStatus>(),
             entry::<GetQuestions>(),
-            entry::<Browse>(),
-            entry::<Fetch>(),
+            entry::<ListFullQuestions>(),
+            entry::<FetchQuestion>(),
             entry::<GetHistory>(),
             entry::<ListOwners>(),
             entry::<OwnerStatus>(),
             entry::<GetAnswer>(),
             entry::<RecoverAnswer>(),
-            entry::<Report>(),
+            entry::<Heartbeat>(),
             entry::<TaskQuestions>(),
         ];
         let (_, serve) =
@@ -134,32 +134,34 @@ impl Postbox {
     ) -> Result<C::Reply> {
         agent.check()?;
         call.prepare()?;
-        let manner = call.manner();
-        let receipt =
-            call_id.filter(|_| manner == Manner::Writes).map(|id| format!("{realm} {id}"));
+        let effect = call.effect();
+        let receipt = match call_id {
+            Some(id) if effect == CallEffect::Mutating => Some(format!("{realm} {id}")),
+            _ => None,
+        };
         let work = |tx: &crate::transaction::Tx| {
-            let desk = Desk::new(tx, realm, agent, sent_at);
+            let caller = AgentTransaction::new(tx, realm, agent, sent_at);
             if tx.is_writable()? {
-                desk.adopt_legacy_rows()?;
-                if manner != Manner::Looks {
-                    desk.attend()?;
+                caller.adopt_legacy_rows()?;
+                if effect != CallEffect::ReadOnly {
+                    caller.register()?;
                 }
             }
-            let Some(receipt) = receipt else { return call.run(&desk) };
+            let Some(receipt) = receipt else { return call.run(&caller) };
             if let Some(reply) = tx.record("SELECT reply FROM receipts WHERE id = ?", [&receipt])? {
                 return Ok(reply);
             }
-            let reply = call.run(&desk)?;
+            let reply = call.run(&caller)?;
             tx.execute(
                 "INSERT INTO receipts VALUES (?, ?, ?)",
                 (receipt, tx.now.millis(), to_json(&reply)?),
             )?;
             Ok(reply)
         };
-        match manner {
-            Manner::Looks => self.read(work),
-            Manner::Reads if self.profile().database.exists() => self.read(work),
-            Manner::Reads | Manner::Writes => self.write(work),
+        match effect {
+            CallEffect::ReadOnly => self.read(work),
+            CallEffect::Idempotent if self.profile().database.exists() => self.read(work),
+            CallEffect::Idempotent | CallEffect::Mutating => self.write(work),
         }
     }
 }

@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, UNREAD};
-use super::{Call, Desk, Scope};
+use super::{AgentTransaction, Call, Scope};
 use crate::cursor::page_size;
-use crate::transaction::Stored;
+use crate::transaction::TxResult;
 use crate::{AgentState, Owner, Presence, limits};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -48,7 +48,7 @@ impl Call for ListOwners {
     const NAME: &'static str = "list_postbox_owners";
     type Reply = OwnerList;
 
-    fn run(self, desk: &Desk) -> Stored<OwnerList> {
+    fn run(self, caller: &AgentTransaction) -> TxResult<OwnerList> {
         let scope = match self.scope.unwrap_or(OwnerScope::Feature) {
             OwnerScope::Feature => Scope::Feature,
             OwnerScope::Worktree => Scope::Worktree,
@@ -57,8 +57,9 @@ impl Call for ListOwners {
         let count = |which: &str| {
             format!("(SELECT count(*) FROM questions WHERE session_id = sessions.id AND {which})")
         };
-        let (active, unread) = (count("status = 'pending'"), count(UNREAD));
-        let mut filter = Filter::new(desk, scope, None);
+        let active = count("status = 'pending'");
+        let unread = count(UNREAD);
+        let mut filter = Filter::new(caller, scope, None);
         if self.include_inactive != Some(true) {
             let heard = format!(
                 "unixepoch('subsec') * 1000 - last_seen_at < {}",
@@ -68,8 +69,8 @@ impl Call for ListOwners {
         }
         let page = (self.cursor.as_deref(), page_size(self.page_size, 50, 100)?);
         let (owners, next_cursor) =
-            filter.page(desk, ("sessions", &format!("id, {active}, {unread}")), page, |row| {
-                let session = desk
+            filter.page(caller, ("sessions", &format!("id, {active}, {unread}")), page, |row| {
+                let session = caller
                     .tx
                     .session(&row.get::<_, String>(0)?)?
                     .ok_or(rusqlite::Error::QueryReturnedNoRows)?;
@@ -110,10 +111,10 @@ impl Call for OwnerStatus {
     const NAME: &'static str = "get_postbox_owner_status";
     type Reply = OwnerStatuses;
 
-    fn run(self, desk: &Desk) -> Stored<OwnerStatuses> {
+    fn run(self, caller: &AgentTransaction) -> TxResult<OwnerStatuses> {
         limits::count("/owners", self.owners.len(), 1, limits::LOOKUPS)?;
         let status = |owner: Owner| {
-            let session = desk.sessions_of(&owner)?.into_iter().max_by_key(|it| it.last_seen_at);
+            let session = caller.sessions_of(&owner)?.into_iter().max_by_key(|it| it.last_seen_at);
             let present = session.as_ref().filter(|it| it.presence != Presence::Offline);
             Ok(OwnerPresence {
                 owner,
@@ -122,6 +123,6 @@ impl Call for OwnerStatus {
                 last_seen_at: session.map(|it| it.last_seen_at),
             })
         };
-        Ok(OwnerStatuses { owners: self.owners.into_iter().map(status).collect::<Stored<_>>()? })
+        Ok(OwnerStatuses { owners: self.owners.into_iter().map(status).collect::<TxResult<_>>()? })
     }
 }

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Desk};
-use crate::cursor::{Cursors, Place, page_size};
-use crate::transaction::Stored;
+use super::{AgentTransaction, Call};
+use crate::cursor::{CursorPosition, Cursors, page_size};
+use crate::transaction::TxResult;
 use crate::{Entry, Event};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -28,7 +28,7 @@ enum HistoryView {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "QuestionHistory")]
-pub struct Timeline {
+pub struct QuestionHistory {
     question_id: String,
     /// The first revision, in the view `events`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,20 +42,22 @@ pub struct Timeline {
 
 impl Call for GetHistory {
     const NAME: &'static str = "get_question_history";
-    type Reply = Timeline;
+    type Reply = QuestionHistory;
 
-    fn run(self, desk: &Desk) -> Stored<Timeline> {
-        let question_id = desk.question(&self.question_id)?.question_id;
+    fn run(self, caller: &AgentTransaction) -> TxResult<QuestionHistory> {
+        let question_id = caller.question(&self.question_id)?.question_id;
         let is_full = self.view == Some(HistoryView::Full);
         let cursors = Cursors::of((Self::NAME, &question_id, is_full));
-        let entries = desk.tx.history_of(&question_id)?;
-        let Place { after, until } = cursors
+        let entries = caller.tx.history_of(&question_id)?;
+        let CursorPosition { after, until } = cursors
             .read(self.cursor.as_deref())?
-            .unwrap_or(Place { after: 0, until: entries.len() as i64 });
+            .unwrap_or(CursorPosition { after: 0, until: entries.len() as i64 });
         let end = until.min(after.saturating_add(page_size(self.page_size, 50, 50)? as i64));
-        let next_cursor = (end < until).then(|| cursors.write(Place { after: end, until }));
-        let (mut timeline, mut earlier) =
-            (Timeline { question_id, next_cursor, ..Timeline::default() }, None);
+        let next_cursor =
+            (end < until).then(|| cursors.write(CursorPosition { after: end, until }));
+        let mut timeline =
+            QuestionHistory { question_id, next_cursor, ..QuestionHistory::default() };
+        let mut earlier = None;
         for (n, mut entry) in (0..end).zip(entries) {
             let Event::Revision(content) = &mut entry.event else {
                 timeline.events.extend((n >= after).then_some(entry));

@@ -3,23 +3,26 @@
 use pappra_base::{Diagnostic, Error};
 
 use super::gallery::{self, Gallery};
-use super::{Action, Desk, Handle, WriteQuestion};
-use crate::transaction::Stored;
-use crate::{Content, Event, Prompt, Question, Resolution, Status, limits, person};
+use super::{Action, AgentTransaction, QuestionHandle, WriteQuestion};
+use crate::transaction::TxResult;
+use crate::{
+    Content, Event, OwnerChangeReason, Prompt, Question, Resolution, Status, limits, person,
+};
 
 pub(super) fn run(
-    desk: &Desk,
+    caller: &AgentTransaction,
     request: &WriteQuestion,
     gallery: &Gallery,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Stored<Handle> {
-    let (tx, draft) = (desk.tx, &request.draft);
-    let question = &mut target(desk, request)?;
+) -> TxResult<QuestionHandle> {
+    let tx = caller.tx;
+    let draft = &request.draft;
+    let question = &mut target(caller, request)?;
     question.revision += u32::from(!matches!(request.action, Action::Transfer | Action::Takeover));
     match request.action {
         Action::Revise => {
             draft.check("", question.mode)?;
-            if let Some(images) = gallery::attach(desk, draft, gallery)? {
+            if let Some(images) = gallery::attach(caller, draft, gallery)? {
                 question.images = images;
             }
             if let Some(options) = draft.choices() {
@@ -27,16 +30,20 @@ pub(super) fn run(
             }
             question.question = Prompt { prompt: draft.question.clone().unwrap_or_default() };
             question.ambiguity = draft.ambiguity.clone().unwrap_or_default();
-            tx.change(question, desk.actor(), Event::Revision(Content::of(question)))?;
+            tx.change(question, caller.actor(), Event::Revision(Content::of(question)))?;
         }
         Action::Cancel => {
             let (note, warnings) = person::masked_note(request.note.as_deref())?;
             diagnostics.extend(warnings);
-            tx.resolve(question, Status::Cancelled, Resolution::new(question, desk.actor(), note))?;
+            tx.resolve(
+                question,
+                Status::Cancelled,
+                Resolution::new(question, caller.actor(), note),
+            )?;
         }
         Action::Supersede => {
             let replacement =
-                desk.find(request.replacement_question_id.as_deref().unwrap_or_default())?;
+                caller.find(request.replacement_question_id.as_deref().unwrap_or_default())?;
             let id = replacement
                 .map(|it| it.question_id)
                 .filter(|id| *id != question.question_id)
@@ -49,16 +56,16 @@ pub(super) fn run(
                 })?;
             let resolution = Resolution {
                 replacement_question_id: Some(id),
-                ..Resolution::new(question, desk.actor(), None)
+                ..Resolution::new(question, caller.actor(), None)
             };
             tx.resolve(question, Status::Superseded, resolution)?;
         }
-        Action::Reparent => reparent(desk, question, draft.parent_question_id.as_deref())?,
+        Action::Reparent => reparent(caller, question, draft.parent_question_id.as_deref())?,
         Action::Transfer => {
             let mut found = request
                 .owner
                 .as_ref()
-                .map(|owner| desk.sessions_of(owner))
+                .map(|owner| caller.sessions_of(owner))
                 .transpose()?
                 .unwrap_or_default();
             if found.len() > 1 {
@@ -73,17 +80,27 @@ pub(super) fn run(
                 Error::not_found("owner_not_found", "the postbox does not know the new owner")
                     .hint("list the owners, and give one of those")
             })?;
-            desk.hand_over(question, &session.owner, &session.session_id, "transfer")?;
+            caller.change_owner(
+                question,
+                &session.owner,
+                &session.session_id,
+                OwnerChangeReason::Transfer,
+            )?;
         }
         // It may have come with the task already.
-        Action::Takeover if question.session_id == desk.session_id => {}
+        Action::Takeover if question.session_id == caller.session_id => {}
         Action::Takeover if tx.is_offline(&question.session_id)? => {
-            desk.hand_over(question, &desk.agent.owner, &desk.session_id, "takeover")?;
+            caller.change_owner(
+                question,
+                &caller.agent.owner,
+                &caller.session_id,
+                OwnerChangeReason::Takeover,
+            )?;
         }
         Action::Takeover => return Err(not_offline(question).into()),
         Action::Create | Action::CreateBatch => unreachable!("creating changes no question"),
     }
-    Ok(Handle::of(question, None))
+    Ok(QuestionHandle::of(question, None))
 }
 
 pub(super) fn not_offline(question: &Question) -> Error {
@@ -92,10 +109,10 @@ pub(super) fn not_offline(question: &Question) -> Error {
 }
 
 /// The question, if it is as the caller last saw it.
-fn target(desk: &Desk, request: &WriteQuestion) -> Stored<Question> {
-    let question = desk.question(request.question_id.as_deref().unwrap_or_default())?;
+fn target(caller: &AgentTransaction, request: &WriteQuestion) -> TxResult<Question> {
+    let question = caller.question(request.question_id.as_deref().unwrap_or_default())?;
     if request.action != Action::Takeover {
-        desk.own(&question)?;
+        caller.require_owner(&question)?;
     }
     let problem = if question.status != Status::Pending {
         Error::conflict(
@@ -117,46 +134,55 @@ fn target(desk: &Desk, request: &WriteQuestion) -> Stored<Question> {
     Err(problem.hint("read the question again").into())
 }
 
-fn reparent(desk: &Desk, question: &mut Question, parent: Option<&str>) -> Stored<()> {
+fn reparent(
+    caller: &AgentTransaction,
+    question: &mut Question,
+    parent: Option<&str>,
+) -> TxResult<()> {
     let parent = parent
-        .map(|id| desk.find(id).map(|found| found.map_or(id.into(), |it| it.question_id)))
+        .map(|id| caller.find(id).map(|found| found.map_or(id.into(), |it| it.question_id)))
         .transpose()?;
     if let Some(id) = parent.as_ref().filter(|id| question.parent_question_id.as_ref() != Some(id))
     {
-        let below = desk.tx.descendants(&question.question_id)?;
+        let below = caller.tx.descendants(&question.question_id)?;
         if *id == question.question_id || below.iter().any(|it| it.id == *id) {
             return Err(Error::invalid("parent_cycle", "a question cannot lie below itself")
                 .hint("choose another parent")
                 .into());
         }
-        desk.own(&parent_with_room(
-            desk,
+        caller.require_owner(&parent_with_room(
+            caller,
             id,
             1 + below.iter().map(|it| it.depth).max().unwrap_or(0),
         )?)?;
     }
     question.parent_question_id = parent.clone();
-    desk.tx.change(question, desk.actor(), Event::ParentChanged { parent_question_id: parent })
+    caller.tx.change(question, caller.actor(), Event::ParentChanged { parent_question_id: parent })
 }
 
 /// The parent, if one more child that is `levels` deep fits below it.
-pub(super) fn parent_with_room(desk: &Desk, id: &str, levels: usize) -> Stored<Question> {
-    let parent = desk.find(id)?.ok_or_else(|| {
+pub(super) fn parent_with_room(
+    caller: &AgentTransaction,
+    id: &str,
+    levels: usize,
+) -> TxResult<Question> {
+    let parent = caller.find(id)?.ok_or_else(|| {
         Error::not_found("parent_not_found", "the parent question does not exist")
             .hint("create it first")
     })?;
     let children =
-        desk.tx.descendants(&parent.question_id)?.iter().filter(|it| it.depth == 1).count();
+        caller.tx.descendants(&parent.question_id)?.iter().filter(|it| it.depth == 1).count();
     if children >= limits::CHILDREN {
         let message = format!("{} has {} children already", parent.question_id, limits::CHILDREN);
         return Err(Error::invalid("child_limit_reached", message)
             .hint("choose another parent, or none")
             .into());
     }
-    let (mut depth, mut above) = (1 + levels, parent.parent_question_id.clone());
+    let mut depth = 1 + levels;
+    let mut above = parent.parent_question_id.clone();
     while let Some(id) = above {
         depth += 1;
-        above = desk.tx.value("SELECT parent_id FROM questions WHERE id = ?", [id])?;
+        above = caller.tx.value("SELECT parent_id FROM questions WHERE id = ?", [id])?;
     }
     if depth > limits::DEPTH {
         let message = format!("questions nest {} levels deep at most", limits::DEPTH);

@@ -6,12 +6,12 @@ use pappra_base::{Diagnostic, Digest, Error, Result, Uuid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::desk::MAY_RELABEL;
 use super::draft::Draft;
 use super::gallery::{self, Gallery};
-use super::{Action, Call, Desk, Manner, WriteQuestion, update};
-use crate::images::sanitise::{self, Clean};
-use crate::transaction::{Fault, Stored, to_json};
+use super::transaction::MAY_RELABEL;
+use super::{Action, AgentTransaction, Call, CallEffect, WriteQuestion, update};
+use crate::images::sanitise::{self, SanitisedImage};
+use crate::transaction::{TxError, TxResult, to_json};
 use crate::{Content, Event, Prompt, Question, Status, limits, person};
 
 #[derive(Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub(crate) struct Write {
 pub struct Written {
     pub action: Action,
     #[serde(flatten)]
-    pub handle: Option<Handle>,
+    pub handle: Option<QuestionHandle>,
     #[serde(flatten)]
     pub batch: Option<Batch>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -38,21 +38,19 @@ pub struct Written {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "QuestionHandle")]
-pub struct Handle {
+pub struct QuestionHandle {
     pub question_id: String,
     pub revision: u32,
     pub owner_revision: u32,
     pub status: Status,
-    /// `created`, or `idempotent` if it existed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub disposition: Option<String>,
+    pub disposition: Option<Disposition>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Batch {
-    /// `created`, `partial` or `rejected`.
-    pub batch_status: String,
+    pub batch_status: BatchStatus,
     pub items: Vec<BatchItem>,
 }
 
@@ -62,25 +60,47 @@ pub enum BatchItem {
     Stored {
         local_ref: String,
         #[serde(flatten)]
-        handle: Handle,
+        handle: QuestionHandle,
     },
     Rejected {
         local_ref: String,
-        /// Always `rejected`.
-        status: String,
+        status: RejectedStatus,
+        /// An error's code.
         reason: String,
         message: String,
     },
 }
 
-impl Handle {
-    pub(super) fn of(question: &Question, disposition: Option<&str>) -> Self {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Disposition {
+    Created,
+    /// The same question had been asked before.
+    Idempotent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum BatchStatus {
+    Created,
+    Partial,
+    Rejected,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RejectedStatus {
+    Rejected,
+}
+
+impl QuestionHandle {
+    pub(super) fn of(question: &Question, disposition: Option<Disposition>) -> Self {
         Self {
             question_id: question.question_id.clone(),
             revision: question.revision,
             owner_revision: question.owner_revision,
             status: question.status,
-            disposition: disposition.map(Into::into),
+            disposition,
         }
     }
 }
@@ -89,11 +109,11 @@ impl Call for Write {
     const NAME: &'static str = "write";
     type Reply = Written;
 
-    fn manner(&self) -> Manner {
-        Manner::Writes
+    fn effect(&self) -> CallEffect {
+        CallEffect::Mutating
     }
 
-    fn run(mut self, desk: &Desk) -> Stored<Written> {
+    fn run(mut self, caller: &AgentTransaction) -> TxResult<Written> {
         let request = &mut self.request;
         request.check_fields()?;
         limits::count(
@@ -107,14 +127,14 @@ impl Call for Write {
         let mut diagnostics: Vec<_> =
             (masked > 0).then(person::secret_masked).into_iter().collect();
         let (handle, batch) = match (request.action, &request.questions) {
-            (_, Some(drafts)) => (None, Some(create_batch(desk, drafts, &self.galleries)?)),
+            (_, Some(drafts)) => (None, Some(create_batch(caller, drafts, &self.galleries)?)),
             (Action::Create, _) => {
-                (Some(create(desk, "", &request.draft, &self.galleries[0])?), None)
+                (Some(create(caller, "", &request.draft, &self.galleries[0])?), None)
             }
-            _ => (Some(update::run(desk, request, &self.galleries[0], &mut diagnostics)?), None),
+            _ => (Some(update::run(caller, request, &self.galleries[0], &mut diagnostics)?), None),
         };
         match self.icon.as_deref().map(clean_icon).transpose() {
-            Ok(icon) => set_icon(desk, icon.as_ref())?,
+            Ok(icon) => set_icon(caller, icon.as_ref())?,
             Err(problem) => diagnostics.push(problem.into_warning(".pi-postbox.json")),
         }
         Ok(Written { action: request.action, handle, batch, diagnostics })
@@ -122,20 +142,25 @@ impl Call for Write {
 }
 
 /// A refusal comes before any write, so that a batch can go on.
-fn create(desk: &Desk, at: &str, draft: &Draft, gallery: &Gallery) -> Stored<Handle> {
-    let Desk { tx, agent, .. } = *desk;
+fn create(
+    caller: &AgentTransaction,
+    at: &str,
+    draft: &Draft,
+    gallery: &Gallery,
+) -> TxResult<QuestionHandle> {
+    let AgentTransaction { tx, agent, .. } = *caller;
     let mode = draft.mode.unwrap_or_default();
     draft.check(at, mode)?;
     let options = draft.choices().unwrap_or_default();
     let fingerprint =
         Digest::of(to_json(&(&draft.question, &draft.ambiguity, mode, &options))?).hex();
-    if let Some(earlier) = repeated(desk, draft, &fingerprint)? {
-        return Ok(Handle::of(&earlier, Some("idempotent")));
+    if let Some(earlier) = repeated(caller, draft, &fingerprint)? {
+        return Ok(QuestionHandle::of(&earlier, Some(Disposition::Idempotent)));
     }
     let parent = draft
         .parent_question_id
         .as_ref()
-        .map(|id| update::parent_with_room(desk, id, 1))
+        .map(|id| update::parent_with_room(caller, id, 1))
         .transpose()?;
     let question_id = format!("q-{:.12}", Digest::of(Uuid::random().to_string()).hex());
     let mut question = Question {
@@ -148,11 +173,11 @@ fn create(desk: &Desk, at: &str, draft: &Draft, gallery: &Gallery) -> Stored<Han
         question: Prompt { prompt: draft.question.clone().unwrap_or_default() },
         ambiguity: draft.ambiguity.clone().unwrap_or_default(),
         options,
-        images: gallery::attach(desk, draft, gallery)?.unwrap_or_default(),
+        images: gallery::attach(caller, draft, gallery)?.unwrap_or_default(),
         parent_question_id: parent.map(|parent| parent.question_id),
         creator: agent.owner.clone(),
         owner: agent.owner.clone(),
-        session_id: desk.session_id.clone(),
+        session_id: caller.session_id.clone(),
         project_id: agent.project_id.clone(),
         repository: agent.project_name.clone(),
         worktree: agent.worktree.clone(),
@@ -167,17 +192,21 @@ fn create(desk: &Desk, at: &str, draft: &Draft, gallery: &Gallery) -> Stored<Han
     };
     tx.insert(&question, &agent.machine_id, &fingerprint)?;
     let content = Content::of(&question);
-    tx.change(&mut question, desk.actor(), Event::Revision(content))?;
-    Ok(Handle::of(&question, Some("created")))
+    tx.change(&mut question, caller.actor(), Event::Revision(content))?;
+    Ok(QuestionHandle::of(&question, Some(Disposition::Created)))
 }
 
-fn repeated(desk: &Desk, draft: &Draft, fingerprint: &str) -> Stored<Option<Question>> {
-    let key = (&desk.session_id, &draft.request_id);
+fn repeated(
+    caller: &AgentTransaction,
+    draft: &Draft,
+    fingerprint: &str,
+) -> TxResult<Option<Question>> {
+    let key = (&caller.session_id, &draft.request_id);
     let from = "FROM questions WHERE creator_session = ? AND request_id = ?";
-    let Some(earlier) = desk.tx.record::<Question>(&format!("SELECT body {from}"), key)? else {
+    let Some(earlier) = caller.tx.record::<Question>(&format!("SELECT body {from}"), key)? else {
         return Ok(None);
     };
-    if desk.tx.value::<String>(&format!("SELECT fingerprint {from}"), key)?.as_deref()
+    if caller.tx.value::<String>(&format!("SELECT fingerprint {from}"), key)?.as_deref()
         != Some(fingerprint)
     {
         let message = format!(
@@ -191,17 +220,23 @@ fn repeated(desk: &Desk, draft: &Draft, fingerprint: &str) -> Stored<Option<Ques
     Ok(Some(earlier))
 }
 
-fn create_batch(desk: &Desk, drafts: &[Draft], galleries: &[Gallery]) -> Stored<Batch> {
-    let (mut items, mut ids, mut is_aborted) =
-        (Vec::new(), HashMap::<String, String>::new(), false);
+fn create_batch(
+    caller: &AgentTransaction,
+    drafts: &[Draft],
+    galleries: &[Gallery],
+) -> TxResult<Batch> {
+    let mut items = Vec::new();
+    let mut ids = HashMap::<String, String>::new();
+    let mut is_aborted = false;
     for (n, (draft, gallery)) in drafts.iter().zip(galleries).enumerate() {
-        let attempt = || -> Stored<Handle> {
+        let attempt = || -> TxResult<QuestionHandle> {
             if is_aborted {
                 return Err(
                     Error::invalid("batch_aborted", "an earlier question was rejected").into()
                 );
             }
-            let (at, mut draft) = (format!("/questions/{n}"), draft.clone());
+            let at = format!("/questions/{n}");
+            let mut draft = draft.clone();
             draft.check_as_item(&at)?;
             if let Some(parent) = &draft.parent_local_ref {
                 let comes_later =
@@ -217,7 +252,7 @@ fn create_batch(desk: &Desk, drafts: &[Draft], galleries: &[Gallery]) -> Stored<
                 })?;
                 draft.parent_question_id = Some(id.clone());
             }
-            create(desk, &at, &draft, gallery)
+            create(caller, &at, &draft, gallery)
         };
         let local_ref = draft.local_ref.clone().unwrap_or_default();
         items.push(match attempt() {
@@ -225,12 +260,12 @@ fn create_batch(desk: &Desk, drafts: &[Draft], galleries: &[Gallery]) -> Stored<
                 ids.insert(local_ref.clone(), handle.question_id.clone());
                 BatchItem::Stored { local_ref, handle }
             }
-            Err(Fault::Refused(Error { code, message, .. })) => {
+            Err(TxError::Refused(Error { code, message, .. })) => {
                 is_aborted |= !code.starts_with("image_");
                 let reason = if code == "invalid_request" { "invalid_draft" } else { code };
                 BatchItem::Rejected {
                     local_ref,
-                    status: "rejected".into(),
+                    status: RejectedStatus::Rejected,
                     reason: reason.into(),
                     message,
                 }
@@ -239,32 +274,33 @@ fn create_batch(desk: &Desk, drafts: &[Draft], galleries: &[Gallery]) -> Stored<
         });
     }
     let batch_status = match ids.len() {
-        0 => "rejected",
-        stored if stored == drafts.len() => "created",
-        _ => "partial",
+        0 => BatchStatus::Rejected,
+        stored if stored == drafts.len() => BatchStatus::Created,
+        _ => BatchStatus::Partial,
     };
-    Ok(Batch { batch_status: batch_status.into(), items })
+    Ok(Batch { batch_status, items })
 }
 
 /// An SVG stays as it is: it is served under a policy that lets it do nothing.
-fn clean_icon(base64: &str) -> Result<Clean> {
+fn clean_icon(base64: &str) -> Result<SanitisedImage> {
     let bytes = gallery::decode(base64)?;
     pappra_base::limits::at_most("the icon", bytes.len(), limits::ICON_BYTES as usize, "bytes")?;
     let text = pappra_base::text::decode(&bytes);
     if text.trim_start().starts_with('<') && text.contains("<svg") {
-        return Ok(Clean { bytes, media_type: "image/svg+xml", width: 0, height: 0 });
+        return Ok(SanitisedImage { bytes, media_type: "image/svg+xml", width: 0, height: 0 });
     }
     sanitise::sanitise(&bytes)
 }
 
-fn set_icon(desk: &Desk, icon: Option<&Clean>) -> Stored<()> {
-    let (tx, project) = (desk.tx, &desk.agent.project_id);
+fn set_icon(caller: &AgentTransaction, icon: Option<&SanitisedImage>) -> TxResult<()> {
+    let tx = caller.tx;
+    let project = &caller.agent.project_id;
     let id = icon.map(|icon| tx.stage_image(icon)).transpose()?;
     id.iter().try_for_each(|id| tx.keep_image(*id))?;
     let sql = format!(
         "UPDATE projects SET icon_id = ?2 WHERE id = ?3 AND icon_id IS NOT ?2 AND {MAY_RELABEL}"
     );
-    if tx.execute(&sql, (desk.realm, id.map(|id| id.to_string()), project))? > 0 {
+    if tx.execute(&sql, (caller.realm, id.map(|id| id.to_string()), project))? > 0 {
         tx.execute("UPDATE projects SET seq = ? WHERE id = ?", (tx.next_seq()?, project))?;
     }
     Ok(())

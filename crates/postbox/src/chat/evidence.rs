@@ -107,7 +107,8 @@ fn search(
     matches: impl Fn(Entry) -> Vec<String>,
 ) -> Result<String> {
     crate::limits::filled("/query", query, QUERY_CHARS)?;
-    let (started, mut is_unfinished) = (Instant::now(), false);
+    let started = Instant::now();
+    let mut is_unfinished = false;
     let visited = walk(root, path.as_deref(), DEPTH)?.enumerate().take_while(|(count, _)| {
         is_unfinished = *count >= VISITED || started.elapsed() > SEARCH_TIME;
         !is_unfinished
@@ -133,7 +134,8 @@ fn walk(
         other => other.parse().map_err(|_| refused(given))?,
     };
     let levels = if target.is_root() { 0 } else { target.as_str().split('/').count() };
-    let (base, top) = (root.to_owned(), root.to_owned());
+    let base = root.to_owned();
+    let top = root.to_owned();
     let is_allowed = move |entry: &ignore::DirEntry| {
         let Some(path) = RelPath::between(&base, entry.path()) else { return false };
         (path.contains(target.as_str()) || target.contains(path.as_str()))
@@ -169,7 +171,8 @@ fn text_of(root: &Path, entry: &Entry) -> Result<Option<(String, bool)>> {
     if entry.is_dir {
         return Ok(None);
     }
-    let (path, mut bytes) = (root.join(&entry.path), Vec::new());
+    let path = root.join(&entry.path);
+    let mut bytes = Vec::new();
     std::fs::File::open(&path)
         .and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes))
         .at("read", &path)?;
@@ -178,13 +181,14 @@ fn text_of(root: &Path, entry: &Entry) -> Result<Option<(String, bool)>> {
         // At a line's end, since half a character would make the rest look like another encoding.
         bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').unwrap_or(bytes.len()));
     }
-    let content = text::decode(&bytes);
+    let content = text::decode_document(&bytes);
     let is_plain = !content.contains('\0') && secrets::keys_in(content.as_bytes()).is_empty();
     Ok(is_plain.then(|| (content.into_owned(), is_cut)))
 }
 
 fn bounded(lines: impl Iterator<Item = String>, most: usize, for_the_rest: &str) -> String {
-    let (mut shown, end) = (String::new(), format!("… there is more; {for_the_rest}"));
+    let mut shown = String::new();
+    let end = format!("… there is more; {for_the_rest}");
     for (count, line) in lines.enumerate() {
         if count >= most || shown.len() + line.len() + end.len() >= OUTPUT_BYTES {
             return shown + &end;
@@ -245,7 +249,8 @@ mod tests {
     fn only_plain_files_of_the_tree_are_read() {
         let (top, root) = repository();
         let read = |path: &str| read(&root, from_value(json!({ "path": path })).unwrap());
-        let (inside, outside) = (root.join("src/main.rs"), top.path().join("outside/file.txt"));
+        let inside = root.join("src/main.rs");
+        let outside = top.path().join("outside/file.txt");
         for path in ["src/main.rs", "./src/main.rs", inside.to_str().unwrap()] {
             assert_eq!(read(path).unwrap(), "1: fn main() {\n2:     Needle.*\n3: }\n");
         }

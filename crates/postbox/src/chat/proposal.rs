@@ -4,10 +4,10 @@ use pappra_base::{Context, Digest, Error, Result, secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Seat;
+use super::StoredChat;
 use crate::client::Remote;
 use crate::limits::{LONG_CHARS, OPTIONS, SHORT_CHARS, at_most, filled};
-use crate::{Actor, Choice, Event, Postbox, Profile, Question, Status, rows};
+use crate::{Actor, Choice, Event, Postbox, Profile, Provenance, Question, Status, rows};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -26,7 +26,7 @@ pub struct Proposed {
     proposal: Proposal,
 }
 
-impl Seat {
+impl StoredChat {
     pub fn propose(&self, context: &Context, proposal: Proposal) -> Result<Choice> {
         let profile = Profile::resolve(context, Default::default())?;
         let proposed = Proposed {
@@ -100,7 +100,7 @@ impl Proposal {
             description: long("/description", self.description)?,
             impact: long("/impact", self.impact)?,
             recommended: false,
-            provenance: Some("chat".into()),
+            provenance: Some(Provenance::Chat),
         })
     }
 }

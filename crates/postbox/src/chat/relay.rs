@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ChatEvent, Command, Transcript};
 use crate::Client;
-use crate::client::Refusal;
+use crate::client::SerializedError;
 
 /// How long the inbox holds a poll for which it has no command.
 const HELD: Duration = Duration::from_secs(5);
@@ -31,7 +31,7 @@ pub struct RelayReport {
     pub session_id: String,
     /// Each with its question's id.
     pub events: Vec<(String, ChatEvent)>,
-    outcome: Option<(u64, Result<Transcript, Refusal>)>,
+    outcome: Option<(u64, Result<Transcript, SerializedError>)>,
 }
 
 impl RelayReport {
@@ -56,7 +56,7 @@ impl Client {
         events: Vec<(String, ChatEvent)>,
         outcome: Option<(u64, Result<Transcript>)>,
     ) {
-        let outcome = outcome.map(|(id, outcome)| (id, outcome.map_err(Refusal::from)));
+        let outcome = outcome.map(|(id, outcome)| (id, outcome.map_err(SerializedError::from)));
         let report = RelayReport { session_id: session_id.into(), events, outcome };
         if let Some(remote) = &self.remote {
             _ = remote.post::<()>(&self.context, "chat/report", &report, Duration::ZERO);

@@ -4,7 +4,7 @@ use pappra_base::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::transaction::{Stored, Tx, to_json};
+use crate::transaction::{Tx, TxResult, to_json};
 use crate::{Postbox, limits};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -36,12 +36,6 @@ pub enum Effort {
     High,
     Xhigh,
     Max,
-}
-
-impl Effort {
-    pub fn word(self) -> String {
-        crate::sessions::word(self)
-    }
 }
 
 impl Postbox {
@@ -84,6 +78,6 @@ impl ChatSettings {
     }
 }
 
-fn stored(tx: &Tx) -> Stored<Settings> {
+fn stored(tx: &Tx) -> TxResult<Settings> {
     Ok(tx.record("SELECT body FROM settings WHERE name = 'chat'", [])?.unwrap_or_default())
 }

@@ -132,7 +132,8 @@ impl Transcript {
 
     /// Gives the row's id.
     pub fn add_tool(&mut self, name: &str, target: &str) -> String {
-        let (id, short) = (self.next_id(), |text| clip(&one_line(text), 200).into_owned());
+        let id = self.next_id();
+        let short = |text| clip(&one_line(text), 200).into_owned();
         self.add(Item::Tool {
             id: id.clone(),
             name: short(name),
@@ -155,7 +156,8 @@ impl Transcript {
     }
 
     pub fn set_state(&mut self, state: ChatState, problem: Option<&str>) {
-        (self.state, self.problem) = (state, problem.map(|it| clip(&one_line(it), 500).into()));
+        self.state = state;
+        self.problem = problem.map(|it| clip(&one_line(it), 500).into());
         if !self.is_busy() {
             self.end_tool(None, ToolStatus::Refused);
         }

@@ -1,22 +1,22 @@
-//! An agent's way to the postbox: the store on this machine, or the inbox that its profile names.
+//! An agent's client: it calls the store on this machine, or the remote inbox that its profile names.
 
+mod notices;
 mod remote;
 mod wait;
 
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
-use pappra_base::{Context, Digest, Result, Timestamp, files};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use pappra_base::{Context, Result, Timestamp};
 
+pub use self::notices::{Network, SessionEvent};
 pub use self::remote::tls_config;
-pub(crate) use self::remote::{Refusal, Remote};
-pub use self::wait::Waited;
+pub(crate) use self::remote::{Remote, SerializedError};
+pub use self::wait::{LifecycleEvent, WaitOutcome};
 use crate::agent::{
-    Action, Agent, Call, Fetch, Manner, Write, WriteInput, Written, upload_galleries,
+    Action, Agent, Call, CallEffect, FetchQuestion, Write, WriteInput, Written, upload_galleries,
 };
-use crate::{Postbox, Profile, ProfileChoice, Question, limits, rows, server};
+use crate::{Postbox, Profile, ProfileChoice, Question, rows, server};
 
 pub struct Client {
     pub agent: Agent,
@@ -46,13 +46,13 @@ impl Client {
         &self.postbox
     }
 
-    /// For a caller that would rather hear at once that the inbox is out of reach.
+    /// Fails at once if a remote inbox cannot be reached.
     pub fn without_retries(mut self) -> Self {
         self.remote.iter_mut().for_each(|remote| remote.retry_for = Duration::ZERO);
         self
     }
 
-    /// For a caller that only looks, and should inherit nothing.
+    /// Keeps the caller from inheriting its task's questions.
     pub fn without_task(mut self) -> Self {
         self.agent.task = None;
         self
@@ -64,8 +64,8 @@ impl Client {
 
     pub fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
         let sent_at = Timestamp::now();
-        // After the time is taken, so a heartbeat is older than the farewell that cancels it.
-        if call.manner() == Manner::Reads && self.context.cancellation.is_cancelled() {
+        // Checked after `sent_at` is taken, so a heartbeat that passes is older than the session's end.
+        if call.effect() == CallEffect::Idempotent && self.context.cancellation.is_cancelled() {
             self.context.check()?;
         }
         match &self.remote {
@@ -76,7 +76,7 @@ impl Client {
 
     /// `None` if the caller can see no such question.
     pub fn find(&self, id: &str) -> Result<Option<Question>> {
-        self.call(Fetch { id: id.into() })
+        self.call(FetchQuestion { id: id.into() })
     }
 
     /// As a person names it: on this machine, a unique start of its id is enough.
@@ -102,33 +102,5 @@ impl Client {
             written.diagnostics.extend(failure.map(|problem| problem.into_warning("postbox")));
         }
         Ok(written)
-    }
-
-    /// Keeps what a remote inbox said, for hooks, which use no network.
-    pub fn remember(&self, key: &str, reply: &impl Serialize) {
-        if let (true, Ok(bytes)) = (self.is_remote(), serde_json::to_vec(reply)) {
-            _ = files::write_disposable(&self.memory(key), &bytes);
-        }
-    }
-
-    /// Removes what sessions long gone have left on this machine.
-    pub fn prune(&self) {
-        for dir in ["heard", "waits"] {
-            _ = files::remove_older_than(&self.profile().dir.join(dir), limits::REMEMBERED_FOR);
-        }
-    }
-
-    pub fn recall<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        let bytes = files::read(&self.memory(key), pappra_base::limits::JSON_BYTES).ok()??;
-        serde_json::from_slice(&bytes).ok()
-    }
-
-    fn memory(&self, key: &str) -> std::path::PathBuf {
-        let name = Digest::of(format!(
-            "{:?} {} {key}",
-            self.profile().config.server_url,
-            self.agent.project_id
-        ));
-        self.profile().dir.join("heard").join(format!("{:.32}.json", name.hex()))
     }
 }

@@ -8,21 +8,24 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
+use backon::{BlockingRetryable, ExponentialBuilder};
 use pappra_base::files::{self, Access};
 use pappra_base::{Context, Digest, Error, Result, Status, Timestamp, Uuid, json, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ureq::tls::TlsConfig;
+use url::Url;
 
-use crate::agent::{Agent, Call, Envelope, Manner};
+use crate::agent::{Agent, Call, CallEffect, Envelope};
 use crate::{CLIENT_PROTOCOL_HEADER, PROTOCOL_HEADER, PROTOCOL_VERSION, Profile, limits};
 
 const CONNECT_TIME: Duration = Duration::from_secs(3);
-/// For a reply to begin, once the request is sent. A dead link says nothing.
+/// How long a reply may take to begin. A dead connection gives no error.
 const REPLY_TIME: Duration = Duration::from_secs(5);
 const TRANSFER_TIME: Duration = Duration::from_secs(60);
 const RETRY_FOR: Duration = Duration::from_secs(8);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// One process may serve many sessions.
 const IDLE_CONNECTIONS: usize = 32;
 const REPLY_BYTES: u64 = 256 << 20;
@@ -65,7 +68,7 @@ pub(crate) struct Remote {
 /// An [`Error`] that can be read back.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Refusal {
+pub(crate) struct SerializedError {
     status: Status,
     code: String,
     message: String,
@@ -75,10 +78,7 @@ pub(crate) struct Refusal {
 impl Remote {
     pub fn of(profile: &Profile) -> Result<Option<Self>> {
         let Some(url) = &profile.config.server_url else { return Ok(None) };
-        if !url
-            .parse::<ureq::http::Uri>()
-            .is_ok_and(|it| matches!(it.scheme_str(), Some("http" | "https")))
-        {
+        if !Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(Error::invalid(
                 "setting_invalid",
                 format!("`{}` is not an http or https URL", text::clip(url, 200)),
@@ -110,8 +110,9 @@ impl Remote {
         call: &C,
     ) -> Result<C::Reply> {
         let input = serde_json::to_value(call).unwrap_or_default();
-        let (mut call_id, mut note) = (Uuid::random(), None);
-        if call.manner() == Manner::Writes {
+        let mut call_id = Uuid::random();
+        let mut note = None;
+        if call.effect() == CallEffect::Mutating {
             files::remove_older_than(&self.unconfirmed, limits::RECEIPT_FOR)?;
             let path = self
                 .unconfirmed
@@ -127,18 +128,32 @@ impl Remote {
         let envelope =
             Envelope { call_id, sent_at, name: C::NAME.into(), agent: agent.clone(), input };
         let started = Instant::now();
-        let reply = loop {
-            match self.post(context, "call", &envelope, Duration::ZERO) {
-                Err(problem) if is_unreachable(&problem) && started.elapsed() < self.retry_for => {
-                    pause(context, (started.elapsed() / 2).max(POLL * 5))?;
-                }
-                reply => break reply,
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            .with_factor(1.5)
+            .without_max_times();
+        let mut is_retry = false;
+        let send = || {
+            // A pause ends early when the context does.
+            if std::mem::replace(&mut is_retry, true) {
+                context.check()?;
             }
+            self.post(context, "call", &envelope, Duration::ZERO)
         };
-        let is_in_doubt = |it: &Error| {
-            is_unreachable(it) || matches!(it.status, Status::Timeout | Status::Cancelled)
+        let reply = send
+            .retry(pauses)
+            .when(|problem| is_unreachable(problem) && started.elapsed() < self.retry_for)
+            .sleep({
+                let context = context.clone();
+                move |time| _ = pause(&context, time)
+            })
+            .call();
+        let is_in_doubt = |problem: &Error| {
+            is_unreachable(problem) || matches!(problem.status, Status::Timeout | Status::Cancelled)
         };
-        if let (Some(note), false) = (note, reply.as_ref().is_err_and(is_in_doubt)) {
+        if let Some(note) = note
+            && !reply.as_ref().is_err_and(is_in_doubt)
+        {
             _ = files::remove(&note);
         }
         reply
@@ -152,8 +167,9 @@ impl Remote {
         body: &impl Serialize,
         held: Duration,
     ) -> Result<T> {
-        let (remote, url, body) =
-            (self.clone(), format!("{}/api/agent/{route}", self.url), json_bytes(body));
+        let remote = self.clone();
+        let url = format!("{}/api/agent/{route}", self.url);
+        let body = json_bytes(body);
         pappra_base::limits::at_most("the request", body.len(), limits::CALL_BYTES, "bytes")?;
         // On a thread of its own, since a blocked socket cannot be cancelled.
         let (done, reply) = mpsc::channel();
@@ -209,7 +225,7 @@ impl Remote {
             serde_json::from_slice(&bytes).map_err(|cause| self.unreachable(cause))?;
         match response.status().is_success() {
             true => Ok(reply["reply"].take()),
-            false => Err(json::convert::<Refusal>(reply, "the server's reply")?.into()),
+            false => Err(json::convert::<SerializedError>(reply, "the server's reply")?.into()),
         }
     }
 
@@ -239,15 +255,15 @@ fn json_bytes(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).unwrap_or_default()
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for SerializedError {
     fn from(Error { status, code, message, next_action, .. }: Error) -> Self {
         Self { status, code: code.into(), message, next_action }
     }
 }
 
-impl From<Refusal> for Error {
+impl From<SerializedError> for Error {
     /// A code is a static string, so each one that is met is kept, up to a bound.
-    fn from(Refusal { status, code, message, next_action }: Refusal) -> Self {
+    fn from(SerializedError { status, code, message, next_action }: SerializedError) -> Self {
         static MET: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
         let mut met = MET.lock().unwrap_or_else(PoisonError::into_inner);
         let code = match met.get(code.as_str()) {

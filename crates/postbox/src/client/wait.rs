@@ -8,79 +8,94 @@ use serde::Serialize;
 
 use super::Client;
 use super::remote::{is_unreachable, pause};
-use crate::agent::{Report, Standing, Watch};
+use crate::agent::{Heartbeat, SessionQuestions, Watch};
 use crate::{AgentState, Status, limits, rows};
 
-const PULSE: Duration = Duration::from_millis(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// Longer than [`Client::is_waiting`] holds the lock.
-const GLANCE: Duration = Duration::from_millis(50);
+const WAIT_LOCK_TIMEOUT: Duration = Duration::from_millis(50);
 const RECONNECT: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[schemars(rename = "PostboxWait")]
-pub enum Waited {
+pub enum WaitOutcome {
     Answer {
         question_id: String,
     },
     Lifecycle {
         question_id: String,
-        /// `cancelled`, `expired`, `superseded` or `transferred`.
-        event: &'static str,
+        event: LifecycleEvent,
     },
     NoActionableQuestions,
     /// Questions are still pending.
     Timeout,
 }
 
+/// How a question left its owner without an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LifecycleEvent {
+    Cancelled,
+    Expired,
+    Superseded,
+    Transferred,
+}
+
 impl Client {
     /// For any of the caller's questions.
-    pub fn wait(&self, time: Option<Duration>) -> Result<Waited> {
+    pub fn wait(&self, time: Option<Duration>) -> Result<WaitOutcome> {
         let until = time.and_then(|time| Instant::now().checked_add(time));
-        let _only_wait = self.only_wait(GLANCE)?;
-        let waiting =
-            Report { joins: true, state: Some(AgentState::WaitingForPostbox), ..Report::default() };
-        let mut before = Standing::default();
+        let _only_wait = self.take_wait_lock(WAIT_LOCK_TIMEOUT)?;
+        let waiting = Heartbeat {
+            joins: true,
+            state: Some(AgentState::WaitingForPostbox),
+            ..Heartbeat::default()
+        };
+        let mut before = SessionQuestions::default();
         let outcome = self.until(until, waiting, |now| {
             let happened = self.happened(&before, now)?;
             before = now.clone();
             Ok(happened)
         });
         let told = match &outcome {
-            Ok(Waited::Answer { question_id } | Waited::Lifecycle { question_id, .. }) => {
+            Ok(
+                WaitOutcome::Answer { question_id } | WaitOutcome::Lifecycle { question_id, .. },
+            ) => {
                 vec![question_id.clone()]
             }
             _ => Vec::new(),
         };
-        // The wait may have been cancelled, and this must still be said.
+        // The new state must be reported even if the wait was cancelled.
         let context = self.context.detached().within(RECONNECT);
-        let working = Report { state: Some(AgentState::Working), told, ..Report::default() };
+        let working = Heartbeat { state: Some(AgentState::Working), told, ..Heartbeat::default() };
         _ = Self::new(&context, self.agent.clone()).and_then(|client| client.call(working));
         outcome
     }
 
     /// For one question, whoever owns it.
-    pub fn wait_for(&self, id: &str, time: Option<Duration>) -> Result<Waited> {
+    pub fn wait_for(&self, id: &str, time: Option<Duration>) -> Result<WaitOutcome> {
         let until = time.and_then(|time| Instant::now().checked_add(time));
-        self.until(until, Report::default(), |now| {
+        self.until(until, Heartbeat::default(), |now| {
             let question = self.find(id)?.ok_or_else(|| rows::unknown(id))?;
-            (now.session_id, now.next_expiry) = (question.session_id, question.expires_at);
+            now.session_id = question.session_id;
+            now.next_expiry = question.expires_at;
             Ok(outcome(question.question_id, question.status))
         })
     }
 
-    /// Outlasts a lost connection. `look` may redirect the standing to what should be watched.
+    /// Polls until `look` gives an outcome, and reconnects if need be. `look` may change which session is watched.
     fn until(
         &self,
         until: Option<Instant>,
-        report: Report,
-        mut look: impl FnMut(&mut Standing) -> Result<Option<Waited>>,
-    ) -> Result<Waited> {
+        report: Heartbeat,
+        mut look: impl FnMut(&mut SessionQuestions) -> Result<Option<WaitOutcome>>,
+    ) -> Result<WaitOutcome> {
         loop {
             let left =
                 until.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
             let step = self.call(report.clone()).and_then(|mut now| match look(&mut now)? {
-                None if left.is_zero() => Ok(Some(Waited::Timeout)),
+                None if left.is_zero() => Ok(Some(WaitOutcome::Timeout)),
                 None => self.await_change(&self.context, &now, left).map(|()| None),
                 found => Ok(found),
             });
@@ -95,40 +110,46 @@ impl Client {
         }
     }
 
-    /// Returns when the standing may have changed, or a heartbeat is due, or after `time`.
+    /// Returns when the session's questions may have changed, or a heartbeat is due, or after `time`.
     pub fn await_change(
         &self,
         context: &Context,
-        standing: &Standing,
+        session_questions: &SessionQuestions,
         time: Duration,
     ) -> Result<()> {
-        let to_expiry = standing
-            .next_expiry
-            .map(|at| (at.millis() - Timestamp::now().millis()).max(PULSE.as_millis() as i64));
+        let to_expiry = session_questions.next_expiry.map(|at| {
+            (at.millis() - Timestamp::now().millis()).max(POLL_INTERVAL.as_millis() as i64)
+        });
         let time = time
             .min(limits::HEARTBEAT)
             .min(to_expiry.map_or(Duration::MAX, |ms| Duration::from_millis(ms as u64)));
-        let (session, cursor) = (&standing.session_id, standing.cursor);
+        let session = &session_questions.session_id;
+        let cursor = session_questions.cursor;
         if let Some(remote) = &self.remote {
             let body =
                 Watch { session_id: session.clone(), cursor, wait_ms: time.as_millis() as u64 };
             return remote.post::<bool>(context, "changes", &body, time).map(drop);
         }
-        let (until, mut seen) = (Instant::now() + time, None);
+        let until = Instant::now() + time;
+        let mut seen = None;
         while Instant::now() < until {
-            let pulse = Some(self.postbox.pulse());
+            let pulse = Some(self.postbox.change_marker());
             if std::mem::replace(&mut seen, pulse) != pulse
                 && self.postbox.has_changed("", session, cursor)?
             {
                 break;
             }
             context.check()?;
-            std::thread::sleep(PULSE);
+            std::thread::sleep(POLL_INTERVAL);
         }
         Ok(())
     }
 
-    fn happened(&self, before: &Standing, now: &Standing) -> Result<Option<Waited>> {
+    fn happened(
+        &self,
+        before: &SessionQuestions,
+        now: &SessionQuestions,
+    ) -> Result<Option<WaitOutcome>> {
         let unread = now.unread.iter().map(|id| (id, Status::Answered));
         if let Some((id, status)) =
             unread.chain(now.notices.iter().map(|it| (&it.question_id, it.status))).next()
@@ -145,18 +166,18 @@ impl Client {
                     }
                 }
                 _ => {
-                    return Ok(Some(Waited::Lifecycle {
+                    return Ok(Some(WaitOutcome::Lifecycle {
                         question_id: id.clone(),
-                        event: "transferred",
+                        event: LifecycleEvent::Transferred,
                     }));
                 }
             }
         }
-        Ok((now.pending_count == 0).then_some(Waited::NoActionableQuestions))
+        Ok((now.pending_count == 0).then_some(WaitOutcome::NoActionableQuestions))
     }
 
     pub fn is_waiting(&self) -> bool {
-        self.wait_lock().exists() && self.only_wait(Duration::ZERO).is_err()
+        self.wait_lock().exists() && self.take_wait_lock(Duration::ZERO).is_err()
     }
 
     fn wait_lock(&self) -> std::path::PathBuf {
@@ -164,7 +185,7 @@ impl Client {
     }
 
     /// `None` in a sandbox, where no lock can be taken.
-    fn only_wait(&self, patience: Duration) -> Result<Option<Lock>> {
+    fn take_wait_lock(&self, patience: Duration) -> Result<Option<Lock>> {
         let now = self.context.within(patience);
         match Lock::acquire(&now, &self.wait_lock()) {
             Err(problem) if problem.is_denied() => Ok(None),
@@ -178,10 +199,13 @@ impl Client {
     }
 }
 
-fn outcome(question_id: String, status: Status) -> Option<Waited> {
-    match status {
-        Status::Pending => None,
-        Status::Answered => Some(Waited::Answer { question_id }),
-        ended => Some(Waited::Lifecycle { question_id, event: ended.as_str() }),
-    }
+fn outcome(question_id: String, status: Status) -> Option<WaitOutcome> {
+    let event = match status {
+        Status::Pending => return None,
+        Status::Answered => return Some(WaitOutcome::Answer { question_id }),
+        Status::Cancelled => LifecycleEvent::Cancelled,
+        Status::Expired => LifecycleEvent::Expired,
+        Status::Superseded => LifecycleEvent::Superseded,
+    };
+    Some(WaitOutcome::Lifecycle { question_id, event })
 }

@@ -11,8 +11,8 @@ use pappra_base::{Error, Result, Uuid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::sanitise::Clean;
-use crate::transaction::{Stored, Tx, to_json};
+use self::sanitise::SanitisedImage;
+use crate::transaction::{Tx, TxResult, to_json};
 use crate::{Postbox, Profile, limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,7 +46,10 @@ impl Postbox {
 }
 
 impl Tx<'_> {
-    pub fn stage_image(&self, Clean { bytes, media_type, width, height }: &Clean) -> Stored<Uuid> {
+    pub fn stage_image(
+        &self,
+        SanitisedImage { bytes, media_type, width, height }: &SanitisedImage,
+    ) -> TxResult<Uuid> {
         self.drop_lapsed_images()?;
         let image = Image {
             image_id: Uuid::derived(bytes),
@@ -68,7 +71,7 @@ impl Tx<'_> {
         Ok(image.image_id)
     }
 
-    pub fn staged_image(&self, id: Uuid) -> Stored<Image> {
+    pub fn staged_image(&self, id: Uuid) -> TxResult<Image> {
         let image = self.record("SELECT body FROM images WHERE id = ?", [id.to_string()])?;
         Ok(image.ok_or_else(|| {
             Error::invalid("image_upload_expired", "the image's upload has lapsed")
@@ -76,12 +79,12 @@ impl Tx<'_> {
         })?)
     }
 
-    pub fn keep_image(&self, id: Uuid) -> Stored<()> {
+    pub fn keep_image(&self, id: Uuid) -> TxResult<()> {
         self.execute("UPDATE images SET staged_at = NULL WHERE id = ?", [id.to_string()])?;
         Ok(())
     }
 
-    pub fn drop_lapsed_images(&self) -> Stored<()> {
+    pub fn drop_lapsed_images(&self) -> TxResult<()> {
         let sql = "DELETE FROM images WHERE staged_at < ? RETURNING body";
         for image in self.records::<Image>(sql, [self.ago(limits::STAGED_FOR)])? {
             files::remove(&path(self.profile, image.image_id))?;

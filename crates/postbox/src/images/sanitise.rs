@@ -14,7 +14,7 @@ const JPEG_QUALITY: u8 = 90;
 /// The largest image, at 16 bits in each of four channels, and some room to work.
 const MEMORY: u64 = IMAGE_PIXELS * 8 + (32 << 20);
 
-pub struct Clean {
+pub struct SanitisedImage {
     pub bytes: Vec<u8>,
     pub media_type: &'static str,
     pub width: u32,
@@ -29,7 +29,7 @@ pub(crate) fn format_of(bytes: &[u8]) -> Result<ImageFormat> {
     }
 }
 
-pub(crate) fn sanitise(bytes: &[u8]) -> Result<Clean> {
+pub(crate) fn sanitise(bytes: &[u8]) -> Result<SanitisedImage> {
     within_byte_limit(bytes.len() as u64)?;
     let format = format_of(bytes)?;
     if is_animated(bytes, format).map_err(undecodable)? {
@@ -84,7 +84,7 @@ fn is_animated(bytes: &[u8], format: ImageFormat) -> Result<bool, ImageError> {
     }
 }
 
-fn encode(pixels: &DynamicImage, format: ImageFormat) -> Result<Clean> {
+fn encode(pixels: &DynamicImage, format: ImageFormat) -> Result<SanitisedImage> {
     let mut bytes = Vec::new();
     match format {
         ImageFormat::Jpeg => {
@@ -98,7 +98,7 @@ fn encode(pixels: &DynamicImage, format: ImageFormat) -> Result<Clean> {
         _ => pixels.write_to(Cursor::new(&mut bytes), format),
     }
     .map_err(undecodable)?;
-    Ok(Clean {
+    Ok(SanitisedImage {
         bytes,
         media_type: format.to_mime_type(),
         width: pixels.width(),

@@ -8,9 +8,11 @@ use axum::extract::{Path, State};
 use axum::http::Method;
 use axum::response::Response;
 use futures_util::stream;
-use pappra_app::postbox::chat::{self, Chats};
+use pappra_app::postbox::chat::ConfinedHosts;
 use pappra_base::{Context, Error, Result};
-use pappra_postbox::chat::{Action, ChatEvent, Command, Message, Settings, Stop, Transcript};
+use pappra_postbox::chat::{
+    Action, ChatEvent, Chats, Command, Message, Settings, Stop, Transcript,
+};
 use pappra_postbox::{Profile, Question, Session};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -52,35 +54,42 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-pub struct Hub {
+pub struct ChatHub {
     pub relay: Relay,
     local: Chats,
-    events: broadcast::Sender<Arc<Announced>>,
+    events: broadcast::Sender<Arc<ChatBroadcast>>,
 }
 
-struct Announced {
+struct ChatBroadcast {
     /// The remote session that sent it, which must be the question's owner.
     from: Option<String>,
     question_id: String,
     event: ChatEvent,
 }
 
-impl Hub {
+impl ChatBroadcast {
+    fn is_about(&self, question: &Question) -> bool {
+        self.question_id == question.question_id
+            && self.from.as_ref().is_none_or(|from| *from == question.session_id)
+    }
+}
+
+impl ChatHub {
     pub fn new(context: &Context, profile: &Profile) -> Self {
         let events = broadcast::Sender::new(EVENTS_KEPT);
         let sink = events.clone();
         let announce = move |id: &str, event| {
-            _ = sink.send(Arc::new(Announced { from: None, question_id: id.into(), event }))
+            _ = sink.send(Arc::new(ChatBroadcast { from: None, question_id: id.into(), event }))
         };
         Self {
             relay: Relay::default(),
-            local: Chats::new(context, profile, false, announce),
+            local: Chats::new(context, &ConfinedHosts, profile, false, announce),
             events,
         }
     }
 
     pub fn announce(&self, from: Option<&str>, question_id: &str, event: ChatEvent) {
-        _ = self.events.send(Arc::new(Announced {
+        _ = self.events.send(Arc::new(ChatBroadcast {
             from: from.map(Into::into),
             question_id: question_id.into(),
             event,
@@ -128,8 +137,8 @@ async fn run(State(app): State<App>, Path(id): Path<String>, action: Action) -> 
         false => {
             app.blocking(move |app| {
                 let question_id = command.question.question_id.clone();
-                let (owner, revision) =
-                    (command.question.owner.clone(), command.question.owner_revision);
+                let owner = command.question.owner.clone();
+                let revision = command.question.owner_revision;
                 let chat = app.chat.local.run(command, session.worktree.as_ref());
                 // Starting a host takes a while, in which the question may have gone.
                 if !asked(app, &question_id).is_ok_and(|(now, _)| now.owner_revision == revision) {
@@ -147,15 +156,12 @@ async fn run(State(app): State<App>, Path(id): Path<String>, action: Action) -> 
 async fn events(State(app): State<App>, Path(id): Path<String>) -> Result<Response, Failure> {
     let events = app.chat.events.subscribe();
     let (question, _) = app.blocking(move |app| asked(app, &id)).await?;
-    let ids = Arc::new((question.question_id, question.session_id));
-    Ok(http::events(stream::unfold((events, ids), |(mut events, ids)| async move {
+
+    Ok(http::events(stream::unfold((events, question), |(mut events, question)| async move {
         loop {
             match events.recv().await {
-                Ok(it)
-                    if it.question_id == ids.0
-                        && it.from.as_ref().is_none_or(|from| *from == ids.1) =>
-                {
-                    return Some((http::event(&it.event), (events, ids)));
+                Ok(announced) if announced.is_about(&question) => {
+                    return Some((http::event(&announced.event), (events, question)));
                 }
                 Ok(_) | Err(RecvError::Lagged(_)) => {}
                 Err(RecvError::Closed) => return None,
@@ -176,6 +182,6 @@ async fn save_settings(
 }
 
 async fn models(State(app): State<App>) -> Outcome<Value> {
-    let ids = app.blocking(|app| Ok(chat::models(&app.context, app.postbox.profile()))).await?;
+    let ids = app.blocking(|app| Ok(app.chat.local.models())).await?;
     Ok(Done(json!({ "models": ids.iter().map(|id| json!({ "id": id })).collect::<Vec<_>>() })))
 }

@@ -32,9 +32,9 @@ struct Mailbox {
 }
 
 /// Runs also when a request is dropped midway.
-struct Finally<F: FnMut()>(F);
+struct OnDrop<F: FnMut()>(F);
 
-impl<F: FnMut()> Drop for Finally<F> {
+impl<F: FnMut()> Drop for OnDrop<F> {
     fn drop(&mut self) {
         self.0();
     }
@@ -55,10 +55,10 @@ impl Relay {
         };
         let (id, (settle, outcome)) =
             (self.last_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
-        self.with(session, |it| {
-            (it.uncollected.insert(id, command), it.awaited.insert(id, settle))
+        self.with(session, |mailbox| {
+            (mailbox.uncollected.insert(id, command), mailbox.awaited.insert(id, settle))
         });
-        let _withdraw = Finally(|| {
+        let _withdraw = OnDrop(|| {
             _ = self.with(session, |it| (it.uncollected.remove(&id), it.awaited.remove(&id)))
         });
         self.has_command.notify_waiters();
@@ -68,9 +68,10 @@ impl Relay {
 
     pub async fn collect(&self, session: &str) -> Relayed {
         self.with(session, |it| it.open_polls += 1);
-        let _close = Finally(|| {
-            self.with(session, |it| {
-                (it.open_polls, it.polled_at) = (it.open_polls - 1, Some(Instant::now()))
+        let _close = OnDrop(|| {
+            self.with(session, |mailbox| {
+                (mailbox.open_polls, mailbox.polled_at) =
+                    (mailbox.open_polls - 1, Some(Instant::now()))
             })
         });
         loop {

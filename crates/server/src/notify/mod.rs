@@ -8,6 +8,7 @@ mod webhook;
 
 use std::time::Duration;
 
+use backon::{BlockingRetryable, ExponentialBuilder};
 use pappra_base::{Result, text};
 use pappra_postbox::access::Notice;
 use serde::Serialize;
@@ -20,7 +21,8 @@ use crate::app::App;
 /// Questions that come this close together make one notification.
 const GATHER: Duration = Duration::from_millis(300);
 const SEND_WAIT: Duration = Duration::from_secs(10);
-const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
+/// After one second, and again after five.
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new().with_factor(5.0).with_max_times(2);
 
 /// The state of one project's notification. Each replaces the last.
 #[derive(Serialize)]
@@ -43,7 +45,7 @@ enum Kind {
     Resolved,
 }
 
-/// Starts with a round, because the question that started the server came before it.
+/// Notifies once at the start, because the question that started the server was stored before it.
 pub async fn run(app: App) {
     let mut changes = app.changes.subscribe();
     loop {
@@ -69,10 +71,13 @@ fn round(app: &App) -> Result<()> {
         return Ok(());
     }
     let messages: Vec<_> = app.postbox.announce()?.into_iter().map(Message::from).collect();
+    if messages.is_empty() {
+        return Ok(());
+    }
     let report = |sent: Result<()>| sent.unwrap_or_else(|problem| app.warn(&problem.message));
     // Side by side, so that a service that is down delays no other.
     std::thread::scope(|threads| {
-        for subscription in subscriptions.iter().filter(|_| !messages.is_empty()) {
+        for subscription in &subscriptions {
             threads.spawn(|| report(push::send(app, subscription, &messages)));
         }
         if let Some(url) = webhook_url {
@@ -103,16 +108,14 @@ fn client_config() -> ConfigBuilder<AgentScope> {
         .timeout_global(Some(SEND_WAIT))
 }
 
-/// Tries again where that may help.
-fn persist<T>(app: &App, send: impl Fn() -> Result<T, ureq::Error>) -> Result<T, ureq::Error> {
-    for pause in PAUSES {
-        match send() {
-            Err(ureq::Error::StatusCode(status)) if status < 500 && status != 429 => {
-                return Err(ureq::Error::StatusCode(status));
-            }
-            Err(_) if !app.is_stopping() => std::thread::sleep(pause),
-            outcome => return outcome,
-        }
-    }
-    send()
+/// A client error other than "too many requests" would only come again.
+fn send_with_retries<T>(
+    app: &App,
+    send: impl Fn() -> Result<T, ureq::Error>,
+) -> Result<T, ureq::Error> {
+    let may_pass = |cause: &ureq::Error| match cause {
+        ureq::Error::StatusCode(status) => *status == 429 || *status >= 500,
+        _ => true,
+    };
+    send.retry(RETRIES).when(|cause| may_pass(cause) && !app.is_stopping()).call()
 }

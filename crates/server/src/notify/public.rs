@@ -7,22 +7,21 @@ use axum::http::Uri;
 use ureq::config::Config;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::NextTimeout;
-
-use crate::address::unbracketed;
+use url::{Host, Url};
 
 /// What can be told from the URL alone. [`PublicResolver`] checks where a name leads.
-pub fn may_be_public(endpoint: &Uri) -> bool {
-    let (Some("https"), Some(authority)) = (endpoint.scheme_str(), endpoint.authority()) else {
-        return false;
+pub fn may_be_public(endpoint: &Url) -> bool {
+    const PRIVATE_DOMAINS: [&str; 6] = ["localhost", "local", "internal", "lan", "home", "arpa"];
+    let has_public_host = match endpoint.host() {
+        Some(Host::Ipv4(ip)) => is_public(ip.into()),
+        Some(Host::Ipv6(ip)) => is_public(ip.into()),
+        Some(Host::Domain(name)) => name
+            .trim_end_matches('.')
+            .rsplit_once('.')
+            .is_some_and(|(_, top)| !PRIVATE_DOMAINS.contains(&top)),
+        None => false,
     };
-    let host = unbracketed(authority.host()).trim_end_matches('.').to_lowercase();
-    let is_public_name = || {
-        host.rsplit_once('.').is_some_and(|(_, top)| {
-            top.starts_with(|c: char| c.is_ascii_alphabetic())
-                && !matches!(top, "localhost" | "local" | "internal" | "lan" | "home" | "arpa")
-        })
-    };
-    !authority.as_str().contains('@') && host.parse().map_or_else(|_| is_public_name(), is_public)
+    has_public_host && endpoint.scheme() == "https" && !endpoint.authority().contains('@')
 }
 
 /// The connection goes to the very addresses that were checked, so a name cannot change between.

@@ -1,6 +1,5 @@
 //! Web Push: encrypted for the browser (RFC 8291) and signed by this inbox (RFC 8292).
 
-use axum::http::Uri;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use pappra_base::{Context, Error, PACKAGE_NAME, Result, Timestamp};
@@ -8,13 +7,15 @@ use pappra_postbox::Postbox;
 use pappra_postbox::access::Subscription;
 use serde_json::json;
 use ureq::unversioned::transport::DefaultConnector;
+use url::Url;
 use web_push_native::p256::PublicKey;
 use web_push_native::p256::ecdsa::signature::Signer;
 use web_push_native::p256::ecdsa::{Signature, SigningKey};
 use web_push_native::p256::elliptic_curve::rand_core::OsRng;
 
 use super::public::{PublicResolver, may_be_public};
-use super::{Kind, Message, client_config, persist};
+use super::{Kind, Message, client_config, send_with_retries};
+use crate::address::origin_of;
 use crate::app::App;
 
 /// Names one origin that may get pushes although it is not public HTTPS.
@@ -44,9 +45,9 @@ pub fn send(app: &App, subscription: &Subscription, messages: &[Message]) -> Res
         let plain = serde_json::to_vec(message).map_err(|cause| failed(&cause))?;
         let body = web_push_native::encrypt(plain, &recipient.key, &recipient.auth.into())
             .map_err(|cause| failed(&cause))?;
-        let sent = persist(app, || {
+        let sent = send_with_retries(app, || {
             client
-                .post(&subscription.endpoint)
+                .post(recipient.endpoint.as_str())
                 .header("authorization", &authorization)
                 .header("content-encoding", "aes128gcm")
                 .header("content-type", "application/octet-stream")
@@ -67,6 +68,7 @@ pub fn send(app: &App, subscription: &Subscription, messages: &[Message]) -> Res
 
 /// A subscription that may be pushed to.
 pub struct Recipient {
+    endpoint: Url,
     origin: String,
     is_trusted: bool,
     key: PublicKey,
@@ -79,10 +81,8 @@ impl Recipient {
             Error::invalid("push_endpoint_refused", "pushes go only to public HTTPS endpoints")
                 .hint("subscribe from a browser that uses its maker's push service")
         };
-        let endpoint: Uri = subscription.endpoint.parse().map_err(|_| refused())?;
-        let (scheme, authority) =
-            endpoint.scheme().zip(endpoint.authority()).ok_or_else(refused)?;
-        let origin = format!("{scheme}://{authority}");
+        let endpoint = Url::parse(&subscription.endpoint).map_err(|_| refused())?;
+        let origin = origin_of(&endpoint);
         let trusted = context.env.get(TRUSTED_ORIGIN);
         let is_trusted = trusted.is_some_and(|trusted| trusted.trim_end_matches('/') == origin);
         if subscription.endpoint.len() > ENDPOINT_BYTES || !(is_trusted || may_be_public(&endpoint))
@@ -96,7 +96,7 @@ impl Recipient {
             Error::invalid("push_keys_invalid", "`keys` is not a P-256 key and a 16-byte secret")
                 .hint("send the browser's subscription as it is")
         })?;
-        Ok(Self { origin, is_trusted, key, auth })
+        Ok(Self { endpoint, origin, is_trusted, key, auth })
     }
 }
 
@@ -115,6 +115,7 @@ impl Key {
         BASE64.encode(self.0.verifying_key().to_encoded_point(false))
     }
 
+    /// `web-push-native` can sign too, but leaves the port out of the audience, which must be the whole origin.
     fn authorization(&self, audience: &str) -> String {
         let claims = json!({
             "aud": audience,

@@ -3,7 +3,7 @@
 use pappra_base::{Error, Result};
 use serde_json::json;
 
-use super::{Kind, Message, client_config, persist};
+use super::{Kind, Message, client_config, send_with_retries};
 use crate::app::App;
 
 /// The user chose `url`, so it may be private. It may hold a secret, so no error repeats it.
@@ -18,7 +18,7 @@ pub fn send(app: &App, url: &str, messages: &[Message]) -> Result<()> {
         body["message"] = json!(message.text);
         body["text"] = json!(format!("{escaped}: {link}"));
         body["url"] = json!(link);
-        let sent = persist(app, || {
+        let sent = send_with_retries(app, || {
             client
                 .post(url)
                 .header("content-type", "application/json")

@@ -8,7 +8,7 @@ mod rust;
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
 use crate::Language;
-use crate::builder::{Builder, Extent};
+use crate::builder::{Builder, ByteExtent};
 
 pub fn walk(language: Language, source: &str, out: &mut Builder) -> Option<()> {
     let grammar = match language {
@@ -36,7 +36,8 @@ pub fn walk(language: Language, source: &str, out: &mut Builder) -> Option<()> {
         .then(|| parse(&mut parser, &mend::plainer_kotlin(source)))
         .flatten();
     let tree = mended.filter(|it| !it.root_node().has_error()).unwrap_or(tree);
-    let (root, text) = (tree.root_node(), Text { source, shift: 0 });
+    let root = tree.root_node();
+    let text = Text { source, shift: 0 };
     out.facts.broken = root.has_error();
     match language {
         Language::Rust => rust::walk(root, text, &mut parser, out),
@@ -85,8 +86,8 @@ impl<'s> Text<'s> {
         (node.start_byte() as i64 + self.shift) as u32
     }
 
-    fn extent(self, whole: Node, name: Node) -> Extent {
-        Extent {
+    fn extent(self, whole: Node, name: Node) -> ByteExtent {
+        ByteExtent {
             start: self.at(whole),
             name: self.at(name),
             end: (whole.end_byte() as i64 + self.shift) as u32,

@@ -84,11 +84,13 @@ impl Walker<'_> {
             }
             ("Callable", [parameters, result]) => {
                 let parameters = parameters.as_list_expr().map_or(&[][..], |list| &list.elts);
-                let (parameters, result) = (self.annotations(parameters), self.annotation(result));
+                let parameters = self.annotations(parameters);
+                let result = self.annotation(result);
                 self.out.function(&parameters, result)
             }
             _ => {
-                let (class, arguments) = (self.value(&node.value), self.annotations(arguments));
+                let class = self.value(&node.value);
+                let arguments = self.annotations(arguments);
                 self.out.instance(class, &arguments)
             }
         }

@@ -12,7 +12,7 @@ const PROPERTIES: [&str; 5] =
 impl Walker<'_> {
     pub(super) fn function(&mut self, node: &ast::StmtFunctionDef) {
         let has = |name| node.decorator_list.iter().any(|it| last_name(&it.expression) == name);
-        let class = Some(self.out.scope).filter(|_| self.out.scope_kind() == Kind::Class);
+        let class = (self.out.scope_kind() == Kind::Class).then_some(self.out.scope);
         let is_accessor = has("setter") || has("deleter");
         let kind = match class {
             None => Kind::Function,
@@ -23,7 +23,7 @@ impl Walker<'_> {
         let end = node.returns.as_ref().map_or(node.parameters.end(), |result| result.end());
         let id = self.declare(&node.name, kind, node, &node.decorator_list, end.into());
         self.bind_nested(&node.name, id);
-        let class = class.filter(|_| !has("staticmethod"));
+        let class = if has("staticmethod") { None } else { class };
         let takes_class =
             has("classmethod") || has("classproperty") || node.name.as_str() == "__new__";
         let is_test = node.name.starts_with("test");
@@ -101,7 +101,8 @@ impl Walker<'_> {
         self.out.flag(id, Flags::VARIADIC, node.parameters.vararg.is_some());
         self.out.set_list(id, &declared);
         let def = self.out.def(id);
-        (def.value, def.required) = (result, required.count().min(255) as u8);
+        def.value = result;
+        def.required = required.count().min(255) as u8;
     }
 
     pub(super) fn class(&mut self, node: &ast::StmtClassDef) {
@@ -141,7 +142,8 @@ impl Walker<'_> {
         let id = self.out.define(name, kind, extent(whole, name));
         let line_start = self.source[..start(name) as usize].rfind('\n').map_or(0, |at| at + 1);
         let def = self.out.def(id);
-        (def.head, def.body) = (def.start.max(line_start as u32), signature_end);
+        def.head = def.start.max(line_start as u32);
+        def.body = signature_end;
         id
     }
 

@@ -7,7 +7,7 @@ mod expression;
 use ruff_python_ast::{self as ast, PySourceType, Stmt};
 use ruff_text_size::Ranged;
 
-use crate::builder::{Assigned, Builder, Extent, is_constant_name};
+use crate::builder::{Assigned, Builder, ByteExtent, is_constant_name};
 use crate::facts::*;
 
 const UNKNOWN: ExprId = ExprId::UNKNOWN;
@@ -41,8 +41,8 @@ fn start(node: impl Ranged) -> u32 {
     node.start().into()
 }
 
-fn extent(whole: impl Ranged, name: impl Ranged) -> Extent {
-    Extent { start: whole.start().into(), name: start(name), end: whole.end().into() }
+fn extent(whole: impl Ranged, name: impl Ranged) -> ByteExtent {
+    ByteExtent { start: whole.start().into(), name: start(name), end: whole.end().into() }
 }
 
 /// The last name in `a.b.name` or `name(…)`.

@@ -264,8 +264,8 @@ impl Walker<'_> {
         let (name, kind, callable) = match node {
             TSSignature::TSIndexSignature(index) => return self.index_signature(index),
             TSSignature::TSPropertySignature(it) => {
-                let (name, value) =
-                    (key_name(&it.key).unwrap_or_default(), self.annotated(&it.type_annotation));
+                let name = key_name(&it.key).unwrap_or_default();
+                let value = self.annotated(&it.type_annotation);
                 let id =
                     self.out.define_value(&name, Kind::Field, extent(whole, it.key.span()), value);
                 return self.out.flag(id, Flags::DECLARED, true);

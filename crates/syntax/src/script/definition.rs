@@ -4,8 +4,8 @@ use oxc_allocator::Box;
 use oxc_ast::ast::*;
 use oxc_span::GetSpan;
 
-use super::{Frame, UNKNOWN, Walker, extent};
-use crate::builder::Extent;
+use super::{FunctionFrame, UNKNOWN, Walker, extent};
+use crate::builder::ByteExtent;
 use crate::facts::{DefId, Expr, ExprId, Flags, Kind, Role, Space};
 
 /// The parts that every kind of function and signature has.
@@ -116,7 +116,7 @@ impl Walker<'_> {
         let id = self.out.define(name, Kind::Function, extent(node.span, at));
         self.bind_definition(name, id);
         // A capitalised function is a constructor from before classes.
-        let class = Some(id).filter(|_| name.starts_with(char::is_uppercase));
+        let class = name.starts_with(char::is_uppercase).then_some(id);
         let this = class.map_or(UNKNOWN, |id| self.out.expr(Expr::This(id)));
         self.define_function(id, Callable::function(node), (this, class), UNKNOWN);
         id
@@ -127,7 +127,7 @@ impl Walker<'_> {
         &mut self,
         name: &str,
         kind: Kind,
-        at: Extent,
+        at: ByteExtent,
         node: &Expression,
         expected: ExprId,
     ) -> Option<DefId> {
@@ -138,7 +138,7 @@ impl Walker<'_> {
                 (Callable::function(function), (UNKNOWN, None))
             }
             Expression::FunctionExpression(function) => {
-                let owner = Some(self.out.scope).filter(|_| self.out.scope_kind() != Kind::Object);
+                let owner = (self.out.scope_kind() != Kind::Object).then_some(self.out.scope);
                 (Callable::function(function), (self.out.expr(Expr::This(self.out.scope)), owner))
             }
             Expression::ClassExpression(class) => return Some(self.class(name, at, class)),
@@ -173,7 +173,8 @@ impl Walker<'_> {
             node.parameters.items.iter().filter(|it| !it.optional && it.initializer.is_none());
         let def = self.out.def(id);
         def.body = node.result.map_or(node.parameters.span.end, |result| result.span.end);
-        (def.value, def.required) = (result, required.count().min(255) as u8);
+        def.value = result;
+        def.required = required.count().min(255) as u8;
     }
 
     /// The signatures right before a function of their name are its overloads.
@@ -205,7 +206,8 @@ impl Walker<'_> {
         if node.is_async && expected_result != UNKNOWN {
             expected_result = self.out.expr(Expr::Await(expected_result));
         }
-        let frame = Frame { is_local: true, this, class, expected_result, returns: Vec::new() };
+        let frame =
+            FunctionFrame { is_local: true, this, class, expected_result, returns: Vec::new() };
         let outer = std::mem::replace(&mut self.frame, frame);
         let parameters = self.parameters(node.parameters, expected);
         match node.body {
@@ -258,7 +260,7 @@ impl Walker<'_> {
     pub(super) fn assigned_field(
         &mut self,
         name: &str,
-        at: Extent,
+        at: ByteExtent,
         value: ExprId,
         is_declared: bool,
     ) {
@@ -282,7 +284,7 @@ impl Walker<'_> {
         id
     }
 
-    pub(super) fn class(&mut self, name: &str, at: Extent, node: &Class) -> DefId {
+    pub(super) fn class(&mut self, name: &str, at: ByteExtent, node: &Class) -> DefId {
         self.decorators(&node.decorators);
         let id = self.out.define(name, Kind::Class, at);
         self.out.def(id).body = node.body.span.start;
@@ -291,8 +293,8 @@ impl Walker<'_> {
         self.generics(&node.type_parameters);
         let mut bases = Vec::new();
         if let Some(base) = &node.super_class {
-            let (class, arguments) =
-                (self.value(base), self.type_arguments(&node.super_type_arguments));
+            let class = self.value(base);
+            let arguments = self.type_arguments(&node.super_type_arguments);
             bases.push(self.out.instance(class, &arguments));
         }
         for interface in &node.implements {
@@ -317,7 +319,7 @@ impl Walker<'_> {
         let is_static = element.r#static() || element.is_static_block();
         let instance = self.out.expr(Expr::This(class));
         self.frame.this = if is_static { self.out.expr(Expr::Class(instance)) } else { instance };
-        self.frame.class = Some(class).filter(|_| !is_static);
+        self.frame.class = (!is_static).then_some(class);
         let name = element.property_key().and_then(key_name).unwrap_or_default();
         let at =
             extent(element.span(), element.property_key().map_or(element.span(), GetSpan::span));
@@ -389,8 +391,8 @@ impl Walker<'_> {
         if let Some(key) = node.key.as_expression() {
             self.value(key);
         }
-        let (name, at) =
-            (key_name(&node.key).unwrap_or_default(), extent(node.span, node.key.span()));
+        let name = key_name(&node.key).unwrap_or_default();
+        let at = extent(node.span, node.key.span());
         let expected = self.out.implied(expected, &name);
         let kind = if node.kind == PropertyKind::Init { Kind::Method } else { Kind::Property };
         if self.named_value(&name, kind, at, &node.value, expected).is_none()

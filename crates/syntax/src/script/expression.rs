@@ -102,7 +102,8 @@ impl Walker<'_> {
                         Kind::Function,
                         extent(function.span, name.span),
                     );
-                    let (mark, value) = (self.out.enter(), self.out.expr(Expr::Def(id)));
+                    let mark = self.out.enter();
+                    let value = self.out.expr(Expr::Def(id));
                     self.out.bind(&name.name, value);
                     self.out.flag(id, Flags::UNBOUND, true);
                     self.define_function(
@@ -349,7 +350,8 @@ impl Walker<'_> {
         if !(node.right.is_function() || is_named) || (is_static && self.frame.is_local) {
             return false;
         }
-        let (owner, at) = (self.value(owner), extent(node.span, target.property.span));
+        let owner = self.value(owner);
+        let at = extent(node.span, target.property.span);
         let instance = self.out.instance(owner, &[]);
         let subject = self.out.or(instance, owner);
         let extension = self.out.define_value(&name.name, Kind::Extension, at, subject);

@@ -15,7 +15,7 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, SourceType};
 
 use crate::Language;
-use crate::builder::{Builder, Extent};
+use crate::builder::{Builder, ByteExtent};
 use crate::facts::{DefId, ExprId, Flags, Kind, Role, Space};
 
 const UNKNOWN: ExprId = ExprId::UNKNOWN;
@@ -39,7 +39,8 @@ pub fn walk(language: Language, source: &str, out: &mut Builder) {
         let parsed = Parser::new(&allocator, &text, source_type).with_options(options).parse();
         out.facts.broken |= !parsed.diagnostics.is_empty();
         if !parsed.panicked {
-            return Walker { out, frame: Frame::default() }.statements(&parsed.program.body);
+            return Walker { out, frame: FunctionFrame::default() }
+                .statements(&parsed.program.body);
         }
         if source_type.is_javascript() {
             // Flow's annotations mostly read as TypeScript.
@@ -73,12 +74,12 @@ fn blank(text: &str, range: Range<usize>) -> String {
 
 struct Walker<'o> {
     out: &'o mut Builder,
-    frame: Frame,
+    frame: FunctionFrame,
 }
 
 /// The function being walked.
 #[derive(Default)]
-struct Frame {
+struct FunctionFrame {
     /// Whether variables are local rather than symbols of the module.
     is_local: bool,
     this: ExprId,
@@ -88,8 +89,8 @@ struct Frame {
     returns: Vec<ExprId>,
 }
 
-fn extent(whole: Span, name: Span) -> Extent {
-    Extent { start: whole.start, name: name.start, end: whole.end }
+fn extent(whole: Span, name: Span) -> ByteExtent {
+    ByteExtent { start: whole.start, name: name.start, end: whole.end }
 }
 
 fn leaves(statement: &Statement) -> bool {
@@ -267,8 +268,8 @@ impl Walker<'_> {
     }
 
     fn part_of(&mut self, value: ExprId, index: usize) -> ExprId {
-        let (part, item) =
-            (self.out.implied(value, &index.to_string()), self.out.implied(value, "$item"));
+        let part = self.out.implied(value, &index.to_string());
+        let item = self.out.implied(value, "$item");
         self.out.or(part, item)
     }
 }

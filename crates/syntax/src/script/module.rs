@@ -4,7 +4,7 @@ use oxc_ast::ast::*;
 use oxc_span::GetSpan;
 
 use super::{UNKNOWN, Walker, extent};
-use crate::builder::Extent;
+use crate::builder::ByteExtent;
 use crate::facts::{DefId, Expr, ExprId, Flags, Kind, Role, Space, WHOLE_MODULE, WILDCARD};
 
 const WRAPPERS: [&str; 3] = ["memo", "forwardRef", "observer"];
@@ -62,7 +62,8 @@ impl Walker<'_> {
             ModuleDeclaration::ExportNamedDeclaration(export) => {
                 export.declaration.iter().for_each(|declaration| self.declaration(declaration));
                 for specifier in &export.specifiers {
-                    let (name, at) = (specifier.local.name(), specifier.span.start);
+                    let name = specifier.local.name();
+                    let at = specifier.span.start;
                     let target = match &export.source {
                         Some(source) => {
                             let module = self.out.module(&source.value);
@@ -111,7 +112,10 @@ impl Walker<'_> {
             Some(member) => member.object().is_specific_id("React"),
             None => self.imports_from_react(name),
         };
-        match node.arguments.first().filter(|_| is_reacts)? {
+        if !is_reacts {
+            return None;
+        }
+        match node.arguments.first()? {
             Argument::Identifier(it) if WRAPPERS.contains(&name) => {
                 Some(self.out.read(&it.name, Space::Value, it.span.start, Role::Reference))
             }
@@ -148,12 +152,12 @@ impl Walker<'_> {
             })
     }
 
-    fn export(&mut self, name: &str, at: Extent, target: ExprId) {
+    fn export(&mut self, name: &str, at: ByteExtent, target: ExprId) {
         let id = self.out.define_value(name, Kind::Import, at, target);
         self.out.flag(id, Flags::EXPORT, true);
     }
 
-    fn export_value(&mut self, name: &str, at: Extent, node: &Expression) {
+    fn export_value(&mut self, name: &str, at: ByteExtent, node: &Expression) {
         let own_name = match node {
             Expression::FunctionExpression(function) => function.name(),
             Expression::ClassExpression(class) => class.name(),
@@ -226,7 +230,10 @@ impl Walker<'_> {
             node = &it.right;
         }
         let is_object = matches!(node, Expression::ObjectExpression(_));
-        let at = export.filter(|_| is_object && self.out.scope == DefId::FILE)?;
+        if !is_object || self.out.scope != DefId::FILE {
+            return None;
+        }
+        let at = export?;
         let object = self.labelled(label, node, UNKNOWN);
         self.export(WHOLE_MODULE, at, object);
         Some(object)

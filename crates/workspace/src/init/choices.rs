@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Context, HostId, Id, RelPath, Result, Uuid, VERSION, real_path, text};
+use pappra_base::{HostId, Id, RelPath, Result, Uuid, VERSION, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +62,7 @@ pub struct ChoiceRule {
 
 impl Inspection {
     /// What `--yes` picks.
-    pub fn suggest(&self, context: &Context) -> Choices {
+    pub fn suggest(&self) -> Choices {
         let candidates = &self.candidates;
         let existing = self.existing.as_ref();
         // Tasks name repositories by id, so a new discovery keeps the old ones.
@@ -100,8 +100,6 @@ impl Inspection {
                 || found.kind == KnowledgeKind::Rule
                     && matches!(name, Some("AGENTS.md" | "CLAUDE.md"))
         });
-        let uses_codegraph =
-            self.root.join(".codegraph").exists() && context.find_program("codegraph").is_some();
         let mut choices = Choices {
             name: Some(self.default_name()),
             workspace_id: None,
@@ -112,7 +110,7 @@ impl Inspection {
                 task_visibility: TaskVisibility::Private,
             },
             code: CodeConfig {
-                graph: if uses_codegraph { GraphProvider::Codegraph } else { GraphProvider::None },
+                graph: GraphProvider::None,
                 symbols: SymbolProvider::Auto,
                 prepare: PrepareMode::OnDemand,
             },
@@ -309,7 +307,7 @@ impl Choices {
                 "rule files and documentation directories that exist",
             ),
             ("knowledge.taskVisibility", "private".into(), "nothing is shared until you say so"),
-            ("code.graph", graph.into(), "CodeGraph only where it is installed and has an index"),
+            ("code.graph", graph.into(), "the built-in engine; CodeGraph only if you choose it"),
             (
                 "validation",
                 list(&self.validation),

@@ -1,83 +1,85 @@
-//! Chooses the host for a chat, and says how it is confined.
+//! Runs a chat's turns on the headless hosts.
+
+use std::sync::Arc;
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Error, Result, Uuid};
+use pappra_base::{Context, Error, HostId, Result, Uuid};
 use pappra_hosts::Host;
-use pappra_hosts::headless::{self, Confinement, Launch, Models};
-use pappra_postbox::chat::{ChatSettings, Seats, Transcript, limits, prompt};
-use pappra_postbox::{Owner, Profile};
+use pappra_hosts::headless::{self, Activity, Confinement, Launch, Models, RunOutcome, Worker};
+use pappra_postbox::chat::{
+    ChatHosts, ChatSettings, HostModels, RunningTurn, TurnEvent, TurnOutcome, prompt,
+};
 
 use super::tools;
 
-/// On the asker's own host if it can serve, else on another that is installed. No model is called.
-pub(super) fn begin(
-    context: &Context,
-    asker: &Owner,
-    settings: &ChatSettings,
-) -> Result<Transcript> {
-    settings.check()?;
-    let mut hosts = installed(context);
-    hosts.sort_by_key(|host| !asker.harness.starts_with(host.name()));
-    let mut first_problem = None;
-    for host in hosts {
-        let problem = match (greet(context, host, settings), &settings.model) {
-            (Ok(models), Some(wanted)) if !models.available.contains(wanted) => Error::unavailable(
-                "chat_model_unavailable",
-                format!("{} has no model {wanted}", host.title()),
-            )
-            .hint("choose another in the inbox's settings"),
-            (Ok(Models { available, .. }), None) if available.is_empty() => Error::unavailable(
-                "chat_model_unavailable",
-                format!("{} has no model", host.title()),
-            )
-            .hint(format!("sign in with `{host}`")),
-            (Ok(Models { chosen, effort, .. }), _) => {
-                return Ok(Transcript::new(host.id(), chosen, effort));
-            }
-            (Err(problem), _) => problem,
-        };
-        first_problem.get_or_insert(problem);
+pub struct ConfinedHosts;
+
+impl ChatHosts for ConfinedHosts {
+    fn supported(&self) -> Vec<HostId> {
+        headless::confinable_hosts().into_iter().map(Host::id).collect()
     }
-    Err(first_problem.unwrap_or_else(|| {
-        let titles: Vec<_> = headless::confinable_hosts().into_iter().map(Host::title).collect();
-        Error::unavailable(
-            "chat_host_missing",
-            format!("chat needs one of {} on the asking machine's PATH", titles.join(", ")),
-        )
-        .hint("install one; the question can be answered without chat")
-    }))
+
+    fn models(
+        &self,
+        context: &Context,
+        host: HostId,
+        settings: &ChatSettings,
+    ) -> Result<HostModels> {
+        let Models { available, chosen, effort } =
+            headless::models(context, host.try_into()?, launch(context, settings, None)?)?;
+        Ok(HostModels { available, chosen, effort })
+    }
+
+    fn start_turn(
+        &self,
+        context: &Context,
+        host: HostId,
+        settings: &ChatSettings,
+        prompt: String,
+    ) -> Result<Arc<dyn RunningTurn>> {
+        let launch = launch(context, settings, Some(prompt))?;
+        Ok(Arc::new(WorkerTurn(Worker::start(context, host.try_into()?, launch)?)))
+    }
 }
 
-/// What this machine's hosts offer, as `provider/model-id`.
-pub fn models(context: &Context, profile: &Profile) -> Vec<String> {
-    let context = &context.in_dir(Seats::root(profile));
-    let offered = installed(context)
-        .into_iter()
-        .filter_map(|host| greet(context, host, &ChatSettings::default()).ok());
-    let mut models: Vec<_> = offered.flat_map(|models| models.available).collect();
-    models.sort();
-    models.dedup();
-    models
+struct WorkerTurn(Worker);
+
+impl RunningTurn for WorkerTurn {
+    fn steer(&self, text: &str) -> bool {
+        self.0.steer(text)
+    }
+
+    fn cancel(&self) {
+        self.0.cancel();
+    }
+
+    fn follow(&self, context: &Context, on_events: &mut dyn FnMut(Vec<TurnEvent>)) -> Result<()> {
+        self.0.follow(context, |activities| {
+            on_events(activities.into_iter().map(turn_event).collect())
+        })
+    }
+
+    fn stop(&self) -> TurnOutcome {
+        match self.0.stop().outcome {
+            RunOutcome::Answered(text) => TurnOutcome::Answered(text),
+            RunOutcome::Failed(why) | RunOutcome::NeedsInput(why) | RunOutcome::Unknown(why) => {
+                TurnOutcome::Failed(why)
+            }
+            RunOutcome::Aborted => TurnOutcome::Aborted,
+        }
+    }
 }
 
-fn installed(context: &Context) -> Vec<Host> {
-    headless::confinable_hosts()
-        .into_iter()
-        .filter(|host| context.find_program(host.name()).is_some())
-        .collect()
+fn turn_event(activity: Activity) -> TurnEvent {
+    match activity {
+        Activity::Text(text) => TurnEvent::Text(text),
+        Activity::MessageEnded => TurnEvent::MessageEnded,
+        Activity::ToolStarted { id, name, input } => TurnEvent::ToolStarted { id, name, input },
+        Activity::ToolEnded { id, has_failed } => TurnEvent::ToolEnded { id, has_failed },
+    }
 }
 
-fn greet(context: &Context, host: Host, settings: &ChatSettings) -> Result<Models> {
-    let env = context.env.with(tools::SEAT_VARIABLE, &context.cwd.to_string_lossy());
-    let context = &context.with_env(env).within(limits::OPENING_TIME);
-    headless::models(context, host, launch(context, settings, None)?)
-}
-
-pub(super) fn launch(
-    context: &Context,
-    settings: &ChatSettings,
-    prompt: Option<String>,
-) -> Result<Launch> {
+fn launch(context: &Context, settings: &ChatSettings, prompt: Option<String>) -> Result<Launch> {
     let package = context
         .package
         .as_ref()
@@ -97,7 +99,7 @@ pub(super) fn launch(
         ]
         .into(),
         model: settings.model.clone(),
-        effort: settings.effort.map(|effort| effort.word()),
+        effort: settings.effort.map(pappra_base::json::variant_name),
     };
     let run_id = Uuid::random().to_string();
     Ok(Launch {

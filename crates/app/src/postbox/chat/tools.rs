@@ -3,13 +3,10 @@
 use std::path::Path;
 
 use pappra_base::{Context, Error, Result};
-use pappra_postbox::chat::{Proposal, Seat, evidence};
+use pappra_postbox::chat::{CHAT_DIR_VARIABLE, Proposal, StoredChat, evidence};
 
 use crate::text::fence;
 use crate::tools::{Group, Tool};
-
-/// Names the chat's directory to the processes of its turn.
-pub const SEAT_VARIABLE: &str = "PAPPRA_CHAT";
 
 pub(crate) fn table() -> Vec<Tool> {
     let propose =
@@ -29,7 +26,9 @@ pub(crate) fn table() -> Vec<Tool> {
         }),
     ];
     let propose = Tool::new("propose_answer", propose, |context, proposal: Proposal| {
-        seat(context)?.propose(context, proposal).map(|_| "Added. The person decides.".into())
+        stored_chat(context)?
+            .propose(context, proposal)
+            .map(|_| "Added. The person decides.".into())
     });
     tools
         .into_iter()
@@ -44,10 +43,15 @@ fn look<Input>(
     input: Input,
     tool: fn(&Path, Input) -> Result<String>,
 ) -> Result<String> {
-    Ok(fence(format!("{}\n", tool(&seat(context)?.root, input)?.trim_end())))
+    Ok(fence(format!("{}\n", tool(&stored_chat(context)?.root, input)?.trim_end())))
 }
 
-fn seat(context: &Context) -> Result<Seat> {
-    let seat = context.env.path(SEAT_VARIABLE).map(|dir| Seat::load(&dir)).transpose()?.flatten();
-    seat.ok_or_else(|| Error::conflict("chat_closed", "this chat has ended"))
+fn stored_chat(context: &Context) -> Result<StoredChat> {
+    let stored = context
+        .env
+        .path(CHAT_DIR_VARIABLE)
+        .map(|dir| StoredChat::load(&dir))
+        .transpose()?
+        .flatten();
+    stored.ok_or_else(|| Error::conflict("chat_closed", "this chat has ended"))
 }

@@ -5,16 +5,18 @@ use pappra_syntax::{DefId, Definition, Expr, Flags, Kind, Language, MAX_SOURCE_B
 use pappra_tree::{Git, GitState};
 use rustc_hash::FxHashSet;
 
-use super::Start;
+use super::ChangedSymbols;
 use super::imports::imports_in;
 use crate::project::{FileId, Project, Symbol};
 use crate::query::describe::enclosing;
 use crate::query::symbols::in_file;
 
 /// `None` if no source file differs from HEAD's.
-pub fn uncommitted(context: &Context, project: &Project) -> Result<Option<Start>> {
-    let git = Git::open(context, &project.tree.root)
-        .filter(|_| matches!(project.tree.git, GitState::Known(_)));
+pub fn uncommitted(context: &Context, project: &Project) -> Result<Option<ChangedSymbols>> {
+    let git = match project.tree.git {
+        GitState::Known(_) => Git::open(context, &project.tree.root),
+        _ => None,
+    };
     let git = git.ok_or_else(|| {
         Error::unavailable("git_unavailable", "there is no readable Git history to compare with")
             .hint("name a symbol or a file as the query")
@@ -28,13 +30,13 @@ pub fn uncommitted(context: &Context, project: &Project) -> Result<Option<Start>
     {
         context.check()?;
         let committed = change.head.and_then(|version| git.blob(version.id, MAX_SOURCE_BYTES));
-        let before = text::decode(committed.as_deref().unwrap_or_default());
-        start.get_or_insert_with(Start::default).add(project, &change.path, &before);
+        let before = text::decode_document(committed.as_deref().unwrap_or_default());
+        start.get_or_insert_with(ChangedSymbols::default).add(project, &change.path, &before);
     }
     Ok(start)
 }
 
-impl Start {
+impl ChangedSymbols {
     fn add(&mut self, project: &Project, path: &str, old_text: &str) {
         let text = project.text(path).unwrap_or_default();
         let [before, now] = [old_text, &text]
@@ -56,8 +58,8 @@ impl Start {
         let old_lines: FxHashSet<_> = old_text.lines().map(str::trim).collect();
         let new_lines = text.lines().zip(1..).filter(|(line, _)| !old_lines.contains(line.trim()));
         let new_lines: FxHashSet<u32> = new_lines.map(|(_, number)| number).collect();
-        self.bindings.extend(imports_in(project, file).filter(|&it| {
-            let def = project.def(it);
+        self.bindings.extend(imports_in(project, file).filter(|&import| {
+            let def = project.def(import);
             new_lines.contains(&def.line) || new_lines.contains(&def.last_line)
         }));
         let runs_new_code = project.facts(file).sites.iter().any(|site| {

@@ -17,7 +17,8 @@ pub struct Imports {
 
 impl Imports {
     fn of(&mut self, resolver: &mut Resolver, file: FileId) -> Vec<Symbol> {
-        let (project, language) = (resolver.project, resolver.project.language(file));
+        let project = resolver.project;
+        let language = resolver.project.language(file);
         if self.languages.insert(language) {
             let files: Vec<_> =
                 project.files().filter(|&it| project.language(it) == language).collect();
@@ -33,23 +34,24 @@ impl Imports {
 
     /// The files and functions that load a file, and the users of what it exports without defining it.
     pub fn loaders(&mut self, resolver: &mut Resolver, file: FileId) -> Vec<Symbol> {
-        let (project, facts) = (resolver.project, resolver.project.facts(file));
+        let project = resolver.project;
+        let facts = resolver.project.facts(file);
         let around = |import: Symbol| {
             let mut outward = project.facts(import.file).outward(import.def);
             let owner = outward.find(|&def| project.facts(import.file).is_symbol(def));
             let variable = || {
                 let is_computed = project.name(import).is_empty();
-                project
-                    .unit(import.file)
-                    .variable_at(project.def(import).line)
-                    .filter(|_| is_computed)
+                if !is_computed {
+                    return None;
+                }
+                project.unit(import.file).variable_at(project.def(import).line)
             };
             import.with(owner.or_else(variable).unwrap_or(DefId::FILE))
         };
         let mut loaders: Vec<_> = self.of(resolver, file).into_iter().map(around).collect();
         // As `export default connect(Card)` is.
-        let computed = imports_in(project, file).filter(|&it| {
-            let def = project.def(it);
+        let computed = imports_in(project, file).filter(|&import| {
+            let def = project.def(import);
             def.flags.has(Flags::EXPORT)
                 && !matches!(facts.expr(def.value), Expr::Module(_))
                 && facts.last_name(def.value).is_none()
@@ -60,23 +62,27 @@ impl Imports {
 
     /// What uses the names that these imports bind, here or wherever they are passed on to.
     pub fn users(&mut self, resolver: &mut Resolver, mut bindings: Vec<Symbol>) -> Vec<Symbol> {
-        let (project, mut users) = (resolver.project, Vec::new());
+        let project = resolver.project;
+        let mut users = Vec::new();
         while let Some(binding) = bindings.pop() {
-            let (name, flags) = (project.name(binding), project.def(binding).flags);
+            let name = project.name(binding);
+            let flags = project.def(binding).flags;
             if matches!(name, "" | WILDCARD) || !self.followed.insert(binding) {
                 continue;
             }
             if !flags.has(Flags::EXPORT) {
                 users.extend(uses(project, binding.file, None, name));
-                bindings.extend(imports_in(project, binding.file).filter(|&it| {
-                    let (facts, value) = (project.facts(it.file), project.def(it).value);
+                bindings.extend(imports_in(project, binding.file).filter(|&import| {
+                    let facts = project.facts(import.file);
+                    let value = project.def(import).value;
                     matches!(facts.expr(value), Expr::Name(_, own, _) if facts.name(own) == name)
                 }));
             }
             if flags.has(Flags::PRIVATE) {
                 continue;
             }
-            let (mut modules, mut seen) = (vec![binding.file], FxHashSet::default());
+            let mut modules = vec![binding.file];
+            let mut seen = FxHashSet::default();
             while let Some(module) = modules.pop() {
                 let imports =
                     if seen.insert(module) { self.of(resolver, module) } else { Vec::new() };

@@ -13,17 +13,17 @@ use rustc_hash::FxHashSet;
 
 use self::imports::{Imports, imports_in};
 use self::tests::{is_test, prepared_by};
-use super::describe::{Describer, enclosing, is_test_code};
+use super::describe::{ItemBuilder, enclosing, is_test_code};
 use super::symbols::{in_file, listing, with_targets};
 use super::usages::{Search, Usage};
-use super::{Draft, Item, Query};
+use super::{AnswerDraft, Item, Query, Uncertainty};
 use crate::index::filter::Key;
 use crate::project::{Project, Symbol};
-use crate::resolve::{Meaning, Resolver};
+use crate::resolve::{Resolution, Resolver};
 
 /// What is taken to have changed.
 #[derive(Default)]
-struct Start {
+struct ChangedSymbols {
     seeds: Vec<Symbol>,
     /// Imports that may now lead elsewhere.
     bindings: Vec<Symbol>,
@@ -31,20 +31,29 @@ struct Start {
     deleted: Vec<String>,
 }
 
-pub fn impact(context: &Context, project: &Project, query: &Query) -> Result<Draft> {
-    let from = |start: Start| {
+pub fn impact(context: &Context, project: &Project, query: &Query) -> Result<AnswerDraft> {
+    let from = |start: ChangedSymbols| {
         spread(context, project, query, listing(project, &start.seeds, query), start)
     };
     if query.text.is_empty() {
         let reasons = vec!["no source file has uncommitted changes".into()];
         return changes::uncommitted(context, project)?
-            .map_or(Ok(Draft { reasons, ..Draft::default() }), from);
+            .map_or(Ok(AnswerDraft { reasons, ..AnswerDraft::default() }), from);
     }
     if let Some(file) = project.find(&query.text) {
-        return from(Start { seeds: vec![Symbol::of_file(file)], ..Start::default() });
+        return from(ChangedSymbols {
+            seeds: vec![Symbol::of_file(file)],
+            ..ChangedSymbols::default()
+        });
     }
     with_targets(project, query, |seeds, draft| {
-        spread(context, project, query, draft, Start { seeds, ..Start::default() })
+        spread(
+            context,
+            project,
+            query,
+            draft,
+            ChangedSymbols { seeds, ..ChangedSymbols::default() },
+        )
     })
 }
 
@@ -52,9 +61,9 @@ fn spread(
     context: &Context,
     project: &Project,
     query: &Query,
-    mut draft: Draft,
-    Start { seeds, mut bindings, removed, deleted }: Start,
-) -> Result<Draft> {
+    mut draft: AnswerDraft,
+    ChangedSymbols { seeds, mut bindings, removed, deleted }: ChangedSymbols,
+) -> Result<AnswerDraft> {
     let mut resolver = Resolver::new(project);
     // A change to a class or a file is a change to all in it.
     let inside = |seed: Symbol| {
@@ -67,13 +76,15 @@ fn spread(
     let mut seen: FxHashSet<_> = frontier.iter().chain(&seeds).copied().collect();
     let changed_tests = frontier.iter().filter(|&&it| is_test(project, it));
     let mut tests: Vec<_> = changed_tests.map(|&it| (it, 0)).collect();
-    let (mut dependents, mut possible) = (Vec::new(), uses_of_removed(&mut resolver, &removed));
+    let mut dependents = Vec::new();
+    let mut possible = uses_of_removed(&mut resolver, &removed);
     let changed_files = seeds.iter().filter(|it| it.def == DefId::FILE).map(|it| it.file);
     bindings.extend(changed_files.clone().flat_map(|file| imports_in(project, file)));
     let mut scripts: Vec<_> = changed_files.collect();
-    let (mut imports, mut run) = (Imports::default(), FxHashSet::default());
+    let mut imports = Imports::default();
+    let mut run = FxHashSet::default();
     let mut users = imports.users(&mut resolver, bindings);
-    // A bare name that leads nowhere now led to what was removed.
+    // An unresolved bare name is taken to have meant the removed symbol.
     let broken = possible.iter().filter(|it| it.site.role != Role::Import && is_bare(project, it));
     users.extend(broken.map(|it| enclosing(project, it.file, it.site)));
     scripts.extend(users.iter().filter(|it| it.def == DefId::FILE).map(|it| it.file));
@@ -81,8 +92,9 @@ fn spread(
         for usage in
             Search::new(&mut resolver, &frontier).run(context, |site| site.role != Role::Import)?
         {
-            match usage.doubt {
-                None | Some("dispatch" | "overload" | "variable") => {
+            match usage.uncertainty {
+                None
+                | Some(Uncertainty::Dispatch | Uncertainty::Overload | Uncertainty::Variable) => {
                     let user = enclosing(project, usage.file, usage.site);
                     let is_at_top = user.def == DefId::FILE;
                     if !is_at_top || !top_level::only_exports(project, &usage) {
@@ -124,18 +136,20 @@ fn spread(
             break;
         }
     }
-    let mut describer = Describer::new(project);
+    let mut item_builder = ItemBuilder::new(project);
     let mut list = |all: &[(Symbol, u32)]| {
         all.iter()
             .take(query.limit)
-            .map(|&(it, depth)| Item { depth: Some(depth), ..describer.symbol(it) })
+            .map(|&(it, depth)| Item { depth: Some(depth), ..item_builder.symbol(it) })
             .collect()
     };
-    (draft.items, draft.tests) = (list(&dependents), list(&tests));
+    draft.items = list(&dependents);
+    draft.tests = list(&tests);
     draft.possible =
-        possible.iter().take(query.limit).map(|it| it.describe(&mut describer)).collect();
-    (draft.total, draft.tests_total, draft.possible_total) =
-        (dependents.len(), tests.len(), possible.len());
+        possible.iter().take(query.limit).map(|it| it.describe(&mut item_builder)).collect();
+    draft.total = dependents.len();
+    draft.tests_total = tests.len();
+    draft.possible_total = possible.len();
     if let Some(first) = deleted.first() {
         draft
             .gap(format!("what imported a deleted file, such as {first}, is found by names alone"));
@@ -149,7 +163,8 @@ fn is_bare(project: &Project, usage: &Usage) -> bool {
 
 /// What was removed can no longer be resolved, so its name is all there is to go by.
 fn uses_of_removed<'p>(resolver: &mut Resolver<'p>, names: &BTreeSet<String>) -> Vec<Usage<'p>> {
-    let (project, mut usages) = (resolver.project, Vec::new());
+    let project = resolver.project;
+    let mut usages = Vec::new();
     for name in names {
         for file in project.with_key(Key::mentions(name)) {
             let facts = project.facts(file);
@@ -158,10 +173,12 @@ fn uses_of_removed<'p>(resolver: &mut Resolver<'p>, names: &BTreeSet<String>) ->
                 .iter()
                 .filter(|site| facts.last_name(site.expr).is_some_and(|it| facts.name(it) == name))
             {
-                let usage = Usage { file, site, target: None, doubt: Some("removed") };
+                let usage =
+                    Usage { file, site, target: None, uncertainty: Some(Uncertainty::Removed) };
                 match resolver.meaning(file, site) {
-                    Meaning::Resolved(_) | Meaning::Ambiguous(_) => {}
-                    Meaning::Outside if !is_bare(project, &usage) && site.role != Role::Import => {}
+                    Resolution::Resolved(_) | Resolution::Ambiguous(_) => {}
+                    Resolution::Outside
+                        if !is_bare(project, &usage) && site.role != Role::Import => {}
                     _ => usages.push(usage),
                 }
             }

@@ -1,15 +1,17 @@
 //! Which symbols are tests, and which tests a framework runs other code for.
 
+use pappra_base::names::is_test_path;
 use pappra_syntax::{Flags, Kind, Language};
 
 use crate::modules::parent;
 use crate::project::{Project, Symbol};
-use crate::query::describe::{is_local, is_test_code, is_test_path};
+use crate::query::describe::{is_local, is_test_code};
 use crate::query::symbols::in_file;
 
 /// A test function, or a test file whose tests have no names, as in JavaScript.
 pub fn is_test(project: &Project, symbol: Symbol) -> bool {
-    let (def, in_test_file) = (project.def(symbol), is_test_path(project.path(symbol.file)));
+    let def = project.def(symbol);
+    let in_test_file = is_test_path(project.path(symbol.file));
     let is_named_so = || {
         ["test", "Test", "Benchmark", "Example", "Fuzz"]
             .iter()
@@ -32,7 +34,8 @@ pub fn prepared_by(project: &Project, symbol: Symbol) -> Vec<Symbol> {
         let is_inside = move |it: &Symbol| facts.outward(it.def).any(|def| def == scope.def);
         in_file(project, scope.file).filter(move |it| is_inside(it) && is_test(project, *it))
     };
-    let (name, kind) = (project.name(symbol), project.def(symbol).kind);
+    let name = project.name(symbol);
+    let kind = project.def(symbol).kind;
     if project.language(symbol.file) == Language::Go
         && kind == Kind::Function
         && matches!(name, "init" | "TestMain")

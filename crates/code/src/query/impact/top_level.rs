@@ -9,7 +9,8 @@ use crate::query::usages::Usage;
 
 /// The variables whose methods it calls, as `app.use(…)` does.
 pub fn receivers(project: &Project, file: FileId) -> Vec<Symbol> {
-    let (unit, facts) = (project.unit(file), project.facts(file));
+    let unit = project.unit(file);
+    let facts = project.facts(file);
     let calls = facts.sites.iter().filter(|site| {
         matches!(site.role, Role::Call(_)) && enclosing(project, file, site).def == DefId::FILE
     });

@@ -40,7 +40,10 @@ impl Walker<'_> {
     }
 
     fn used_as(&mut self, node: Option<Node>, role: Role) -> ExprId {
-        let Some(node) = node.filter(|_| self.out.descend()) else { return UNKNOWN };
+        let Some(node) = node else { return UNKNOWN };
+        if !self.out.descend() {
+            return UNKNOWN;
+        }
         let text = self.text.of(node);
         let value = match node.kind() {
             "this" | "self" | "this_expression" | "self_expression" => self.receiver(),
@@ -105,7 +108,8 @@ impl Walker<'_> {
                 self.pointee(pointer)
             }
             "explicit_constructor_invocation" if node.has("this") => {
-                let (this, own) = (self.this(), self.out.facts.def(self.out.scope).name);
+                let this = self.this();
+                let own = self.out.facts.def(self.out.scope).name;
                 let constructor = self.out.expr(Expr::Member(this, own, Space::Callable));
                 let role = call_with(node.field("arguments").parts().len());
                 self.out.site(constructor, self.text.at(node), role);
@@ -189,7 +193,8 @@ impl Walker<'_> {
         space: Space,
         role: Role,
     ) -> ExprId {
-        let (text, at) = (self.text.of(name), self.text.at(name));
+        let text = self.text.of(name);
+        let at = self.text.at(name);
         match of {
             Some(of) => self.out.select(of, text, space, at, role),
             None => self.out.read(text, space, at, role),
@@ -198,7 +203,8 @@ impl Walker<'_> {
 
     /// What a name with any qualifiers and type arguments names.
     pub(super) fn path(&mut self, node: Node, space: Space, role: Role) -> ExprId {
-        let (mut names, mut pending) = (Vec::new(), vec![node]);
+        let mut names = Vec::new();
+        let mut pending = vec![node];
         while let Some(next) = pending.pop() {
             if is_name(&next) {
                 names.push(next);
@@ -254,10 +260,8 @@ impl Walker<'_> {
         } else {
             callee
         }));
-        let (before, is_scoping) = (
-            self.has_other_this,
-            named == "with" || matches!(named, "apply" | "run") && !is_name(&callee),
-        );
+        let before = self.has_other_this;
+        let is_scoping = named == "with" || matches!(named, "apply" | "run") && !is_name(&callee);
         for &suffix in suffixes {
             self.has_other_this |= is_scoping && suffix.kind() == "annotated_lambda";
             self.value(suffix);
@@ -279,7 +283,8 @@ impl Walker<'_> {
     fn method_call(&mut self, node: Node) -> ExprId {
         let object =
             ["object", "scope", "receiver"].into_iter().find_map(|field| node.field(field));
-        let (of, arguments) = (object.map(|it| self.value(it)), node.field("arguments").parts());
+        let of = object.map(|it| self.value(it));
+        let arguments = node.field("arguments").parts();
         let role = call_with(arguments.len());
         let callee = match node.field("name").or(node.field("method")) {
             Some(name) if self.language == Language::Ruby && self.text.of(name) == "new" => {
@@ -325,7 +330,8 @@ impl Walker<'_> {
 
     /// Ruby's `super`.
     fn call_overridden(&mut self, node: Node) -> ExprId {
-        let (parent, method) = (self.parent(), self.out.facts.def(self.out.scope).name);
+        let parent = self.parent();
+        let method = self.out.facts.def(self.out.scope).name;
         let overridden = self.out.expr(Expr::Member(parent, method, Space::Any));
         self.out.site(overridden, self.text.at(node), Role::Call(u8::MAX));
         overridden
@@ -361,7 +367,8 @@ impl Walker<'_> {
     }
 
     fn assignment(&mut self, node: Node) -> ExprId {
-        let (target, value) = (node.field("left").unwrap_or(node), self.value(node.field("right")));
+        let target = node.field("left").unwrap_or(node);
+        let value = self.value(node.field("right"));
         let is_dynamic = matches!(self.language, Language::Ruby | Language::Php);
         match target.kind() {
             "identifier" | "variable_name" if is_dynamic => {

@@ -52,10 +52,8 @@ fn is_name(node: &Node) -> bool {
 
 /// The last plain name in a qualified or generic one.
 fn last_name(mut node: Node) -> Node {
-    while let Some(inner) = node
-        .field("name")
-        .or_else(|| node.parts().into_iter().rfind(is_name))
-        .filter(|_| !is_name(&node))
+    while !is_name(&node)
+        && let Some(inner) = node.field("name").or_else(|| node.parts().into_iter().rfind(is_name))
     {
         node = inner;
     }
@@ -97,7 +95,9 @@ impl Walker<'_> {
             | "enumerator"
             | "enum_case" => {
                 let mut names = node.fields("name");
-                names.extend(node.parts().into_iter().find(is_name).filter(|_| names.is_empty()));
+                if names.is_empty() {
+                    names.extend(node.parts().into_iter().find(is_name));
+                }
                 for &name in &names {
                     self.out.define(
                         self.text.of(name),
@@ -164,14 +164,17 @@ impl Walker<'_> {
 
     fn define(&mut self, node: Node, name: &str, at: Node, kind: Kind) -> DefId {
         let id = self.out.define(name, kind, self.text.extent(node, at));
-        let is_marker = |it: &Node| {
-            matches!(it.kind(), "marker_annotation" | "annotation" | "attribute_list" | "attribute")
+        let is_marker = |child: &Node| {
+            matches!(
+                child.kind(),
+                "marker_annotation" | "annotation" | "attribute_list" | "attribute"
+            )
         };
         let mut markers = node.parts();
         markers.extend(node.part("modifiers").parts());
         markers.retain(is_marker);
-        let is_test = markers.iter().any(|&it| {
-            ["Test", "Fact", "Theory"].iter().any(|word| self.text.of(it).contains(word))
+        let is_test = markers.iter().any(|&marker| {
+            ["Test", "Fact", "Theory"].iter().any(|word| self.text.of(marker).contains(word))
         });
         self.out.flag(id, Flags::TEST, is_test);
         let head = markers
@@ -188,7 +191,8 @@ impl Walker<'_> {
             body = head.map(|last| self.text.extent(last, last).end);
         }
         let def = self.out.def(id);
-        (def.head, def.body) = (head.unwrap_or(def.head), body.unwrap_or(def.end));
+        def.head = head.unwrap_or(def.head);
+        def.body = body.unwrap_or(def.end);
         id
     }
 
@@ -199,9 +203,9 @@ impl Walker<'_> {
         let written = node.field("name").or_else(alias)?;
         let name = last_name(written);
         // Ruby's `class A::B` lies in `A`.
-        let outer = written.field("scope").filter(|_| self.language == Language::Ruby);
-        let outer = outer.map(|it| {
-            self.out.define(&self.dotted(it), Kind::Namespace, self.text.extent(node, it))
+        let outer = if self.language == Language::Ruby { written.field("scope") } else { None };
+        let outer = outer.map(|scope| {
+            self.out.define(&self.dotted(scope), Kind::Namespace, self.text.extent(node, scope))
         });
         let outer_mark = outer.map(|id| {
             self.out.flag(id, Flags::REPEAT, true);
@@ -269,7 +273,10 @@ impl Walker<'_> {
                 // `EXPORT(int) f();` is a macro's use, which the grammar takes for a prototype.
                 let is_macro =
                     is_constant_name(self.text.of(name)) && self.text.of(name).contains('_');
-                (Some(name).filter(|_| !is_macro || node.field("body").is_some())?, declarator)
+                if is_macro && node.field("body").is_none() {
+                    return None;
+                }
+                (name, declarator)
             }
             _ => (
                 node.field("name")
@@ -327,22 +334,20 @@ impl Walker<'_> {
     }
 
     /// Opens an extension for a function that names its class: C++'s `A::f` or Kotlin's `A.f`.
-    fn owner(&mut self, node: Node, name: Node) -> Option<crate::builder::Mark> {
+    fn owner(&mut self, node: Node, name: Node) -> Option<crate::builder::LocalsMark> {
         let (subject, at) = if self.is_kotlin {
             let is_receiver =
                 |it: &Node| variable::is_type(it) && it.end_byte() < name.start_byte();
             let receiver = node.parts().into_iter().find(is_receiver)?;
             (self.annotation(receiver), last_name(receiver))
         } else {
-            let (mut path, mut scope, mut class) = (name, name.field("scope")?, UNKNOWN);
+            let mut path = name;
+            let mut scope = name.field("scope")?;
+            let mut class = UNKNOWN;
             while let Some(next) = path.field("scope") {
                 scope = last_name(next);
-                class = self.step(
-                    Some(class).filter(|_| path != name),
-                    scope,
-                    Space::Type,
-                    Role::Reference,
-                );
+                class =
+                    self.step((path != name).then_some(class), scope, Space::Type, Role::Reference);
                 path = path.field("name")?;
             }
             (self.out.instance(class, &[]), scope)
@@ -372,10 +377,10 @@ impl Walker<'_> {
             .or_else(|| signature.part("function_value_parameters"))
             .or_else(|| signature.part("class_parameters"))
             .unwrap_or(signature);
-        let is_parameter = |it: &Node| {
-            it.kind().contains("parameter") && !it.kind().ends_with('s')
+        let is_parameter = |child: &Node| {
+            child.kind().contains("parameter") && !child.kind().ends_with('s')
                 || (list != signature
-                    && it.kind() == "identifier"
+                    && child.kind() == "identifier"
                     && self.language == Language::Ruby)
         };
         let mut nodes = list.parts();

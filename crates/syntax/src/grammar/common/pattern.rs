@@ -51,7 +51,8 @@ impl Walker<'_> {
         // `if let name` unwraps what the name stood for already.
         let is_unwrapping = name.parent().is_some_and(|it| it.kind() != "pattern");
         if initial.is_some() || !is_unwrapping {
-            let (declared, inferred) = (self.annotation(written), self.value(initial));
+            let declared = self.annotation(written);
+            let inferred = self.value(initial);
             let value = self.out.or(declared, inferred);
             self.out.bind(self.text.of(name), value);
         }

@@ -12,15 +12,18 @@ pub fn is_type(node: &Node) -> bool {
 
 fn inner_declarator(node: Node) -> Option<Node> {
     let is_wrapper = matches!(node.kind(), "reference_declarator" | "parenthesized_declarator");
-    node.field("declarator").or_else(|| node.named_child(0).filter(|_| is_wrapper))
+    match node.field("declarator") {
+        None if is_wrapper => node.named_child(0),
+        declarator => declarator,
+    }
 }
 
 /// The part of a C declarator that makes it a function. A pointer to a function has none.
 pub fn function_declarator(node: Node) -> Option<Node> {
     let found = std::iter::successors(Some(node), |&it| inner_declarator(it))
         .find(|it| it.kind() == "function_declarator");
-    found.filter(|it| {
-        it.field("declarator").is_some_and(|name| name.kind() != "parenthesized_declarator")
+    found.filter(|child| {
+        child.field("declarator").is_some_and(|name| name.kind() != "parenthesized_declarator")
     })
 }
 
@@ -30,8 +33,8 @@ fn declared_name(node: Node) -> Option<Node> {
     if is_name(&node) || node.kind() == "variable_name" {
         return Some(node);
     }
-    let is_holder = |it: &Node| {
-        is_name(it) || matches!(it.kind(), "variable_declarator" | "variable_declaration")
+    let is_holder = |child: &Node| {
+        is_name(child) || matches!(child.kind(), "variable_declarator" | "variable_declaration")
     };
     let declared_type = node.field("type");
     let inner = (node.field("name").or(node.field("left"))).or_else(|| {
@@ -101,9 +104,9 @@ impl Walker<'_> {
             let initial = initial_value(declarator);
             let inferred = self.value(initial);
             let value = self.out.or(declared, inferred);
-            let arguments = initial.and_then(|it| match it.kind() {
-                "implicit_object_creation_expression" => it.part("argument_list"),
-                "argument_list" | "initializer_list" => Some(it),
+            let arguments = initial.and_then(|parameter| match parameter.kind() {
+                "implicit_object_creation_expression" => parameter.part("argument_list"),
+                "argument_list" | "initializer_list" => Some(parameter),
                 _ => None,
             });
             arguments.into_iter().for_each(|it| self.construct(declared, it.parts().len()));
@@ -126,9 +129,9 @@ impl Walker<'_> {
                 Some(name) => self.variable(node, name, value),
                 None => {}
             }
-            let is_accessor = |it: &Node| {
+            let is_accessor = |child: &Node| {
                 matches!(
-                    it.kind(),
+                    child.kind(),
                     "accessor_list"
                         | "getter"
                         | "setter"
@@ -192,7 +195,10 @@ impl Walker<'_> {
 
     /// A value of the annotated type.
     pub(super) fn annotation<'t>(&mut self, node: impl Into<Option<Node<'t>>>) -> ExprId {
-        let Some(node) = node.into().filter(|_| self.out.descend()) else { return UNKNOWN };
+        let Some(node) = node.into() else { return UNKNOWN };
+        if !self.out.descend() {
+            return UNKNOWN;
+        }
         let value = match node.kind() {
             _ if matches!(self.text.of(node), "var" | "auto" | "dynamic" | "mixed" | "Any") => {
                 UNKNOWN

@@ -16,12 +16,15 @@ impl Walker<'_> {
     }
 
     fn used_as(&mut self, node: Option<Node>, role: Role) -> ExprId {
-        let Some(node) = node.filter(|_| self.out.descend()) else { return UNKNOWN };
+        let Some(node) = node else { return UNKNOWN };
+        if !self.out.descend() {
+            return UNKNOWN;
+        }
         let value = match node.kind() {
             "identifier" => self.out.read(self.text.of(node), Space::Any, self.text.at(node), role),
             "selector_expression" => {
-                let (of, field) =
-                    (self.value(node.field("operand")), node.field("field").unwrap_or(node));
+                let of = self.value(node.field("operand"));
+                let field = node.field("field").unwrap_or(node);
                 self.out.select(of, self.text.of(field), Space::Any, self.text.at(field), role)
             }
             "call_expression" => self.call(node),
@@ -48,7 +51,8 @@ impl Walker<'_> {
                 self.annotation(node.field("type"))
             }
             "type_conversion_expression" => {
-                let (target, operand) = (node.field("type"), self.value(node.field("operand")));
+                let target = node.field("type");
+                let operand = self.value(node.field("operand"));
                 match target.field("type") {
                     // The grammar cannot tell `Function[T](x)` from a conversion.
                     Some(name) => {
@@ -77,7 +81,8 @@ impl Walker<'_> {
     }
 
     fn call(&mut self, node: Node) -> ExprId {
-        let (function, nodes) = (node.field("function"), node.field("arguments").parts());
+        let function = node.field("function");
+        let nodes = node.field("arguments").parts();
         let builtin =
             function.map(|it| self.text.of(it)).filter(|name| self.out.local(name).is_none());
         match (builtin, nodes.split_first()) {
@@ -161,8 +166,8 @@ impl Walker<'_> {
                 // A function that can be ranged over passes its items to a callback.
                 let callback = self.out.parameter(of, 0);
                 let values = [(0, "key"), (1, "item")].map(|(index, member)| {
-                    let (held, yielded) =
-                        (self.out.implied(of, member), self.out.parameter(callback, index));
+                    let held = self.out.implied(of, member);
+                    let yielded = self.out.parameter(callback, index);
                     self.out.or(held, yielded)
                 });
                 self.bind_all(&node.field("left").parts(), &values);

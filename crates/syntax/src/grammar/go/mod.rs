@@ -52,7 +52,8 @@ impl Walker<'_> {
             "method_declaration" => self.method(node)?,
             "type_spec" | "type_alias" => self.named_type(node)?,
             "var_spec" | "const_spec" => {
-                let (names, declared) = (node.fields("name"), self.annotation(node.field("type")));
+                let names = node.fields("name");
+                let declared = self.annotation(node.field("type"));
                 for (name, value) in names.iter().zip(self.spread(node.field("value"), names.len()))
                 {
                     let value = self.out.or(declared, value);
@@ -118,7 +119,8 @@ impl Walker<'_> {
         self.out.flag(id, Flags::VARIADIC, is_variadic);
         let body = node.field("body").map(|body| self.text.at(body));
         let def = self.out.def(id);
-        (def.value, def.body) = (result, body.unwrap_or(def.end));
+        def.value = result;
+        def.body = body.unwrap_or(def.end);
         Some(())
     }
 
@@ -143,8 +145,8 @@ impl Walker<'_> {
     fn parameters(&mut self, list: Option<Node>) -> Vec<ExprId> {
         let mut types = Vec::new();
         for parameter in list.parts() {
-            let (names, declared) =
-                (parameter.fields("name"), self.annotation(parameter.field("type")));
+            let names = parameter.fields("name");
+            let declared = self.annotation(parameter.field("type"));
             let is_variadic = parameter.kind() == "variadic_parameter_declaration";
             let value = if is_variadic { self.out.builtin("Slice", &[declared]) } else { declared };
             names.iter().for_each(|&name| self.out.bind(self.text.of(name), value));
@@ -201,8 +203,8 @@ impl Walker<'_> {
             match member.kind() {
                 "method_elem" => _ = self.function(member, Kind::Method),
                 "field_declaration" => {
-                    let (mut names, declared) =
-                        (member.fields("name"), self.annotation(member.field("type")));
+                    let mut names = member.fields("name");
+                    let declared = self.annotation(member.field("type"));
                     if names.is_empty() {
                         embedded.push(declared);
                         let name = member.field("type").map(|it| it.field("type").unwrap_or(it));
@@ -229,7 +231,10 @@ impl Walker<'_> {
 
     /// A value of the annotated type. A pointer is what it points to.
     fn annotation<'t>(&mut self, node: impl Into<Option<Node<'t>>>) -> ExprId {
-        let Some(node) = node.into().filter(|_| self.out.descend()) else { return UNKNOWN };
+        let Some(node) = node.into() else { return UNKNOWN };
+        if !self.out.descend() {
+            return UNKNOWN;
+        }
         let value = match node.kind() {
             "type_identifier" if self.text.of(node) == "any" => UNKNOWN,
             "type_identifier" | "qualified_type" | "identifier" | "selector_expression" => {

@@ -8,7 +8,10 @@ use crate::facts::*;
 impl Walker<'_> {
     /// A value of the annotated type. A reference is what it refers to.
     pub(super) fn annotation<'t>(&mut self, node: impl Into<Option<Node<'t>>>) -> ExprId {
-        let Some(node) = node.into().filter(|_| self.out.descend()) else { return UNKNOWN };
+        let Some(node) = node.into() else { return UNKNOWN };
+        if !self.out.descend() {
+            return UNKNOWN;
+        }
         let value = match node.kind() {
             "reference_type" | "pointer_type" | "type_binding" | "higher_ranked_trait_bound" => {
                 self.annotation(node.field("type"))
@@ -28,8 +31,8 @@ impl Walker<'_> {
                 if items.len() == 1 { items[0] } else { self.out.tuple(&items) }
             }
             "function_type" => {
-                let parameter = |it: Node<'t>| {
-                    if it.kind() == "parameter" { it.field("type") } else { Some(it) }
+                let parameter = |child: Node<'t>| {
+                    if child.kind() == "parameter" { child.field("type") } else { Some(child) }
                 };
                 let parameters: Vec<_> = node
                     .field("parameters")
@@ -124,8 +127,8 @@ impl Walker<'_> {
                 let inner = node.named_child(0);
                 let instance = match inner.field("alias") {
                     Some(of_trait) => {
-                        let (own, of_trait) =
-                            (self.annotation(inner.field("type")), self.annotation(of_trait));
+                        let own = self.annotation(inner.field("type"));
+                        let of_trait = self.annotation(of_trait);
                         self.out.or(own, of_trait)
                     }
                     None => self.annotation(inner),
@@ -143,7 +146,10 @@ impl Walker<'_> {
 
     /// Binds the names in a pattern to the parts of a value.
     pub(super) fn pattern<'t>(&mut self, node: impl Into<Option<Node<'t>>>, value: ExprId) {
-        let Some(node) = node.into().filter(|_| self.out.descend()) else { return };
+        let Some(node) = node.into() else { return };
+        if !self.out.descend() {
+            return;
+        }
         match node.kind() {
             "identifier" | "shorthand_field_identifier"
                 if !self.text.of(node).starts_with(char::is_uppercase) =>

@@ -17,7 +17,10 @@ impl Walker<'_> {
         node: impl Into<Option<Node<'t>>>,
         expected: ExprId,
     ) -> ExprId {
-        let Some(node) = node.into().filter(|_| self.out.descend()) else { return UNKNOWN };
+        let Some(node) = node.into() else { return UNKNOWN };
+        if !self.out.descend() {
+            return UNKNOWN;
+        }
         let value = match node.kind() {
             "self" => self.out.local("self").unwrap_or_default(),
             "identifier" | "scoped_identifier" | "field_expression" | "generic_function" => {
@@ -48,7 +51,8 @@ impl Walker<'_> {
             }
             "index_expression" => {
                 let parts = node.parts();
-                let (of, index) = (self.value(parts.first().copied()), parts.get(1).copied());
+                let of = self.value(parts.first().copied());
+                let index = parts.get(1).copied();
                 self.value(index);
                 if index.is_some_and(|it| it.kind() == "range_expression") {
                     of
@@ -170,8 +174,8 @@ impl Walker<'_> {
                 self.out.select(of, self.name(field), space, self.text.at(field), role)
             }
             ("generic_function", _, Some(function)) => {
-                let (function, arguments) =
-                    (self.named(function, role), self.bounds(node.field("type_arguments")));
+                let function = self.named(function, role);
+                let arguments = self.bounds(node.field("type_arguments"));
                 self.out.specialised(function, &arguments)
             }
             ("identifier" | "scoped_identifier", ..) => self.path(node, Space::Callable, role),
@@ -231,9 +235,10 @@ impl Walker<'_> {
             .map_or(UNKNOWN, |name| self.path(name, Space::Type, Role::Reference));
         let instance = self.out.instance(class, &[]);
         for initializer in node.field("body").parts() {
-            let shorthand = initializer
-                .named_child(0)
-                .filter(|_| initializer.kind() == "shorthand_field_initializer");
+            let shorthand = match initializer.kind() {
+                "shorthand_field_initializer" => initializer.named_child(0),
+                _ => None,
+            };
             match initializer.field("field").or(shorthand) {
                 Some(name) => {
                     let field = self.out.select(

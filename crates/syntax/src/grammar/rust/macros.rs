@@ -40,7 +40,8 @@ impl Walker<'_> {
         }
         let in_function = self.out.scope_kind().is_function();
         let is_block = text.starts_with('{') || !in_function;
-        let (arguments, statements) = (("[", ",];"), ("{", "\n}"));
+        let arguments = ("[", ",];");
+        let statements = ("{", "\n}");
         let mut parsed = None;
         for (open, close) in
             if is_block { [statements, arguments] } else { [arguments, statements] }
@@ -68,8 +69,11 @@ impl Walker<'_> {
             macro_depth: self.macro_depth + 1,
         };
         let root = tree.root_node();
-        let wrapper = root.named_child(0).and_then(|statement| statement.named_child(0));
-        let value = match wrapper.filter(|_| root.named_child_count() == 1) {
+        let wrapper = match root.named_child(0) {
+            Some(statement) if root.named_child_count() == 1 => statement.named_child(0),
+            _ => None,
+        };
+        let value = match wrapper {
             Some(list) if list.kind() == "array_expression" => {
                 walker.values(list).first().copied().unwrap_or_default()
             }

@@ -32,7 +32,8 @@ impl<'a> Walker<'a> {
     }
 
     fn items_expecting<'t>(&mut self, list: impl Parts<'t>, expected: ExprId) -> ExprId {
-        let (mut attributes, mut value) = (Vec::new(), UNKNOWN);
+        let mut attributes = Vec::new();
+        let mut value = UNKNOWN;
         let parts = list.parts();
         for (index, &node) in parts.iter().enumerate() {
             if node.kind() == "attribute_item" {
@@ -141,7 +142,8 @@ impl<'a> Walker<'a> {
 
     /// A trait's methods are as visible as the trait.
     fn note_visibility(&mut self, id: DefId, method: Node) {
-        let (facts, owner) = (&self.out.facts, self.out.facts.def(self.out.scope));
+        let facts = &self.out.facts;
+        let owner = self.out.facts.def(self.out.scope);
         if owner.kind == Kind::Extension && facts.list(owner.list).is_empty() {
             let visibility = method.part("visibility_modifier").map(|it| self.text.of(it));
             self.out.flag(id, Flags::PRIVATE, visibility.is_none());
@@ -194,7 +196,8 @@ impl<'a> Walker<'a> {
         let result = self.annotation(node.field("return_type"));
         self.out.set_list(id, &parameters);
         let def = self.out.def(id);
-        (def.value, def.required) = (result, parameters.len().min(255) as u8);
+        def.value = result;
+        def.required = parameters.len().min(255) as u8;
         let outer = std::mem::replace(&mut self.result, result);
         self.items_expecting(node.field("body"), result);
         self.result = outer;
@@ -222,7 +225,8 @@ impl<'a> Walker<'a> {
             node.field("trait").map(|it| self.annotation(it)).into_iter().collect();
         self.out.set_list(id, &traits);
         let def = self.out.def(id);
-        (def.name, def.value) = (name, value);
+        def.name = name;
+        def.value = value;
         self.items(node.field("body"));
         self.out.close(mark);
     }

@@ -1,4 +1,4 @@
-//! Lets each command through once, and not too many of them.
+//! Drops repeated chat commands, and limits their rate.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -10,9 +10,9 @@ use super::limits::{COMMAND_ID_CHARS, COMMANDS_A_MINUTE, REPEAT_WINDOW};
 const MINUTE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub struct Gate(VecDeque<(Instant, String)>);
+pub struct CommandLimiter(VecDeque<(Instant, String)>);
 
-impl Gate {
+impl CommandLimiter {
     /// Runs `command` unless one with this id has succeeded before.
     pub fn once(&mut self, id: &str, command: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         crate::limits::filled("/clientCommandId", id, COMMAND_ID_CHARS)?;
@@ -44,15 +44,19 @@ mod tests {
 
     #[test]
     fn a_repeat_is_skipped_and_the_thirty_first_is_refused() {
-        let (mut gate, mut runs) = (Gate::default(), 0);
+        let mut limiter = CommandLimiter::default();
+        let mut runs = 0;
         for id in (0..COMMANDS_A_MINUTE).chain([0]) {
-            let count = |gate: &Gate| {
+            let count = |limiter: &CommandLimiter| {
                 runs += 1;
-                gate.check_rate()
+                limiter.check_rate()
             };
-            gate.once(&id.to_string(), count).unwrap();
+            limiter.once(&id.to_string(), count).unwrap();
         }
         assert_eq!(runs, COMMANDS_A_MINUTE);
-        assert_eq!(gate.once("new", Gate::check_rate).unwrap_err().code, "rate_limited");
+        assert_eq!(
+            limiter.once("new", CommandLimiter::check_rate).unwrap_err().code,
+            "rate_limited"
+        );
     }
 }

@@ -16,48 +16,50 @@ use crate::outline::Format;
 use crate::{Knowledge, limits};
 
 /// Every file of the workspace, as it is now.
-pub struct Shelf {
+pub struct DocumentFiles {
     /// Each tree with what its paths start with.
     trees: Vec<(String, WorkingTree)>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
-pub struct Loaded {
+pub struct LoadedDocument {
     /// Decoded, with `\n` for every line ending.
     pub text: String,
     pub bytes: Vec<u8>,
 }
 
 impl Knowledge<'_> {
-    pub(crate) fn shelf(&self) -> Result<Shelf> {
-        let mut shelf = Shelf { trees: Vec::new(), diagnostics: Vec::new() };
+    pub(crate) fn document_files(&self) -> Result<DocumentFiles> {
+        let mut document_files = DocumentFiles { trees: Vec::new(), diagnostics: Vec::new() };
         for repository in &self.repositories {
             match self.workspace.scan(self.context, repository) {
-                Ok(tree) => shelf.trees.push((repository.shown_path(""), tree)),
-                Err(problem) => self
-                    .context
-                    .check()
-                    .map(|()| shelf.diagnostics.push(problem.into_warning(&repository.id)))?,
+                Ok(tree) => document_files.trees.push((repository.shown_path(""), tree)),
+                Err(problem) => self.context.check().map(|()| {
+                    document_files.diagnostics.push(problem.into_warning(&repository.id))
+                })?,
             }
         }
         // A root that only holds repositories can have documents of its own.
-        if shelf.trees.iter().all(|(prefix, _)| !prefix.is_empty()) {
+        if document_files.trees.iter().all(|(prefix, _)| !prefix.is_empty()) {
             let cache_dir = self.workspace.cache_dir();
             let options = ScanOptions {
                 cache_dir: cache_dir.as_deref(),
                 excludes: &self.workspace.config.excludes,
             };
-            shelf.trees.push((
+            document_files.trees.push((
                 String::new(),
                 WorkingTree::scan(self.context, &self.workspace.root, &options)?,
             ));
         }
-        shelf.trees.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
-        Ok(shelf)
+        document_files.trees.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+        Ok(document_files)
     }
 
     /// The documents in the configured sources, with their content ids.
-    pub(crate) fn documents_in_sources(&self, shelf: &Shelf) -> BTreeMap<String, ContentId> {
+    pub(crate) fn documents_in_sources(
+        &self,
+        document_files: &DocumentFiles,
+    ) -> BTreeMap<String, ContentId> {
         let knowledge = &self.workspace.config.knowledge;
         let is_in_source = |path: &str| {
             knowledge
@@ -66,7 +68,7 @@ impl Knowledge<'_> {
                 .chain([&knowledge.new_documents])
                 .any(|source| source.contains(path))
         };
-        let documents = shelf.files(|name| Format::of(name).is_some());
+        let documents = document_files.files(|name| Format::of(name).is_some());
         documents
             .filter(|(path, _)| {
                 is_in_source(path) && !self.is_excluded(path) && self.external(path).is_none()
@@ -163,7 +165,7 @@ impl Knowledge<'_> {
         require_document(path).map(|()| path.clone())
     }
 
-    pub(crate) fn load(&self, path: &str) -> Result<Loaded> {
+    pub(crate) fn load(&self, path: &str) -> Result<LoadedDocument> {
         let place = self.place_of(&self.location_of(path)?)?;
         // A clone can hold a link called `notes.md` to a file that is no document.
         if place.is_symlink() {
@@ -174,7 +176,7 @@ impl Knowledge<'_> {
             Error::not_found("document_missing", format!("{path} does not exist"))
                 .hint("if it has moved, run `pappra docs scan --apply`")
         })?;
-        let text = text::decode(&bytes);
+        let text = text::decode_document(&bytes);
         // An export may leave a stray NUL; binary data is full of them.
         if text.matches('\0').count() > 1 + text.len() / 200 {
             return Err(Error::invalid("document_unreadable", format!("{path} is not text"))
@@ -185,7 +187,7 @@ impl Knowledge<'_> {
         } else {
             text.into_owned()
         };
-        Ok(Loaded { text, bytes })
+        Ok(LoadedDocument { text, bytes })
     }
 }
 
@@ -198,7 +200,7 @@ pub fn require_document(path: &str) -> Result<()> {
     Ok(())
 }
 
-impl Loaded {
+impl LoadedDocument {
     pub fn digest(&self) -> Digest {
         Digest::of(&self.bytes)
     }
@@ -211,7 +213,7 @@ impl Loaded {
     }
 }
 
-impl Shelf {
+impl DocumentFiles {
     /// The regular files on disk whose path within their tree is wanted.
     pub fn files(
         &self,

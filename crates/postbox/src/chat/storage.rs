@@ -18,7 +18,7 @@ const FILE_BYTES: u64 = 16 * MIB;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Seat {
+pub struct StoredChat {
     pub question_id: Id,
     pub owner_revision: u32,
     /// The tree that the tools may read.
@@ -30,11 +30,11 @@ pub struct Seat {
     pub transcript: Transcript,
 }
 
-impl Record for Seat {
+impl Record for StoredChat {
     const SCHEMA: &'static str = "pappra/chat/1";
 }
 
-impl Seat {
+impl StoredChat {
     pub fn load(dir: &Path) -> Result<Option<Self>> {
         let path = dir.join(FILE);
         files::read(&path, FILE_BYTES)?
@@ -59,14 +59,14 @@ impl Seat {
 }
 
 /// One owner's chats.
-pub struct Seats(PathBuf);
+pub struct ChatDirectories(PathBuf);
 
-impl Seats {
+impl ChatDirectories {
     pub fn of(profile: &Profile, owner: &Owner) -> Self {
         Self(Self::root(profile).join(owner.file_name()))
     }
 
-    /// Holds no project's settings, so a host can start here.
+    /// Hosts are started here, because it holds no project's settings.
     pub fn root(profile: &Profile) -> PathBuf {
         profile.beside_database("chats")
     }

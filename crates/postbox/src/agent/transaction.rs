@@ -1,16 +1,16 @@
-//! One agent's place at the store, for the length of a call.
+//! A database transaction, with the agent on whose behalf it runs.
 
 use std::time::Duration;
 
+use pappra_base::json::variant_name;
 use pappra_base::{Digest, Error, Timestamp};
 use rusqlite::params;
 
 use super::Agent;
 use super::identity::SCRIPT_HARNESS;
-use crate::chat::Seats;
-use crate::sessions::word;
-use crate::transaction::{Stored, Tx};
-use crate::{Actor, AgentState, Event, Owner, Question, Session, limits, rows};
+use crate::chat::ChatDirectories;
+use crate::transaction::{Tx, TxResult};
+use crate::{Actor, AgentState, Event, Owner, OwnerChangeReason, Question, Session, limits, rows};
 
 /// A session heard from more recently than this is not written again.
 const FRESH_FOR: Duration = Duration::from_secs(10);
@@ -18,11 +18,12 @@ const FRESH_FOR: Duration = Duration::from_secs(10);
 /// An SQL condition on a row's `realm`, with the caller's as the first parameter.
 pub(super) const IN_REALM: &str = "?1 IN ('', realm)";
 
-/// Likewise on a project: a token may relabel only one that nobody else asks from.
+/// An SQL condition on a project: an agent token may rename it only if no other token uses it.
 pub(super) const MAY_RELABEL: &str = "(?1 = '' OR NOT EXISTS (SELECT 1 FROM sessions WHERE project_id = projects.id AND realm != ?1))";
 
-pub struct Desk<'a> {
+pub struct AgentTransaction<'a> {
     pub tx: &'a Tx<'a>,
+    /// The id of the agent token that the call came with; empty on this machine.
     pub realm: &'a str,
     pub agent: &'a Agent,
     /// It includes the realm, so no token can pass for another's owner.
@@ -31,7 +32,7 @@ pub struct Desk<'a> {
     sent_at: Timestamp,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> AgentTransaction<'a> {
     pub fn new(tx: &'a Tx, realm: &'a str, agent: &'a Agent, sent_at: Timestamp) -> Self {
         let Owner { harness, owner_id } = &agent.owner;
         let session_id =
@@ -43,17 +44,17 @@ impl<'a> Desk<'a> {
         Actor::Agent { owner: self.agent.owner.clone() }
     }
 
-    /// Whether the caller's farewell was sent after this call, and arrived before it.
-    pub fn is_overtaken(&self) -> Stored<bool> {
-        // Bounded, so that a clock that was set back keeps nobody away for long.
+    /// Whether the session reported its end after it sent this call, which arrived late.
+    pub fn has_since_ended(&self) -> TxResult<bool> {
+        // Bounded, so that a clock that was set back cannot keep a session ended for long.
         let sql = "SELECT 1 FROM sessions WHERE id = ? AND left_at - ? BETWEEN 0 AND ?";
         let bound = limits::OFFLINE_AFTER.as_millis() as i64;
         Ok(self.tx.value::<i64>(sql, (&self.session_id, self.sent_at.millis(), bound))?.is_some())
     }
 
-    /// Makes the caller known and present, and hands it what its task's earlier sessions left.
-    pub fn attend(&self) -> Stored<()> {
-        if self.is_overtaken()? {
+    /// Stores the caller's machine, project and session, and gives it the open questions of its task's offline sessions.
+    pub fn register(&self) -> TxResult<()> {
+        if self.has_since_ended()? {
             return Ok(());
         }
         let Self { tx, agent, .. } = *self;
@@ -97,42 +98,43 @@ impl<'a> Desk<'a> {
             ],
         )?;
         if changed > 0 {
-            self.show_session()?;
+            self.publish_session()?;
         }
-        self.be_heard(None)?;
+        self.record_heartbeat(None)?;
         self.inherit(false)
     }
 
     /// A heartbeat. It does nothing for a session that is unknown or has ended.
-    pub fn be_heard(&self, state: Option<AgentState>) -> Stored<()> {
-        let (tx, id) = (self.tx, &self.session_id);
+    pub fn record_heartbeat(&self, state: Option<AgentState>) -> TxResult<()> {
+        let tx = self.tx;
+        let id = &self.session_id;
         let changed = tx.execute(
             "UPDATE sessions SET presence = 'live', state = coalesce(?2, state)
              WHERE id = ?1 AND NOT has_ended AND (presence != 'live' OR state != coalesce(?2, state))",
-            (id, state.map(word)),
+            (id, state.map(variant_name)),
         )?;
         if changed > 0 {
-            self.show_session()?;
+            self.publish_session()?;
         }
         let sql = "UPDATE sessions SET last_seen_at = ? WHERE id = ? AND NOT has_ended AND last_seen_at < ?";
         tx.execute(sql, (tx.now.millis(), id, tx.ago(FRESH_FOR)))?;
         Ok(())
     }
 
-    pub fn leave(&self) -> Stored<()> {
+    pub fn end_session(&self) -> TxResult<()> {
         if self.realm.is_empty() {
-            Seats::of(self.tx.profile, &self.agent.owner).forget_all();
+            ChatDirectories::of(self.tx.profile, &self.agent.owner).forget_all();
         }
         let sql = "UPDATE sessions SET left_at = ? WHERE id = ?";
         self.tx.execute(sql, (self.sent_at.millis(), &self.session_id))?;
         let sql = "UPDATE sessions SET has_ended = 1, presence = 'offline', state = 'unknown' WHERE id = ? AND NOT has_ended";
         match self.tx.execute(sql, [&self.session_id])? {
             0 => Ok(()),
-            _ => self.show_session(),
+            _ => self.publish_session(),
         }
     }
 
-    fn show_session(&self) -> Stored<()> {
+    fn publish_session(&self) -> TxResult<()> {
         self.tx.execute(
             "UPDATE sessions SET seq = ? WHERE id = ?",
             (self.tx.next_seq()?, &self.session_id),
@@ -140,11 +142,12 @@ impl<'a> Desk<'a> {
         Ok(())
     }
 
-    /// The open business of the caller's task that other sessions hold. Unless `from_anyone`, only offline ones.
-    pub fn inheritance(&self, from_anyone: bool) -> Stored<Vec<Question>> {
-        let Some(task) = self.agent.task.as_ref().filter(|_| self.agent.is_session) else {
+    /// The pending and unread questions of the caller's task that other sessions own. Unless `from_anyone`, only offline ones.
+    pub fn inheritable_questions(&self, from_anyone: bool) -> TxResult<Vec<Question>> {
+        let Some(task) = &self.agent.task else { return Ok(Vec::new()) };
+        if !self.agent.is_session {
             return Ok(Vec::new());
-        };
+        }
         let held: Vec<Question> = self.tx.records(
             "SELECT body FROM questions WHERE realm = ? AND project_id = ? AND task_id = ? AND session_id != ?
                 AND (status = 'pending' OR (status = 'answered' AND first_read IS NULL))",
@@ -159,7 +162,7 @@ impl<'a> Desk<'a> {
         Ok(left)
     }
 
-    fn is_abandoned(&self, question: &Question) -> Stored<bool> {
+    fn is_abandoned(&self, question: &Question) -> TxResult<bool> {
         // A script sends no heartbeat, and may come back for its answer at any time.
         if question.owner.harness == SCRIPT_HARNESS || !self.tx.is_offline(&question.session_id)? {
             return Ok(false);
@@ -173,48 +176,52 @@ impl<'a> Desk<'a> {
                     _ => None,
                 }
             });
-        Ok(last_change != Some((self.agent.owner.clone(), "transfer".into())))
+        Ok(last_change != Some((self.agent.owner.clone(), OwnerChangeReason::Transfer)))
     }
 
-    pub fn inherit(&self, from_anyone: bool) -> Stored<()> {
-        for mut question in self.inheritance(from_anyone)? {
-            self.hand_over(&mut question, &self.agent.owner, &self.session_id, "task")?;
+    pub fn inherit(&self, from_anyone: bool) -> TxResult<()> {
+        for mut question in self.inheritable_questions(from_anyone)? {
+            self.change_owner(
+                &mut question,
+                &self.agent.owner,
+                &self.session_id,
+                OwnerChangeReason::Task,
+            )?;
         }
         Ok(())
     }
 
-    pub fn hand_over(
+    pub fn change_owner(
         &self,
         question: &mut Question,
         to: &Owner,
         session_id: &str,
-        reason: &str,
-    ) -> Stored<()> {
+        reason: OwnerChangeReason,
+    ) -> TxResult<()> {
         let previous_owner = std::mem::replace(&mut question.owner, to.clone());
         let previous_session = std::mem::replace(&mut question.session_id, session_id.into());
         question.owner_revision += 1;
-        Seats::of(self.tx.profile, &previous_owner).forget(&question.question_id);
-        // Both may be waiting to hear of it.
+        ChatDirectories::of(self.tx.profile, &previous_owner).forget(&question.question_id);
+        // Wakes both sessions if they are waiting.
         let sql = "UPDATE sessions SET seq = ? WHERE id IN (?, ?)";
         self.tx.execute(sql, (self.tx.next_seq()?, previous_session, session_id))?;
-        let event =
-            Event::OwnerChanged { previous_owner, owner: to.clone(), reason: reason.into() };
+        let event = Event::OwnerChanged { previous_owner, owner: to.clone(), reason };
         self.tx.change(question, self.actor(), event)
     }
 
     /// By its id, or by the `requestId` that the caller gave it.
-    pub fn find(&self, id: &str) -> Stored<Option<Question>> {
+    pub fn find(&self, id: &str) -> TxResult<Option<Question>> {
         let sql = format!(
             "SELECT body FROM questions WHERE (id = ?2 OR (creator_session = ?3 AND request_id = ?2)) AND {IN_REALM} ORDER BY id != ?2"
         );
         self.tx.record(&sql, (self.realm, id, &self.session_id))
     }
 
-    pub fn question(&self, id: &str) -> Stored<Question> {
+    pub fn question(&self, id: &str) -> TxResult<Question> {
         Ok(self.find(id)?.ok_or_else(|| rows::unknown(id))?)
     }
 
-    pub fn own(&self, question: &Question) -> Stored<()> {
+    pub fn require_owner(&self, question: &Question) -> TxResult<()> {
         if question.session_id != self.session_id {
             let message = format!("{} belongs to {}", question.question_id, question.owner);
             return Err(Error::conflict("wrong_owner", message)
@@ -225,7 +232,7 @@ impl<'a> Desk<'a> {
     }
 
     /// Several, if agents with different tokens give the same name.
-    pub fn sessions_of(&self, owner: &Owner) -> Stored<Vec<Session>> {
+    pub fn sessions_of(&self, owner: &Owner) -> TxResult<Vec<Session>> {
         let condition = format!("{IN_REALM} AND owner_id = ?2 AND harness = ?3");
         self.tx.sessions(&condition, (self.realm, &owner.owner_id, &owner.harness))
     }

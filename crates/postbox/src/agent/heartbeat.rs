@@ -1,24 +1,24 @@
-//! Where an agent's questions stand, and those of its task.
+//! A session's heartbeat, and summaries of its questions and of its task's.
 
 use pappra_base::text::{clip, one_line};
 use pappra_base::{Id, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::desk::IN_REALM;
 use super::filter::UNREAD;
-use super::{Call, Desk, Manner};
-use crate::transaction::Stored;
+use super::transaction::IN_REALM;
+use super::{AgentTransaction, Call, CallEffect};
+use crate::transaction::TxResult;
 use crate::{Actor, AgentState, Question, Status};
 
-/// Of each list. The rest follow as these are dealt with.
+/// The most questions in each list. The rest appear as these are resolved or read.
 const LISTED: u32 = 100;
 const NOTE_CHARS: usize = 1000;
 
-/// A heartbeat, with what the agent has to say. By default it only asks for the [`Standing`].
+/// Updates the session's presence and state. By default it only reads the [`SessionQuestions`].
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Report {
+pub struct Heartbeat {
     /// Makes an unknown or ended session known and present.
     pub joins: bool,
     pub has_ended: bool,
@@ -31,8 +31,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(rename = "PostboxStanding")]
-pub struct Standing {
+pub struct SessionQuestions {
     pub session_id: String,
     pub cursor: i64,
     pub pending_count: u32,
@@ -45,21 +44,22 @@ pub struct Standing {
     pub next_expiry: Option<Timestamp>,
 }
 
-impl Call for Report {
+impl Call for Heartbeat {
     const NAME: &'static str = "report";
-    type Reply = Standing;
+    type Reply = SessionQuestions;
 
-    fn manner(&self) -> Manner {
-        if self.joins { Manner::Reads } else { Manner::Looks }
+    fn effect(&self) -> CallEffect {
+        if self.joins { CallEffect::Idempotent } else { CallEffect::ReadOnly }
     }
 
-    fn run(self, desk: &Desk) -> Stored<Standing> {
-        let (tx, id) = (desk.tx, &desk.session_id);
+    fn run(self, caller: &AgentTransaction) -> TxResult<SessionQuestions> {
+        let tx = caller.tx;
+        let id = &caller.session_id;
         if tx.is_writable()? {
-            self.record(desk)?;
+            self.record(caller)?;
         }
         let own = "FROM questions WHERE session_id = ? AND";
-        let listed = |condition: &str| -> Stored<Vec<TaskQuestion>> {
+        let listed = |condition: &str| -> TxResult<Vec<TaskQuestion>> {
             let questions = tx.records(
                 &format!("SELECT body {own} {condition} ORDER BY n LIMIT {LISTED}"),
                 [id],
@@ -67,7 +67,7 @@ impl Call for Report {
             Ok(questions.iter().map(TaskQuestion::of).collect())
         };
         let expiry = tx.value(&format!("SELECT min(expires_at) {own} status = 'pending'"), [id])?;
-        Ok(Standing {
+        Ok(SessionQuestions {
             session_id: id.clone(),
             cursor: tx.seq()?,
             pending_count: tx
@@ -84,26 +84,26 @@ impl Call for Report {
     }
 }
 
-impl Report {
-    fn record(&self, desk: &Desk) -> Stored<()> {
+impl Heartbeat {
+    fn record(&self, caller: &AgentTransaction) -> TxResult<()> {
         for told in self.told.iter().take(LISTED as usize) {
             let sql =
                 "UPDATE questions SET is_news = 0 WHERE id = ? AND session_id = ? AND is_news";
-            desk.tx.execute(sql, (told, &desk.session_id))?;
+            caller.tx.execute(sql, (told, &caller.session_id))?;
         }
         if self.has_ended {
-            return desk.leave();
+            return caller.end_session();
         }
-        if desk.is_overtaken()? {
+        if caller.has_since_ended()? {
             return Ok(());
         }
-        let is_back =
-            self.state == Some(AgentState::Working) && desk.tx.session(&desk.session_id)?.is_some();
-        if is_back || !desk.inheritance(self.takes_task)?.is_empty() {
-            desk.attend()?;
-            desk.inherit(self.takes_task)?;
+        let is_back = self.state == Some(AgentState::Working)
+            && caller.tx.session(&caller.session_id)?.is_some();
+        if is_back || !caller.inheritable_questions(self.takes_task)?.is_empty() {
+            caller.register()?;
+            caller.inherit(self.takes_task)?;
         }
-        desk.be_heard(self.state)
+        caller.record_heartbeat(self.state)
     }
 }
 
@@ -130,6 +130,27 @@ pub struct TaskQuestion {
 }
 
 impl TaskQuestion {
+    /// For a model: `[q-1] Postgres (pg), to "Which database?" Note: …`.
+    pub fn line(&self) -> String {
+        let Self { question_id, question, .. } = self;
+        let choice = |(label, value): (&String, &String)| {
+            if label.eq_ignore_ascii_case(value) {
+                label.clone()
+            } else {
+                format!("{} ({value})", clip(label, 120))
+            }
+        };
+        let outcome = match self.status {
+            Status::Pending => return format!("[{question_id}] {question}"),
+            Status::Answered => {
+                self.labels.iter().zip(&self.answer).map(choice).collect::<Vec<_>>().join(", ")
+            }
+            ended => format!("({})", ended.as_str()),
+        };
+        let note = self.note.as_ref().map_or(String::new(), |note| format!(" Note: {note}"));
+        format!("[{question_id}] {outcome}, to \"{}\"{note}", clip(question, 100))
+    }
+
     fn of(question: &Question) -> Self {
         let resolution = question.resolution.as_ref();
         let short = |text: &String| clip(&one_line(text), NOTE_CHARS).into_owned();
@@ -150,23 +171,28 @@ impl Call for TaskQuestions {
     /// Pending ones, then the latest that a person resolved.
     type Reply = Vec<TaskQuestion>;
 
-    fn manner(&self) -> Manner {
-        Manner::Looks
+    fn effect(&self) -> CallEffect {
+        CallEffect::ReadOnly
     }
 
-    fn run(self, desk: &Desk) -> Stored<Self::Reply> {
+    fn run(self, caller: &AgentTransaction) -> TxResult<Self::Reply> {
         let of_task = |rest: &str| {
             let sql = format!(
                 "SELECT body FROM questions INDEXED BY questions_by_task WHERE {IN_REALM} AND project_id = ? AND task_id = ? AND {rest} LIMIT {LISTED}"
             );
-            desk.tx
-                .records::<Question>(&sql, (desk.realm, &desk.agent.project_id, self.task.as_str()))
+            caller.tx.records::<Question>(
+                &sql,
+                (caller.realm, &caller.agent.project_id, self.task.as_str()),
+            )
         };
         let mut questions = of_task("status = 'pending' ORDER BY n")?;
         questions
             .extend(of_task("status IN ('answered', 'cancelled') ORDER BY resolved_seq DESC")?);
-        questions.retain(|it| {
-            it.resolution.as_ref().is_none_or(|it| matches!(it.by, Actor::Person { .. }))
+        questions.retain(|question| {
+            question
+                .resolution
+                .as_ref()
+                .is_none_or(|question| matches!(question.by, Actor::Person { .. }))
         });
         Ok(questions.iter().map(TaskQuestion::of).collect())
     }
