@@ -1,5 +1,5 @@
 // Writes js/generated/ and the web inbox's types from the schemas of a built addon.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 
@@ -9,7 +9,7 @@ import { root } from "./run.mjs";
 
 const BANNER = "// Generated from the Rust types by scripts/generate.mjs.\n";
 const out = join(root, "js/generated");
-const { requests, responses, inbox, exported } = JSON.parse(
+const { requests, responses, inbox, exported, codes } = JSON.parse(
   createRequire(import.meta.url)(process.argv[2]).schemas(),
 );
 
@@ -32,8 +32,9 @@ const constants = Object.entries(exported).map(
   ([name, schema]) =>
     `export const ${name}: Readonly<Record<string, unknown>> = ${JSON.stringify(schema)};\n`,
 );
-const codes = `export const diagnosticCodes: readonly string[] = ${JSON.stringify(diagnosticCodes())};\n`;
-writeFileSync(join(out, "schemas.ts"), [BANNER, ...constants, codes].join(""));
+const names = JSON.stringify(Object.keys(codes).toSorted());
+constants.push(`export const diagnosticCodes: readonly string[] = ${names};\n`);
+writeFileSync(join(out, "schemas.ts"), [BANNER, ...constants].join(""));
 
 /** A documented reference would become a numbered copy of its type; in `anyOf` it stays a reference. */
 function plainReferences(schema) {
@@ -42,17 +43,4 @@ function plainReferences(schema) {
     const { allOf, ...rest } = node;
     return { ...rest, anyOf: allOf };
   });
-}
-
-/** Each code is written as the first text argument of an `Error` or `Diagnostic` constructor. */
-function diagnosticCodes() {
-  const crates = join(root, "crates");
-  const sources = readdirSync(crates, { recursive: true }).filter((path) => path.endsWith(".rs"));
-  const pattern =
-    /(?:Error::\w+|Diagnostic::\w+|invalid_at|not_set_up)\(\s*(?:Status::\w+,\s*)?"([a-z][a-z\d_]+)"/g;
-  const found = sources.flatMap((path) =>
-    [...readFileSync(join(crates, path), "utf8").matchAll(pattern)].map((match) => match[1]),
-  );
-  const chosenAtRunTime = ["config_unknown_key", "disk_full", "io_failed", "permission_denied"];
-  return [...new Set([...found, ...chosenAtRunTime])].toSorted();
 }

@@ -1,6 +1,7 @@
 // Renews the files that follow from the build: `npm run snapshots`. With --check, shows how they differ.
 import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -22,6 +23,7 @@ const files = {
   "__test__/snapshots/hosts.txt": await hostTexts(),
   "__test__/snapshots/postbox.txt": await postboxTexts(),
   "docs/cli.md": reference(),
+  "docs/codes.md": codeReference(),
   "THIRD-PARTY-NOTICES.md": execFileSync(process.execPath, [join(root, "scripts/notices.mjs")], {
     encoding: "utf8",
   }),
@@ -136,5 +138,21 @@ apply to all of its commands. [The Node API](node.md#results) describes the resu
 
 | Command | Does | Flags |
 |---|---|---|
+${rows.join("")}`;
+}
+
+function codeReference() {
+  const addon = fs.readdirSync(root).find((name) => /^pappra\..*\.node$/.test(name));
+  const { codes } = JSON.parse(createRequire(import.meta.url)(join(root, addon)).schemas());
+  const rows = Object.keys(codes)
+    .toSorted()
+    .map((code) => `| \`${code}\` | ${codes[code]} |\n`);
+  return `# Codes
+
+Every failure, diagnostic, blocking reason and \`doctor\` check has a \`code\` for programs to test. A code keeps its spelling, and
+the list may grow. \`diagnosticCodes\` in \`@phyzess/pappra/schemas\` holds the same list. \`npm run snapshots\` generates this page.
+
+| Code | Meaning |
+|---|---|
 ${rows.join("")}`;
 }

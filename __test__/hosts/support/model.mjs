@@ -4,9 +4,18 @@ import { listen } from "../../support/http.mjs";
 /** Also passes as a summary, whose headings OpenCode checks. */
 export const ANSWER = "## Objective\n- SCRIPTED_ANSWER\n\n## Next Move\n1. (none)";
 
+/** Codex and OpenCode stop retrying on this type, and Pi on this code. */
+const USAGE_LIMIT = {
+  type: "usage_limit_reached",
+  code: "insufficient_quota",
+  message: "You have reached your usage limit",
+};
+const repeats = (step) => step.fail || step.limit;
+
 /**
- * A step is `{text}`, `{tool, input}`, `{code}` for Codex's script tool (`text` may come first),
- * or `{fail: true}`, which repeats. `tokens` is the size reported for the context, and `before`
+ * A step is `{text}`, `{tool, input}`, `{code}` for Codex's script tool, `{fn, namespace, input}` for its others (`text` may come first),
+ * or `{fail: true}` or `{limit: true}` for a usage limit, which repeat.
+ * `tokens` is the size reported for the context, and `before`
  * runs first. With `when` and `unless`, it is only for requests that hold one text and not the
  * other; `make` builds it from one.
  * `midway` runs once the text is sent, and holds back the reply's end.
@@ -25,13 +34,17 @@ export async function startModel() {
     const isFor = ({ when = "", unless }) =>
       body.includes(when) && !(unless && body.includes(unless));
     const at = isTurn ? steps.findIndex(isFor) : -1;
-    const next = at < 0 ? { text: ANSWER } : steps[at].fail ? steps[at] : steps.splice(at, 1)[0];
+    const next = at < 0 ? { text: ANSWER } : repeats(steps[at]) ? steps[at] : steps.splice(at, 1)[0];
     await next.before?.();
     const step = next.make?.(JSON.parse(body)) ?? next;
     if (step.fail) {
       const error = { type: "invalid_request_error", message: "scripted failure" };
       response.writeHead(400, { "content-type": "application/json" });
       return response.end(JSON.stringify({ type: "error", error }));
+    }
+    if (step.limit) {
+      response.writeHead(429, { "content-type": "application/json", "x-should-retry": "false" });
+      return response.end(JSON.stringify({ type: "error", error: USAGE_LIMIT }));
     }
     response.writeHead(200, { "content-type": "text/event-stream" });
     const all = frames({ tokens: 10, id: `call_${process.pid}_${++calls}`, ...step });
@@ -89,11 +102,12 @@ const PROTOCOLS = {
     ];
   },
 
-  "/v1/responses"({ id, text, code, tokens }) {
+  "/v1/responses"({ id, text, code, fn, namespace, input, tokens }) {
     const content = [{ type: "output_text", text }];
     const items = [
       text !== undefined && { type: "message", role: "assistant", id, content },
       code && { type: "custom_tool_call", call_id: id, name: "exec", input: code },
+      fn && { type: "function_call", call_id: id, namespace, name: fn, arguments: JSON.stringify(input) },
     ].filter(Boolean);
     const usage = { input_tokens: tokens, output_tokens: 1, total_tokens: tokens + 1 };
     return [

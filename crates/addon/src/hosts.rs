@@ -12,7 +12,7 @@ use std::time::Duration;
 use napi_derive::napi;
 use pappra_app::hook::{self, HookRequest};
 use pappra_base::limits::MIB;
-use pappra_base::{Context, Error, IoContext, Package, Result, Status, json, log};
+use pappra_base::{Code, Context, Error, IoContext, Package, Result, Status, json, log};
 use pappra_hosts::Host;
 use serde_json::{Value, json};
 use tracing::warn;
@@ -53,7 +53,7 @@ pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
     if wait.recv_timeout(GIVE_UP_AFTER) == Err(mpsc::RecvTimeoutError::Timeout) {
         let problem = Error::new(
             Status::Timeout,
-            "hook_timeout",
+            Code::HookTimeout,
             "it gave up waiting for its input or the disk",
         );
         warn!("nothing to say: {problem}");
@@ -75,7 +75,7 @@ fn answer(context: &Context, host: Host, scope: Option<&String>) -> Result<()> {
 fn read_payload(host: Host) -> Result<Value> {
     let source = format!("{}'s hook input", host.title());
     let invalid =
-        |problem: &str| Error::invalid("hook_input_invalid", format!("{source} {problem}"));
+        |problem: &str| Error::invalid(Code::HookInputInvalid, format!("{source} {problem}"));
     let mut bytes = Vec::new();
     let mut chunk = vec![0; 64 * 1024];
     while bytes.len() as u64 <= PAYLOAD_BYTES {

@@ -1,16 +1,16 @@
 //! The project's documents: their operations, their tool, and their section of the brief.
 
 use pappra_base::text::{clip, one_line};
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 use pappra_continuity::{NoteKind, TaskReport};
 use pappra_knowledge::*;
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::Operation;
 use crate::text::{Page, Section, fence, fenced};
 use crate::tools::{Tool, remarks};
-use crate::{Operation, Pasteable};
 
 const TOOL_CHARS: usize = 8000;
 
@@ -42,9 +42,7 @@ fn with<T>(context: &Context, run: impl FnOnce(Knowledge) -> Result<T>) -> Resul
 }
 
 pub fn scan(context: &Context, request: ScanRequest) -> Result<DocsScan> {
-    let mut scan = with(context, |docs| docs.scan(&request))?;
-    Pasteable::new(context).all(&mut scan.next_actions);
-    Ok(scan)
+    with(context, |docs| docs.scan(&request))
 }
 
 pub fn list(context: &Context, request: ListRequest) -> Result<DocsList> {
@@ -182,9 +180,7 @@ fn run_tool(context: &Context, input: DocsInput) -> Result<String> {
                 Page { sections: vec![Section::new("Best first", hits)], ..Page::of([lead]) };
             Ok(format!("{}\n{}", fenced(&page, TOOL_CHARS), remarks(context, &found.diagnostics)))
         }
-        (None, None) => {
-            Err(Error::invalid("invalid_arguments", "nothing was asked")
-                .hint("give `query` or `read`"))
-        }
+        (None, None) => Err(Error::invalid(Code::InvalidArguments, "nothing was asked")
+            .hint("give `query` or `read`")),
     }
 }

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Check, CheckStatus, Context, Error, Result, Severity, Timestamp, log};
+use pappra_base::{
+    Advice, Check, CheckStatus, Code, Context, Error, Result, Severity, Timestamp, log,
+};
 use pappra_continuity::Continuity;
 use pappra_hosts::{runtime, wiring};
 use pappra_knowledge::Knowledge;
@@ -11,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::workspace::WorkspaceRoot;
-use crate::{Empty, Operation, Pasteable, guarded};
+use crate::{Empty, Operation, guarded};
 
 pub(crate) fn operations() -> Vec<Operation> {
     vec![Operation::new("doctor", doctor)]
@@ -61,7 +63,7 @@ pub struct DoctorSummary {
     pub status: DoctorStatus,
     pub exit_code: u8,
     pub counts: CheckCounts,
-    pub next_actions: Vec<String>,
+    pub next_actions: Vec<Advice>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -118,8 +120,6 @@ pub fn doctor(context: &Context, request: DoctorRequest) -> Result<DoctorReport>
 
     contribute("log", &|| Ok(log_file(context).into_iter().collect()));
 
-    let pasteable = Pasteable::new(context);
-    checks.iter_mut().for_each(|check| pasteable.all(&mut check.next_actions));
     let summary = summarise(&checks);
     let workspace = workspace.ok();
 
@@ -155,7 +155,7 @@ fn bound_runtime(bound: &BoundRuntime) -> Check {
         return Check::ok(id, title, &bound.version);
     }
     let problem = Error::not_found(
-        "runtime_binding_stale",
+        Code::RuntimeBindingStale,
         format!("this checkout is bound to runtime {}, which is gone", bound.version),
     );
     Check::warning(id, title, problem.hint("run `pappra runtime install --bind --apply`"))
@@ -164,7 +164,7 @@ fn bound_runtime(bound: &BoundRuntime) -> Check {
 fn summarise(checks: &[Check]) -> DoctorSummary {
     let count = |status| checks.iter().filter(|check| check.status == status).count();
     let findings: Vec<_> = checks.iter().filter(|check| check.severity != Severity::Info).collect();
-    let mut next_actions: Vec<String> = Vec::new();
+    let mut next_actions: Vec<Advice> = Vec::new();
     for action in findings.iter().flat_map(|check| &check.next_actions) {
         if !next_actions.contains(action) {
             next_actions.push(action.clone());

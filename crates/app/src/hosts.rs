@@ -13,7 +13,7 @@ use pappra_workspace::{WorkspaceLookup, locate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Empty, Operation, Pasteable};
+use crate::{Empty, Operation};
 
 pub(crate) fn operations() -> Vec<Operation> {
     let own = [
@@ -138,7 +138,6 @@ pub fn install(context: &Context, request: HostRequest) -> Result<WithOk<Applied
         request.host,
         &request.detection(context, Probe::Passive),
     ));
-    Pasteable::new(context).all(&mut body.steps);
     Ok(WithOk { ok: body.is_ok(), body })
 }
 
@@ -152,14 +151,11 @@ pub fn uninstall(context: &Context, request: HostRequest) -> Result<WithOk<Appli
 }
 
 pub fn verify(context: &Context, request: HostRequest) -> Result<WithOk<Verification>> {
-    let mut body = wiring::verify(
+    let body = wiring::verify(
         context,
         &request.installed_target(context)?,
         request.detection(context, Probe::Run),
     )?;
-    let pasteable = Pasteable::new(context);
-    pasteable.all(&mut body.next_actions);
-    body.checks.iter_mut().for_each(|check| check.detail = pasteable.advice(&check.detail));
     Ok(WithOk { ok: body.status == VerificationStatus::Verified, body })
 }
 

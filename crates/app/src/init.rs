@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pappra_base::json::Record;
-use pappra_base::{Context, Diagnostic, Error, Result};
+use pappra_base::{Advice, Code, Context, Diagnostic, Error, Result};
 use pappra_continuity::Continuity;
 use pappra_hosts::Host;
 use pappra_hosts::runtime::{self, Installed, Layout, Source, State};
@@ -20,7 +20,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::workspace::StoredRecord;
-use crate::{Empty, Operation, Pasteable};
+use crate::{Empty, Operation};
 
 const FIRST_SCAN: Duration = Duration::from_secs(5);
 
@@ -90,7 +90,7 @@ pub struct InitResult {
     pub hosts: Vec<InitHost>,
     /// Whether the files, the runtime and the named hosts are all in place.
     pub init_complete: bool,
-    pub next_actions: Vec<String>,
+    pub next_actions: Vec<Advice>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -179,7 +179,6 @@ pub fn init(context: &Context, request: InitRequest) -> Result<InitResult> {
     let runtime_ready = result.runtime.is_some() || result.plan.external_actions.is_empty();
     result.init_complete = request.apply && result.ok && runtime_ready;
     suggest_next(context, &request, runtime_ready, &mut result);
-    Pasteable::new(context).all(&mut result.next_actions);
     Ok(result)
 }
 
@@ -194,7 +193,7 @@ fn plan(
     {
         if request.choices.is_some() {
             let kept = Diagnostic::info(
-                "config_kept",
+                Code::ConfigKept,
                 pappra_workspace::CONFIG_FILE,
                 "the existing configuration is kept",
             );
@@ -206,7 +205,7 @@ fn plan(
         request.choices.clone().or_else(|| request.yes.then(|| inspection.suggest())).ok_or_else(
             || {
                 Error::needs_input(
-                    "init_no_tty",
+                    Code::InitNoTty,
                     "nothing is chosen, and there is no terminal to ask in",
                 )
                 .hint("take the suggestions with `pappra init --yes --apply`, or pass --config")
@@ -230,8 +229,10 @@ fn runtime_source(context: &Context, request: &InitRequest) -> Result<Source> {
         (None, None) => Ok(Source::Running),
         (Some(tarball), None) => Ok(Source::Tarball(context.cwd.join(tarball))),
         (None, Some(version)) => version.parse().map(Source::Registry),
-        (Some(_), Some(_)) => Err(Error::invalid("invalid_arguments", "a runtime has one source")
-            .hint("give a tarball or a version")),
+        (Some(_), Some(_)) => {
+            Err(Error::invalid(Code::InvalidArguments, "a runtime has one source")
+                .hint("give a tarball or a version"))
+        }
     }
 }
 
@@ -288,7 +289,7 @@ fn apply(
     let Installed { status, root, executable, launcher, manifest } =
         runtime::install(context, source).map_err(|error| {
             error.with(Diagnostic::info(
-                "workspace_ready",
+                Code::WorkspaceReady,
                 workspace.root.display(),
                 "the workspace itself is set up and usable",
             ))
@@ -378,10 +379,13 @@ fn suggest_next(
         .map(Host::name)
         .collect();
     if !unwired.is_empty() {
-        next.push(format!(
-            "let your agents pick tasks up with `pappra init --hosts {} --apply`",
-            unwired.join(",")
-        ));
+        next.push(
+            format!(
+                "let your agents pick tasks up with `pappra init --hosts {} --apply`",
+                unwired.join(",")
+            )
+            .into(),
+        );
     } else if result.scope.hosts.is_empty() && !Host::all().any(is_wired) {
         next.push(
             "once an agent host is installed, wire it with `pappra init --hosts detected --apply`"
@@ -395,7 +399,9 @@ fn suggest_next(
         if result.scope.repositories.iter().any(|repository| {
             repository.root.as_ref() == Some(root) && repository.kind == Some("git")
         }) {
-            next.push(format!("commit {} to share the workspace", pappra_workspace::CONFIG_FILE));
+            next.push(
+                format!("commit {} to share the workspace", pappra_workspace::CONFIG_FILE).into(),
+            );
         }
         next.push("start a task with `pappra checkpoint --task my-task --objective \"What it should achieve\"`".into());
     }

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pappra_base::{Context, Error, Result, json};
+use pappra_base::{Code, Context, Error, Result, json};
 use pappra_hosts::Host;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -52,7 +52,7 @@ pub fn call(context: &Context, name: &str, request: Value) -> Value {
     let run = || {
         let operation = crate::operations().into_iter().find(|operation| operation.name == name);
         let operation = operation.ok_or_else(|| {
-            Error::invalid("operation_unknown", format!("there is no operation `{name}`"))
+            Error::invalid(Code::OperationUnknown, format!("there is no operation `{name}`"))
         })?;
         tracing::debug!(cwd = ?context.cwd, "operation {name}");
         context.check()?;
@@ -69,7 +69,7 @@ pub fn guarded<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
             .map(String::as_str)
             .or(panic.downcast_ref::<&str>().copied());
         Err(Error::failed(
-            "internal_error",
+            Code::InternalError,
             format!("Pappra hit a bug: {}", cause.unwrap_or("unknown cause")),
         )
         .hint("check the workspace with `pappra doctor`, and please report this"))
@@ -78,30 +78,31 @@ pub fn guarded<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// A response with the keys that every result has. It may set `ok` itself.
 pub fn success(context: &Context, response: &impl Serialize) -> Value {
-    match serde_json::to_value(response) {
-        Ok(body) => envelope(context, true, body),
+    match Pasteable::new(context).json(response) {
+        Ok(body) => envelope(true, body),
         Err(cause) => failure(
             context,
-            Error::failed("result_unprintable", format!("the result is not valid JSON: {cause}")),
+            Error::failed(
+                Code::ResultUnprintable,
+                format!("the result is not valid JSON: {cause}"),
+            ),
         ),
     }
 }
 
 pub fn failure(context: &Context, error: Error) -> Value {
-    tracing::debug!(code = error.code, "failed: {error}");
-    envelope(context, false, serde_json::to_value(error).unwrap_or_default())
+    tracing::debug!(code = %error.code, "failed: {error}");
+    envelope(false, Pasteable::new(context).json(&error).unwrap_or_default())
 }
 
-fn envelope(context: &Context, ok: bool, body: Value) -> Value {
+fn envelope(ok: bool, body: Value) -> Value {
     let mut result = Map::from_iter([("ok".into(), ok.into())]);
     match body {
         Value::Object(fields) => result.extend(fields),
         other => _ = result.insert("value".into(), other),
     }
     result.entry("diagnostics").or_insert(Value::Array(Vec::new()));
-    let mut result = Value::Object(result);
-    Pasteable::new(context).hints_in(&mut result);
-    result
+    Value::Object(result)
 }
 
 /// JSON Schemas of every request and response, and of the files that users write.
@@ -127,7 +128,8 @@ pub fn schemas() -> Value {
     let responses = responses.chain([("failure", SchemaGenerator::subschema_for::<Error> as _)]);
     let mut schemas = json!({ "requests": table("Requests", SchemaSettings::draft07().for_deserialize(), requests.collect()),
         "responses": table("Responses", SchemaSettings::draft07().for_serialize(), responses.collect()),
-        "exported": crate::workspace::exported_schemas(), });
+        "exported": crate::workspace::exported_schemas(),
+        "codes": Map::from_iter(Code::ALL.iter().map(|code| (code.to_string(), code.meaning().into()))), });
     list_known_hosts(&mut schemas);
     schemas
 }
@@ -152,7 +154,7 @@ mod tests {
         let error = guarded::<()>(|| panic!("index {} is out of range", 3)).unwrap_err();
         assert_eq!(
             (error.code, error.message.as_str()),
-            ("internal_error", "Pappra hit a bug: index 3 is out of range")
+            (Code::InternalError, "Pappra hit a bug: index 3 is out of range")
         );
     }
 }

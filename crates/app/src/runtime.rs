@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, Diagnostic, Error, Result};
+use pappra_base::{Advice, Code, Context, Diagnostic, Error, Result};
 use pappra_hosts::runtime::{
     self, InstallStatus, Layout, Link, Manifest, Source, SourceKind, State, Version,
 };
@@ -57,7 +57,7 @@ pub enum RuntimeOrigin {
 impl RuntimeInstallRequest {
     fn source(&self, context: &Context) -> Result<(Source, Version)> {
         let misuse = |problem: &str, hint: &str| {
-            Err(Error::invalid("invalid_arguments", problem).hint(hint))
+            Err(Error::invalid(Code::InvalidArguments, problem).hint(hint))
         };
         let source = match (self.from, &self.tarball) {
             (None | Some(RuntimeOrigin::Running), None) => Source::Running,
@@ -102,7 +102,7 @@ pub struct RuntimePlan {
     pub runtime_root: PathBuf,
     bind: bool,
     workspace_root: Option<PathBuf>,
-    pub next_actions: Vec<String>,
+    pub next_actions: Vec<Advice>,
 }
 
 pub fn plan(context: &Context, request: RuntimeInstallRequest) -> Result<RuntimePlan> {
@@ -159,7 +159,7 @@ pub fn install(context: &Context, request: RuntimeInstallRequest) -> Result<Runt
     let mut diagnostics = Vec::new();
     if let Some(newer) = Layout::of(context)?.current().filter(|current| *current > version) {
         let note = Diagnostic::info(
-            "runtime_newer",
+            Code::RuntimeNewer,
             "launcher",
             format!("the launcher still runs the newer {newer}"),
         );
@@ -312,7 +312,7 @@ pub fn remove(context: &Context, request: RuntimeRemoveRequest) -> Result<Runtim
         let force =
             format!("run `pappra runtime remove --runtime-version {version} --force --apply`");
         return Err(Error::conflict(
-            "runtime_bound",
+            Code::RuntimeBound,
             format!("this workspace is bound to runtime {version}"),
         )
         .hint(force));

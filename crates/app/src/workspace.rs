@@ -55,7 +55,8 @@ struct Discovery {
 }
 
 fn discovery(context: &Context, _: Empty) -> Result<Discovery> {
-    let (root, mut diagnostics) = (real_path(&context.cwd)?, Vec::new());
+    let root = real_path(&context.cwd)?;
+    let mut diagnostics = Vec::new();
     Ok(Discovery { candidates: discover(context, &root, &mut diagnostics), root, diagnostics })
 }
 

@@ -3,20 +3,22 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::{Advice, Code};
+
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "BlockingReason")]
 pub struct Blocker {
-    pub code: &'static str,
+    pub code: Code,
     pub message: String,
-    pub hint: Option<String>,
+    pub hint: Option<Advice>,
 }
 
 impl Blocker {
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), hint: None }
     }
 
-    pub fn hint(self, hint: impl Into<String>) -> Self {
+    pub fn hint(self, hint: impl Into<Advice>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 }

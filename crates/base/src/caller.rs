@@ -11,7 +11,7 @@ use arrayvec::ArrayString;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Context, Error, Result, text};
+use crate::{Code, Context, Error, Result, text};
 
 /// Who is calling. What is not known stays `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -131,7 +131,7 @@ impl KnownHosts {
 
 fn unknown_host(name: &str) -> Error {
     let name = text::one_line(name);
-    Error::invalid("unknown_host", format!("`{}` is not a known host", text::clip(&name, 64)))
+    Error::invalid(Code::UnknownHost, format!("`{}` is not a known host", text::clip(&name, 64)))
 }
 
 #[cfg(test)]

@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Digest, Error, Severity, Timestamp};
+use crate::{Advice, Code, Digest, Error, Severity, Timestamp};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Check {
     pub id: String,
-    pub code: String,
+    pub code: Code,
     pub status: CheckStatus,
     pub severity: Severity,
     pub title: String,
@@ -18,7 +18,7 @@ pub struct Check {
     pub observed_at: Timestamp,
 
     pub evidence: Vec<Evidence>,
-    pub next_actions: Vec<String>,
+    pub next_actions: Vec<Advice>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -60,7 +60,7 @@ impl Check {
     pub fn ok(id: &str, title: &str, summary: impl Into<String>) -> Self {
         Self {
             id: id.into(),
-            code: "ok".into(),
+            code: Code::Ok,
             status: CheckStatus::Ok,
             severity: Severity::Info,
             title: title.into(),
@@ -84,7 +84,7 @@ impl Check {
 
     pub fn error(id: &str, title: &str, problem: Error) -> Self {
         Self {
-            code: problem.code.into(),
+            code: problem.code,
             status: CheckStatus::Error,
             severity: Severity::Error,
             next_actions: problem.next_action.into_iter().collect(),

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use crate::{Caller, Error, KnownHosts, Result, Status, Timestamp};
+use crate::{Caller, Code, Error, KnownHosts, Result, Status, Timestamp};
 
 #[derive(Clone)]
 pub struct Context {
@@ -96,10 +96,10 @@ impl Context {
     /// Fails once the work is cancelled or out of time. Long loops call this.
     pub fn check(&self) -> Result<()> {
         if self.cancellation.is_cancelled() {
-            return Err(Error::new(Status::Cancelled, "cancelled", "cancelled"));
+            return Err(Error::new(Status::Cancelled, Code::Cancelled, "cancelled"));
         }
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return Err(Error::new(Status::Timeout, "deadline_passed", "ran out of time"));
+            return Err(Error::new(Status::Timeout, Code::DeadlinePassed, "ran out of time"));
         }
         Ok(())
     }
@@ -131,8 +131,11 @@ impl Context {
                 .map(|dir| dir.join("pappra"))
         };
         dir.ok_or_else(|| {
-            Error::unavailable("data_dir_unknown", "cannot tell where the user's data directory is")
-                .hint("set HOME or PAPPRA_DATA_HOME")
+            Error::unavailable(
+                Code::DataDirUnknown,
+                "cannot tell where the user's data directory is",
+            )
+            .hint("set HOME or PAPPRA_DATA_HOME")
         })
     }
 

@@ -3,18 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, text};
+use crate::{Advice, Code, Error, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnostic {
-    pub code: String,
+    pub code: Code,
     pub severity: Severity,
     pub message: String,
     /// A path or a label.
     pub source: String,
     /// A JSON Pointer into the source.
     pub pointer: Option<String>,
-    pub hint: Option<String>,
+    pub hint: Option<Advice>,
 }
 
 #[derive(
@@ -28,9 +28,9 @@ pub enum Severity {
 }
 
 impl Diagnostic {
-    pub fn error(code: &str, source: impl ToString, message: impl Into<String>) -> Self {
+    pub fn error(code: Code, source: impl ToString, message: impl Into<String>) -> Self {
         Self {
-            code: code.into(),
+            code,
             severity: Severity::Error,
             message: text::escape_controls(message.into()),
             source: source.to_string(),
@@ -39,16 +39,16 @@ impl Diagnostic {
         }
     }
 
-    pub fn warning(code: &str, source: impl ToString, message: impl Into<String>) -> Self {
+    pub fn warning(code: Code, source: impl ToString, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, source, message) }
     }
 
-    pub fn info(code: &str, source: impl ToString, message: impl Into<String>) -> Self {
+    pub fn info(code: Code, source: impl ToString, message: impl Into<String>) -> Self {
         Self { severity: Severity::Info, ..Self::error(code, source, message) }
     }
 
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(text::escape_controls(hint.into()));
+    pub fn hint(mut self, hint: impl Into<Advice>) -> Self {
+        self.hint = Some(hint.into());
         self
     }
 

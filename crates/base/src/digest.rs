@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use sha2::{Digest as _, Sha256};
 
-use crate::{Error, Result};
+use crate::{Code, Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
@@ -32,7 +32,7 @@ impl FromStr for Digest {
         match text.strip_prefix("sha256:").map(|digits| hex::decode_to_slice(digits, &mut bytes)) {
             Some(Ok(())) => Ok(Self(bytes)),
             _ => Err(Error::invalid(
-                "digest_invalid",
+                Code::DigestInvalid,
                 format!("`{}` is not `sha256:` and 64 hex digits", crate::text::clip(text, 80)),
             )),
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, text};
+use crate::{Advice, Code, Diagnostic, text};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -15,10 +15,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[serde(rename_all = "camelCase")]
 pub struct Error {
     pub status: Status,
-    /// A stable snake_case name for programs.
-    pub code: &'static str,
+    pub code: Code,
     pub message: String,
-    pub next_action: Option<String>,
+    pub next_action: Option<Advice>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -56,7 +55,7 @@ impl Status {
 
 impl Error {
     /// A message may quote anyone's text, so its control characters are spelled out.
-    pub fn new(status: Status, code: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(status: Status, code: Code, message: impl Into<String>) -> Self {
         Self {
             status,
             code,
@@ -66,33 +65,32 @@ impl Error {
         }
     }
 
-    pub fn invalid(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn invalid(code: Code, message: impl Into<String>) -> Self {
         Self::new(Status::Invalid, code, message)
     }
 
-    pub fn needs_input(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn needs_input(code: Code, message: impl Into<String>) -> Self {
         Self::new(Status::NeedsInput, code, message)
     }
 
-    pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn conflict(code: Code, message: impl Into<String>) -> Self {
         Self::new(Status::Conflict, code, message)
     }
 
-    pub fn not_found(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn not_found(code: Code, message: impl Into<String>) -> Self {
         Self::new(Status::NotFound, code, message)
     }
 
-    pub fn failed(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn failed(code: Code, message: impl Into<String>) -> Self {
         Self::new(Status::Failed, code, message)
     }
 
-    pub fn unavailable(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn unavailable(code: Code, message: impl Into<String>) -> Self {
         Self::new(Status::Unavailable, code, message)
     }
 
-    /// The next step. Write a command as `` `pappra …` ``: `app` rewrites it to one that runs here.
-    pub fn hint(mut self, next_action: impl Into<String>) -> Self {
-        self.next_action = Some(text::escape_controls(next_action.into()));
+    pub fn hint(mut self, next_action: impl Into<Advice>) -> Self {
+        self.next_action = Some(next_action.into());
         self
     }
 
@@ -103,7 +101,7 @@ impl Error {
 
     /// Whether the file system refused the access, as a sandbox does.
     pub fn is_denied(&self) -> bool {
-        self.code == "permission_denied"
+        self.code == Code::PermissionDenied
     }
 }
 
@@ -118,13 +116,13 @@ impl<T> IoContext<T> for io::Result<T> {
         self.map_err(|cause| {
             let (code, hint) = match cause.kind() {
                 ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
-                    ("permission_denied", "check the permissions of that path, then try again")
+                    (Code::PermissionDenied, "check the permissions of that path, then try again")
                 }
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
-                    ("disk_full", "free some disk space, then try again")
+                    (Code::DiskFull, "free some disk space, then try again")
                 }
-                ErrorKind::NotFound => ("file_missing", "check the path, then try again"),
-                _ => ("io_failed", "check that path, then try again"),
+                ErrorKind::NotFound => (Code::FileMissing, "check the path, then try again"),
+                _ => (Code::IoFailed, "check that path, then try again"),
             };
             Error::unavailable(code, format!("cannot {action} {}: {cause}", path.display()))
                 .hint(hint)

@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::{Error, IoContext, Result};
+use crate::{Code, Error, IoContext, Result};
 
 /// Starts the name of a file that is still being written.
 pub const TEMP_PREFIX: &str = ".pappra-tmp";
@@ -28,7 +28,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     // Opening a FIFO would block.
     if !metadata.is_file() {
         return Err(Error::invalid(
-            "not_a_file",
+            Code::NotAFile,
             format!("{} is not a regular file", path.display()),
         )
         .hint("name a file"));
@@ -71,7 +71,7 @@ pub fn read_stream(stream: impl Read, name: &str, limit: u64) -> Result<Vec<u8>>
 
 fn too_large(name: &str, limit: u64) -> Error {
     Error::invalid(
-        "file_too_large",
+        Code::FileTooLarge,
         format!("{name} is larger than the limit of {}", crate::text::size(limit)),
     )
     .hint("make it smaller")

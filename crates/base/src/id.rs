@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Digest, Error, Result, limits, text};
+use crate::{Code, Digest, Error, Result, limits, text};
 
 /// One path component: it cannot leave its directory or be read as a flag.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,7 +43,7 @@ impl FromStr for Id {
                 text::clip(id, 80).replace('\n', r"\n"),
                 limits::ID_CHARS
             );
-            return Err(Error::invalid("id_invalid", message)
+            return Err(Error::invalid(Code::IdInvalid, message)
                 .hint(format!("try `{}`", Self::from_name(id, "my-task"))));
         }
         Ok(Self(id.into()))
@@ -81,7 +81,7 @@ impl FromStr for Uuid {
 
     fn from_str(id: &str) -> Result<Self> {
         id.parse().map(Self).map_err(|_| {
-            Error::invalid("id_invalid", format!("`{}` is not a UUID", text::clip(id, 80)))
+            Error::invalid(Code::IdInvalid, format!("`{}` is not a UUID", text::clip(id, 80)))
         })
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use crate::files::{self, Access};
-use crate::{Diagnostic, Error, Result, Status, limits, text};
+use crate::{Code, Diagnostic, Error, Result, Status, limits, text};
 
 /// Parses any encoding that [`text::decode`] knows, with comments and trailing commas.
 pub fn parse(bytes: &[u8], source: &str) -> Result<Value> {
@@ -22,7 +22,7 @@ pub fn parse_with(bytes: &[u8], source: &str, options: &ParseOptions) -> Result<
     let mended = mend_surrogates(decoded.as_bytes());
     let text = String::from_utf8_lossy(&mended);
     let refuse = |line: usize, problem: &str, hint: &str| {
-        Error::invalid("config_invalid_json", format!("{source}:{line}: {problem}")).hint(hint)
+        Error::invalid(Code::ConfigInvalidJson, format!("{source}:{line}: {problem}")).hint(hint)
     };
     match jsonc_parser::parse_to_serde_value(&text, options) {
         Ok(Value::Null) if !text.contains("null") => {
@@ -97,16 +97,16 @@ pub fn convert<T: DeserializeOwned>(value: Value, source: &str) -> Result<T> {
             .collect();
         let problem = error.into_inner().to_string();
         let code = if problem.starts_with("unknown field") {
-            "config_unknown_key"
+            Code::ConfigUnknownKey
         } else {
-            "config_schema_invalid"
+            Code::ConfigSchemaInvalid
         };
         invalid_at(code, source, &pointer, &text::clip(&problem, 500))
     })
 }
 
 /// The error for a value that is well-formed JSON but not acceptable.
-pub fn invalid_at(code: &'static str, source: &str, pointer: &str, problem: &str) -> Error {
+pub fn invalid_at(code: Code, source: &str, pointer: &str, problem: &str) -> Error {
     let place = if pointer.is_empty() { source.into() } else { format!("{source} at {pointer}") };
     let message = format!("{place}: {problem}");
     Error::invalid(code, &message)
@@ -184,11 +184,11 @@ fn check_schema(found: Option<&str>, expected: &str, source: &str) -> Result<()>
             let message = format!(
                 "{source} was written by a newer Pappra ({name}/{version}; this one reads version {known})"
             );
-            Err(Error::new(Status::Unsupported, "schema_newer", message)
+            Err(Error::new(Status::Unsupported, Code::SchemaNewer, message)
                 .hint("upgrade with `npx @phyzess/pappra@latest runtime install --apply`"))
         }
         _ => Err(invalid_at(
-            "config_schema_invalid",
+            Code::ConfigSchemaInvalid,
             source,
             "/schema",
             &format!("expected \"{expected}\""),
@@ -255,7 +255,7 @@ mod tests {
     fn refuses_a_newer_version_before_looking_at_its_keys() {
         assert_eq!(
             read(r#"{"schema":"pappra/sample/2","other":1}"#).unwrap_err().code,
-            "schema_newer"
+            Code::SchemaNewer
         );
     }
 

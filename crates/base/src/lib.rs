@@ -2,10 +2,12 @@
 //!
 //! Invariant: nothing here knows about Git, workspaces, Node or any particular host.
 
+mod advice;
 mod blocker;
 pub mod cache;
 mod caller;
 mod check;
+mod code;
 mod context;
 mod diagnostic;
 mod digest;
@@ -23,9 +25,11 @@ pub mod secrets;
 pub mod text;
 mod time;
 
+pub use advice::Advice;
 pub use blocker::Blocker;
 pub use caller::{Caller, HostId, HostInfo, KnownHosts};
 pub use check::{Check, CheckStatus, Evidence, EvidenceKind};
+pub use code::Code;
 pub use context::{Cancellation, Context, Env, Package};
 pub use diagnostic::{Diagnostic, Severity};
 pub use digest::Digest;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Error, Result};
+use crate::{Code, Error, Result};
 
 pub const MIB: u64 = 1024 * 1024;
 
@@ -18,7 +18,7 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(30);
 pub fn at_most(what: &str, actual: usize, limit: usize, unit: &str) -> Result<()> {
     if actual > limit {
         let message = format!("{what} has {actual} {unit}; the limit is {limit}");
-        return Err(Error::invalid("limit_exceeded", message).hint("shorten it, or split it up"));
+        return Err(Error::invalid(Code::LimitExceeded, message).hint("shorten it, or split it up"));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::files::{self, Access};
-use crate::{Context, Error, IoContext, Result, limits};
+use crate::{Code, Context, Error, IoContext, Result, limits};
 
 /// Held until dropped. The file stays: removing it would let two holders lock different files.
 #[must_use]
@@ -30,7 +30,7 @@ impl Lock {
             }
             if started.elapsed() > limits::LOCK_WAIT {
                 let message = format!("another running process holds {}", path.display());
-                return Err(Error::conflict("locked", message)
+                return Err(Error::conflict(Code::Locked, message)
                     .hint("wait for it to finish, then try again"));
             }
             std::thread::sleep(Duration::from_millis(2));

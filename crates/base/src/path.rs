@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
-use crate::{Error, IoContext, Result, limits, text};
+use crate::{Code, Error, IoContext, Result, limits, text};
 
 /// A normalised, forward-slash path below some root. The root itself is `.`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,7 +56,7 @@ impl RelPath {
                 "`{self}` goes through a symlink that does not end inside {}",
                 root.display()
             );
-            return Err(Error::invalid("path_outside_root", message)
+            return Err(Error::invalid(Code::PathOutsideRoot, message)
                 .hint("replace the symlink with a real file or directory"));
         }
         Ok(path)
@@ -84,7 +84,7 @@ impl FromStr for RelPath {
 
     fn from_str(path: &str) -> Result<Self> {
         let refuse = |why: &str| {
-            Error::invalid("path_invalid", format!("`{}` {why}", text::clip(path, 120)))
+            Error::invalid(Code::PathInvalid, format!("`{}` {why}", text::clip(path, 120)))
                 .hint("give a relative path with forward slashes, inside the workspace")
         };
         let has_drive =

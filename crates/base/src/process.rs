@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-use crate::{Context, Error, IoContext, Result, Uuid, secrets, text};
+use crate::{Code, Context, Error, IoContext, Result, Uuid, secrets, text};
 
 const POLL: Duration = Duration::from_millis(10);
 /// How long a program has to obey one signal.
@@ -125,7 +125,7 @@ impl Process {
             if stdout.len() as u64 > stdout_limit {
                 let limit = text::size(stdout_limit);
                 let message = format!("the output of `{name}` is larger than the limit of {limit}");
-                return Err(Error::invalid("limit_exceeded", message));
+                return Err(Error::invalid(Code::LimitExceeded, message));
             }
             check()
         })?;
@@ -166,7 +166,8 @@ impl Process {
             match self.exit_status()? {
                 Some(status) if is_closed => return Ok(status),
                 Some(status) => {
-                    if exited_at.get_or_insert_with(Instant::now).elapsed() > PIPE_WAIT {
+                    let exited_at = exited_at.get_or_insert_with(Instant::now);
+                    if exited_at.elapsed() > PIPE_WAIT {
                         return Ok(status);
                     }
                 }
@@ -387,7 +388,7 @@ mod tests {
     fn long_output_comes_whole_up_to_the_limit() {
         let print = || shell("head -c 3000000 /dev/zero");
         assert_eq!(run(&context(), print(), 3_000_000).unwrap().stdout.len(), 3_000_000);
-        assert_eq!(run(&context(), print(), 2_999_999).err().unwrap().code, "limit_exceeded");
+        assert_eq!(run(&context(), print(), 2_999_999).err().unwrap().code, Code::LimitExceeded);
     }
 
     #[test]

@@ -175,7 +175,10 @@ mod tests {
     fn an_error_spells_out_control_characters() {
         let error = "a\r\u{9b}\u{202e}\x1b\n".parse::<crate::Id>().unwrap_err();
         assert!(error.message.starts_with(r"`a\r\u{9b}\u{202e}\u{1b}\n`"), "{error}");
-        let error = crate::Error::invalid("x", "é\u{2066}").hint("\r");
-        assert_eq!((&*error.message, error.next_action.as_deref()), (r"é\u{2066}", Some(r"\r")));
+        let error = crate::Error::invalid(crate::Code::IdInvalid, "é\u{2066}").hint("\r");
+        assert_eq!(
+            (&*error.message, &*error.next_action.unwrap().to_string()),
+            (r"é\u{2066}", r"\r")
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::{Error, Result, text};
+use crate::{Code, Error, Result, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(jiff::Timestamp);
@@ -62,7 +62,7 @@ impl FromStr for Timestamp {
     fn from_str(time: &str) -> Result<Self> {
         time.parse().map(Self).map_err(|_| {
             Error::invalid(
-                "time_invalid",
+                Code::TimeInvalid,
                 format!("`{}` is not an ISO 8601 time with an offset", text::clip(time, 80)),
             )
         })

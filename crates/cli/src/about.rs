@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use clap::error::ErrorKind;
-use pappra_base::{Error, PACKAGE_NAME, Result, VERSION};
+use pappra_base::{Code, Error, PACKAGE_NAME, Result, VERSION};
 use serde_json::json;
 
 use crate::args::{Cli, DESCRIPTION};
@@ -58,5 +58,5 @@ pub fn explain(ui: &Ui, refusal: &clap::Error, args: &[String]) -> Result<Exit> 
 }
 
 pub fn misuse(problem: &str) -> Error {
-    Error::invalid("invalid_arguments", problem).hint("see `pappra --help`")
+    Error::invalid(Code::InvalidArguments, problem).hint("see `pappra --help`")
 }

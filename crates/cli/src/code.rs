@@ -117,7 +117,9 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
                 max_bytes,
             };
             let found = code::query(&ui.attended(), request)?;
-            if let Some(problem) = found.failure().filter(|_| !ui.json) {
+            if !ui.json
+                && let Some(problem) = found.failure()
+            {
                 return Err(problem);
             }
             ui.show(&found, &found.diagnostics, || {

@@ -12,7 +12,7 @@ use pappra_app::collab::{
 };
 use pappra_app::text::story;
 use pappra_base::text::{count, one_line};
-use pappra_base::{Context, Error, Result, json};
+use pappra_base::{Code, Context, Error, Result, json};
 use pappra_hosts::Host;
 use serde_json::json;
 
@@ -149,7 +149,7 @@ fn lines(context: &Context) -> impl Iterator<Item = Result<Vec<u8>>> {
             if line.len() as u64 == LINE_BYTES && !line.ends_with(b"\n") {
                 sender
                     .send(Err(Error::invalid(
-                        "limit_exceeded",
+                        Code::LimitExceeded,
                         "a command may have at most 256 KiB",
                     )))
                     .ok()?;

@@ -2,7 +2,7 @@
 
 use pappra_app::docs;
 use pappra_base::text::{count, one_line};
-use pappra_base::{Diagnostic, Digest, Result, json};
+use pappra_base::{Code, Diagnostic, Digest, Result, json};
 use pappra_knowledge::*;
 use serde_json::json;
 
@@ -147,7 +147,7 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
             });
             let cut = text.next_offset.map(|offset| {
                 Diagnostic::info(
-                    "truncated",
+                    Code::Truncated,
                     &text.path,
                     format!("cut short; --offset {offset} goes on"),
                 )
@@ -305,7 +305,7 @@ fn describe_check(ui: &Ui, check: &DocsCheck) -> String {
     let summary = &check.summary;
     let next = flagged().take(1).map(|entry| {
         let id = entry.document_id;
-        if entry.reasons.iter().any(|reason| reason.code == "document_missing") {
+        if entry.reasons.iter().any(|reason| reason.code == Code::DocumentMissing) {
             format!("follow a moved one with `pappra docs scan`, or drop it with `pappra docs forget {id}`")
         } else {
             format!("update each, then accept it, as in `pappra docs review {id}`")

@@ -26,7 +26,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
                 Severity::Error => paint(BAD, "error"),
             };
             let mends = check.next_actions.iter().map(|action| {
-                vec![String::new(), String::new(), format!("hint: {}", one_line(action))]
+                vec![String::new(), String::new(), format!("hint: {}", ui.advice(action))]
             });
             [vec![mark, check.title.clone(), one_line(&check.summary)]].into_iter().chain(mends)
         });

@@ -198,7 +198,7 @@ fn report(ui: &Ui, result: &WithOk<Applied>, done: &str) -> Exit {
         let has_changes = applied.plan.changes().count() > 0;
         let (outcome, steps) = match applied.status {
             AppliedStatus::Planned if has_changes => {
-                ("preview", &["run it again with `--apply`".to_owned()][..])
+                ("preview", &["run it again with `--apply`".into()][..])
             }
             AppliedStatus::Planned | AppliedStatus::Unchanged => {
                 ("nothing to change", &applied.steps[..])
@@ -276,7 +276,7 @@ fn verification(ui: &Ui, found: &Verification) -> String {
             CheckStatus::Error => paint(BAD, "error"),
             _ => "note".into(),
         };
-        vec![format!("  {mark}"), one_line(&check.detail)]
+        vec![format!("  {mark}"), ui.advice(&check.detail)]
     });
     let host = paint(BOLD, found.host.title());
     let state = json_word(found.state).replace('-', " ");

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use pappra_app::Empty;
 use pappra_app::init::{self, InitRequest, InitResult};
-use pappra_base::Result;
 use pappra_base::json::{self, Record};
 use pappra_base::text::{count, one_line};
+use pappra_base::{Code, Result};
 use pappra_hosts::Host;
 use pappra_hosts::runtime::InstallStatus;
 use pappra_hosts::wiring;
@@ -87,10 +87,10 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     }
     let request = args.into_request(ui)?;
     let result = match init::init(&ui.context, request.clone()) {
-        Err(error) if error.code == "init_no_tty" && ui.can_prompt() => {
+        Err(error) if error.code == Code::InitNoTty && ui.can_prompt() => {
             return wizard::run(ui, request);
         }
-        Err(error) if error.code == "init_no_tty" && ui.json => {
+        Err(error) if error.code == Code::InitNoTty && ui.json => {
             let exit = error.status.exit_code();
             let suggested = init::choices(&ui.context, Empty {})?;
             let mut failure = ui.failure(error);

@@ -3,7 +3,7 @@
 use pappra_app::tasks::{self, ResumeRequest, WorkspaceStatus};
 use pappra_app::text::{Page, story};
 use pappra_app::{Empty, Handoff, Pasteable};
-use pappra_base::{Diagnostic, Id, Result};
+use pappra_base::{Code, Diagnostic, Id, Result};
 use pappra_continuity::VerificationStatus;
 use serde::Serialize;
 use serde_json::json;
@@ -53,11 +53,11 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
 pub fn status(ui: &Ui) -> Result<Exit> {
     match tasks::status(&ui.context, Empty {}) {
         Ok(status) => ui.show(&status, &status.diagnostics, || describe(ui, &status)),
-        Err(error) if matches!(error.code, "workspace_missing" | "config_missing") => {
+        Err(error) if matches!(error.code, Code::WorkspaceMissing | Code::ConfigMissing) => {
             let offer = "set one up with `pappra init`, or see the commands with `pappra --help`";
-            let outside = json!({ "name": null, "workspaceRoot": null, "packet": null, "candidates": [], "nextAction": offer });
+            let outside = json!({ "name": null, "workspaceRoot": null, "packet": null, "candidates": [], "nextAction": ui.advice(offer) });
             ui.show(&outside, &[], || {
-                format!("There is no Pappra workspace here\n{}", ui.next_steps(&[offer.into()]))
+                format!("There is no Pappra workspace here\n{}", ui.next_steps([offer]))
             });
         }
         Err(error) => return Err(error),

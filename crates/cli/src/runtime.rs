@@ -6,7 +6,7 @@ use pappra_app::runtime::{
     self, RuntimeInstallRequest, RuntimeInstalled, RuntimeRemoveRequest, RuntimeRequest,
     RuntimeStatus,
 };
-use pappra_base::{Error, Result, json};
+use pappra_base::{Code, Error, Result, json};
 use pappra_hosts::runtime::{InstallStatus, State, Version};
 
 use crate::host::json_word;
@@ -77,7 +77,7 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
             Ok(u8::from(!found.ok))
         }
         Command::Remove { apply: false, .. } => {
-            Err(Error::invalid("invalid_arguments", "removing a runtime has no preview")
+            Err(Error::invalid(Code::InvalidArguments, "removing a runtime has no preview")
                 .hint("add `--apply`"))
         }
         Command::Remove { which, force, .. } => {

@@ -114,7 +114,7 @@ fn describe_restored(ui: &Ui, restored: &Restored) -> String {
             "pappra task restore {} --revision {} --apply",
             backup.task_id, backup.revision
         );
-        format!("{}\n", ui.advice(&format!("To undo it, run `{command}`")))
+        format!("{}\n", ui.advice(format!("To undo it, run `{command}`")))
     });
     let files = table(restored.files.iter().map(row));
     let left_out = left_out("Not brought back:", &restored.left_out, restored.left_out_more);
@@ -127,7 +127,8 @@ fn describe_pushed(ui: &Ui, pushed: &Pushed) -> String {
         let Delivery { url, revisions, notes, bytes, .. } = delivery;
         let verb = if pushed.applied { "Sent" } else { "With --apply, this would send" };
         let records = (*revisions > 0).then(|| {
-            let (revisions, notes) = (count(*revisions, "revision"), count(*notes, "note"));
+            let revisions = count(*revisions, "revision");
+            let notes = count(*notes, "note");
             format!("{revisions} with {notes} and session ids")
         });
         let lines = (records.into_iter())

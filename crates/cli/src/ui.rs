@@ -9,7 +9,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use pappra_app::Pasteable;
 use pappra_base::text::one_line;
-use pappra_base::{Context, Diagnostic, Error, Result, Severity, files, limits};
+use pappra_base::{Advice, Code, Context, Diagnostic, Error, Result, Severity, files, limits};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -91,13 +91,14 @@ impl Ui {
     }
 
     /// Our own advice, with commands that work when pasted.
-    pub fn advice(&self, advice: &str) -> String {
+    pub fn advice(&self, advice: impl Into<Advice>) -> String {
         one_line(&Pasteable::new(&self.context).advice(advice))
     }
 
     /// A heading and its steps, or nothing.
-    pub fn next_steps(&self, steps: &[String]) -> String {
-        let lines: String = steps.iter().map(|step| format!("  {}\n", self.advice(step))).collect();
+    pub fn next_steps(&self, steps: impl IntoIterator<Item: Into<Advice>>) -> String {
+        let lines: String =
+            steps.into_iter().map(|step| format!("  {}\n", self.advice(step))).collect();
         if lines.is_empty() { lines } else { format!("\n{}\n{lines}", paint(BOLD, "Next:")) }
     }
 
@@ -130,7 +131,7 @@ impl Ui {
                 .filter(|file| file.metadata().is_ok_and(|found| !found.is_dir()));
             let source = path.display().to_string();
             let file = file.ok_or_else(|| {
-                Error::invalid("file_missing", format!("cannot read the file {source}"))
+                Error::invalid(Code::FileMissing, format!("cannot read the file {source}"))
                     .hint("check the path")
             })?;
             (files::read_stream(file, &source, limits::JSON_BYTES)?, source)

@@ -6,7 +6,7 @@ use cliclack::{confirm, input, intro, log, multiselect, note, outro, outro_cance
 use pappra_app::Empty;
 use pappra_app::init::{self, InitRequest, SuggestedChoices};
 use pappra_base::text::one_line;
-use pappra_base::{Error, HostId, Result, Status};
+use pappra_base::{Code, Error, HostId, Result, Status};
 use pappra_hosts::Host;
 use pappra_hosts::{runtime, wiring};
 use pappra_workspace::config::RepositoryAccess;
@@ -50,9 +50,9 @@ pub fn run(ui: &Ui, mut request: InitRequest) -> Result<Exit> {
 fn answered<T>(answer: io::Result<T>) -> Result<T> {
     answer.map_err(|cause| match cause.kind() {
         io::ErrorKind::Interrupted => {
-            Error::new(Status::Cancelled, "cancelled", "cancelled; nothing was written")
+            Error::new(Status::Cancelled, Code::Cancelled, "cancelled; nothing was written")
         }
-        _ => Error::unavailable("terminal_failed", format!("cannot use the terminal: {cause}"))
+        _ => Error::unavailable(Code::TerminalFailed, format!("cannot use the terminal: {cause}"))
             .hint("use `pappra init --yes --apply`"),
     })
 }

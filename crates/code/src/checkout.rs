@@ -1,6 +1,6 @@
 //! What every operation starts from: one repository, freshly scanned, and threads to work on it.
 
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 use pappra_syntax::ROOMY_STACK_BYTES;
 use pappra_tree::WorkingTree;
 use pappra_workspace::config::{GraphProvider, PrepareMode};
@@ -33,8 +33,11 @@ impl<'a> Checkout<'a> {
         // Address space may be rationed.
         let pool =
             pool(ROOMY_STACK_BYTES).or_else(|_| pool(ROOMY_STACK_BYTES / 8)).map_err(|cause| {
-                Error::unavailable("threads_unavailable", format!("cannot start threads: {cause}"))
-                    .hint("raise the limits on processes and address space, then try again")
+                Error::unavailable(
+                    Code::ThreadsUnavailable,
+                    format!("cannot start threads: {cause}"),
+                )
+                .hint("raise the limits on processes and address space, then try again")
             })?;
         pool.install(|| {
             let tree = workspace.scan(context, &repository)?;

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use pappra_base::limits::MIB;
-use pappra_base::{Digest, Error, Result, Status, cache, process, text};
+use pappra_base::{Code, Digest, Error, Result, Status, cache, process, text};
 use serde_json::Value;
 
 use crate::checkout::Checkout;
@@ -87,7 +87,7 @@ impl<'c> CodeGraph<'c> {
 
     fn program(&self) -> Result<&Path> {
         let missing = || {
-            Error::new(Status::Unsupported, "codegraph_missing", "`codegraph` is not on PATH")
+            Error::new(Status::Unsupported, Code::CodegraphMissing, "`codegraph` is not on PATH")
                 .hint(INSTALL_HINT)
         };
         self.program.as_deref().ok_or_else(missing)
@@ -99,7 +99,7 @@ impl<'c> CodeGraph<'c> {
         self.checkout.repository.require_write("CodeGraph writes its index there")?;
         if self.index_dir().is_symlink() {
             return Err(Error::invalid(
-                "index_is_symlink",
+                Code::IndexIsSymlink,
                 format!("{} is a symlink", self.index_dir().display()),
             )
             .hint("remove it"));
@@ -152,7 +152,7 @@ impl<'c> CodeGraph<'c> {
         }
         let said = text::one_line(&format!("{} {printed}", output.stderr_tail));
         let message = format!("`codegraph {}` failed: {}", arguments[0], text::clip(&said, 400));
-        Err(Error::failed("codegraph_failed", message)
+        Err(Error::failed(Code::CodegraphFailed, message)
             .hint(format!("run {}", self.checkout.command("prepare --apply --rebuild"))))
     }
 
@@ -248,7 +248,7 @@ fn parse_answer(command: &str, printed: &str) -> Result<Option<Value>> {
 
 fn unexpected_output(command: &str, printed: &str) -> Error {
     let start = text::one_line(&text::clip(printed, 200));
-    Error::failed("codegraph_failed", format!("cannot understand what `codegraph {command}` printed: `{start}`"))
+    Error::failed(Code::CodegraphFailed, format!("cannot understand what `codegraph {command}` printed: `{start}`"))
         .hint("use CodeGraph 1.6.1, or set `code.graph` to `none` in .pappra/workspace.json to use the built-in engine")
 }
 
@@ -309,7 +309,7 @@ mod tests {
                 "[1]",
                 "{\"definitions\": [{}]}",
             ] {
-                assert_eq!(parse_answer(command, printed).unwrap_err().code, "codegraph_failed");
+                assert_eq!(parse_answer(command, printed).unwrap_err().code, Code::CodegraphFailed);
             }
         }
     }

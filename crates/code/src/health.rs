@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use pappra_base::{
-    Check, Context, Diagnostic, Digest, Error, Id, Result, Timestamp, Uuid, VERSION, text,
+    Advice, Check, Code, Context, Diagnostic, Digest, Error, Id, Result, Timestamp, Uuid, VERSION,
+    text,
 };
 use pappra_tree::{ContentId, GitDirs};
 use pappra_workspace::Workspace;
@@ -39,7 +40,7 @@ pub struct StatusResponse {
     pub health: Health,
     /// Where the index lies, or would be written.
     pub index_path: PathBuf,
-    pub next_action: Option<String>,
+    pub next_action: Option<Advice>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -172,7 +173,7 @@ pub fn status(
                 identity: Identity::of(&checkout, &health),
                 health,
                 index_path,
-                next_action,
+                next_action: next_action.map(Advice::from),
                 diagnostics: Vec::new(),
             })
         },
@@ -185,7 +186,7 @@ pub fn checks(context: &Context, workspace: &Workspace) -> Vec<Check> {
     let title = "Code navigation";
     if workspace.config.code.graph == GraphProvider::Codegraph {
         let missing = Error::unavailable(
-            "codegraph_missing",
+            Code::CodegraphMissing,
             "`codegraph` is not on PATH, so the built-in engine answers",
         );
         return vec![match context.find_program("codegraph") {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, Diagnostic, Digest, Id, Result};
+use pappra_base::{Advice, Context, Diagnostic, Digest, Id, Result};
 use pappra_workspace::Workspace;
 use pappra_workspace::config::GraphProvider;
 use schemars::JsonSchema;
@@ -38,7 +38,7 @@ pub struct PrepareResponse {
     pub status: PrepareStatus,
     pub plan: Plan,
     pub health: Health,
-    pub next_action: Option<String>,
+    pub next_action: Option<Advice>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -110,7 +110,7 @@ pub fn prepare(
                 status,
                 plan,
                 health,
-                next_action: is_due.then(|| format!("run {}", checkout.command(command))),
+                next_action: is_due.then(|| format!("run {}", checkout.command(command)).into()),
                 diagnostics: Vec::new(),
             })
         },

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pappra_base::json::Record;
 use pappra_base::limits::MIB;
-use pappra_base::{Context, Digest, Error, Result, Timestamp, Uuid, files, real_path};
+use pappra_base::{Code, Context, Digest, Error, Result, Timestamp, Uuid, files, real_path};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -112,7 +112,7 @@ impl Attempt {
         let now = context.now();
         if let Err(check) = check_card(card, &self.goal, now) {
             return Err(Error::conflict(
-                "capability_preflight_not_ready",
+                Code::CapabilityPreflightNotReady,
                 format!("the capability card fails a check: {check}"),
             )
             .hint("probe the host again for a fresh card, or change the goal"));
@@ -210,7 +210,7 @@ pub fn is_valid(context: &Context, token: &Token, subject: &TokenSubject) -> boo
 }
 
 fn refused(why: &str) -> Error {
-    Error::conflict("launch_token_invalid", format!("the launch token is refused: {why}"))
+    Error::conflict(Code::LaunchTokenInvalid, format!("the launch token is refused: {why}"))
         .hint("admit the attempt again")
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pappra_base::json::Record;
-use pappra_base::{Context, Digest, Error, Lock, Result, real_path};
+use pappra_base::{Code, Context, Digest, Error, Lock, Result, real_path};
 
 use crate::claims::{self, Claims};
 use crate::pinned::{PinnedDir, swapped};
@@ -116,7 +116,7 @@ impl AttemptState {
             return Ok(());
         }
         let [found, wanted] = [self.stage, stage].map(|stage| format!("{stage:?}").to_lowercase());
-        Err(Error::conflict("attempt_stage", format!("the attempt is {found}, not {wanted}"))
+        Err(Error::conflict(Code::AttemptStage, format!("the attempt is {found}, not {wanted}"))
             .hint("to try again, prepare the goal with the next attempt number"))
     }
 }
@@ -160,13 +160,13 @@ pub(crate) fn open_dirs(file: &Path) -> Result<AttemptDirs> {
 
 fn misplaced(file: &Path) -> Error {
     Error::invalid(
-        "prepared_invalid",
+        Code::PreparedInvalid,
         format!("{} is not a prepared file in its own place", file.display()),
     )
     .hint("name the prepared.json in the `prepared_dir` that preparing the goal printed")
 }
 
 pub(crate) fn edited(file: &Path) -> Error {
-    Error::conflict("prepared_changed", format!("{} is not as it was prepared", file.display()))
+    Error::conflict(Code::PreparedChanged, format!("{} is not as it was prepared", file.display()))
         .hint("release the attempt, and prepare the goal with the next attempt number")
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Blocker, files, limits, text};
+use pappra_base::{Blocker, Code, files, limits, text};
 
 use crate::state::TaskState;
 use crate::{Access, Claim, claims};
@@ -16,7 +16,7 @@ pub fn claim_blockers(domain: &Path, root: &Path, is_own: impl Fn(&Claim) -> boo
         Ok(held) => held,
         Err(problem) => {
             let message = format!("the claims of delegated work cannot be read: {problem}");
-            let blocker = Blocker::new("collaboration_record_unavailable", message);
+            let blocker = Blocker::new(Code::CollaborationRecordUnavailable, message);
             return vec![Blocker { hint: problem.next_action, ..blocker }];
         }
     };
@@ -41,7 +41,7 @@ fn attempt_blocker(claims: &[Claim], root: &Path) -> Blocker {
         first.since.ago(),
         text::clip(&what, 300)
     );
-    Blocker::new("active_claim", message).hint(first.release_advice())
+    Blocker::new(Code::ActiveClaim, message).hint(first.release_advice())
 }
 
 /// What is unfinished according to the `task.json` that a checkpoint names.
@@ -52,10 +52,10 @@ pub fn record_blockers(root: &Path, record: &str) -> Vec<Blocker> {
     }
     let bytes = files::read(&path, limits::JSON_BYTES).ok().flatten();
     let code = match bytes.and_then(|bytes| json::parse(&bytes, record).ok()) {
-        None => "collaboration_record_unavailable",
+        None => Code::CollaborationRecordUnavailable,
         // beta.10's record, of which we know only the name.
-        Some(value) if value["schema"] == TaskState::SCHEMA => "unresolved_uncertainty",
-        Some(_) => "collaboration_authority_invalid",
+        Some(value) if value["schema"] == TaskState::SCHEMA => Code::UnresolvedUncertainty,
+        Some(_) => Code::CollaborationAuthorityInvalid,
     };
     let message =
         format!("the collaboration record {record} does not show that delegated work has ended");
@@ -69,8 +69,12 @@ fn unfinished_work(record: &Path) -> Option<Vec<Blocker>> {
     let is_of_task =
         |claim: &&Claim| attempts.iter().any(|it| it.prepared.claim_ids.contains(&claim.id));
     let unfinished = [
-        ("active_attempt", attempts.iter().filter(|it| it.stage.is_open()).count(), "open attempt"),
-        ("active_claim", held.iter().filter(is_of_task).count(), "claim"),
+        (
+            Code::ActiveAttempt,
+            attempts.iter().filter(|it| it.stage.is_open()).count(),
+            "open attempt",
+        ),
+        (Code::ActiveClaim, held.iter().filter(is_of_task).count(), "claim"),
     ];
     let blocker = |(code, count, noun)| {
         Blocker::new(code, format!("the task's delegated work has {}", text::count(count, noun)))

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use pappra_base::json::Record;
-use pappra_base::{Context, Error, Lock, Result, Timestamp, real_path, text};
+use pappra_base::{Code, Context, Error, Lock, Result, Timestamp, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -107,7 +107,7 @@ impl Claims {
                 } else {
                     "wait for it"
                 };
-                return Err(Error::conflict("resource_conflict", message)
+                return Err(Error::conflict(Code::ResourceConflict, message)
                     .hint(format!("{advice}; {}", held.release_advice())));
             }
             granted.push(Claim {

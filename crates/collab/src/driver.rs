@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use pappra_base::json::Record;
-use pappra_base::{Context, Error, Result, Timestamp, Uuid, text};
+use pappra_base::{Code, Context, Error, Result, Timestamp, Uuid, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -177,7 +177,7 @@ impl Record for Command {
         if (1..=128).contains(&self.request_id.chars().count()) {
             return Ok(());
         }
-        Err(Error::invalid("limit_exceeded", "`request_id` needs 1 to 128 characters"))
+        Err(Error::invalid(Code::LimitExceeded, "`request_id` needs 1 to 128 characters"))
     }
 }
 
@@ -265,7 +265,7 @@ impl RunDriver {
             let file = attempt.prepared.file();
             let file = text::shell_word(&file.to_string_lossy()).into_owned();
             return Err(Error::failed(
-                "run_closed",
+                Code::RunClosed,
                 "the input ended before a `finish` was accepted",
             )
             .hint(format!(

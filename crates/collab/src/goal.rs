@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Digest, Result};
+use pappra_base::{Code, Digest, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -100,7 +100,7 @@ impl Goal {
     pub(crate) fn check(&self) -> Result<()> {
         let require = |holds: bool, pointer: &str, rule: &str| match holds {
             true => Ok(()),
-            false => Err(json::invalid_at("goal_invalid", "the goal", pointer, rule)),
+            false => Err(json::invalid_at(Code::GoalInvalid, "the goal", pointer, rule)),
         };
         let Self { coordinator: from, assignee: to, .. } = self;
         let criteria = self.acceptance.iter();

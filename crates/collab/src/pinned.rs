@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, OpenOptions};
 use pappra_base::files::{self, TEMP_PREFIX};
 use pappra_base::json::Record;
-use pappra_base::{Error, IoContext, Result, Uuid, limits, real_path};
+use pappra_base::{Code, Error, IoContext, Result, Uuid, limits, real_path};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -114,7 +114,7 @@ impl PinnedDir {
 
 pub fn swapped(path: &Path) -> Error {
     Error::conflict(
-        "domain_identity_changed",
+        Code::DomainIdentityChanged,
         format!("{} is no longer the directory that it was", path.display()),
     )
     .hint("put the directory back, or prepare the goal in another domain")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Context, Digest, Error, Result, Timestamp, real_path};
+use pappra_base::{Code, Context, Digest, Error, Result, Timestamp, real_path};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -72,7 +72,7 @@ pub fn prepare(context: &Context, goal: Goal, domain_root: &Path) -> Result<Prep
         .filter(|root| root.is_dir())
         .ok_or_else(|| {
             Error::invalid(
-                "domain_missing",
+                Code::DomainMissing,
                 format!("the domain root {} is no directory", domain_root.display()),
             )
             .hint("create it first")
@@ -92,7 +92,7 @@ pub fn prepare(context: &Context, goal: Goal, domain_root: &Path) -> Result<Prep
                 goal.attempt, goal.subtask_id
             );
             return Err(
-                Error::conflict("goal_changed", message).hint("give it the next attempt number")
+                Error::conflict(Code::GoalChanged, message).hint("give it the next attempt number")
             );
         }
         return Ok(Preparation { prepared: same.prepared.clone(), goal, assignment });
@@ -102,7 +102,7 @@ pub fn prepare(context: &Context, goal: Goal, domain_root: &Path) -> Result<Prep
             format!("attempt {} of `{}` is still open", open.prepared.attempt, goal.subtask_id);
         let file = open.prepared.file();
         let file = pappra_base::text::shell_word(&file.to_string_lossy()).into_owned();
-        return Err(Error::conflict("attempt_open", message)
+        return Err(Error::conflict(Code::AttemptOpen, message)
             .hint(format!("finish it, or run `pappra collab release --prepared {file}`")));
     }
 

@@ -1,7 +1,7 @@
 //! A task's `task.json`: every attempt, and how far it has come.
 
 use pappra_base::json::Record;
-use pappra_base::{Digest, Result, Timestamp};
+use pappra_base::{Code, Digest, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,7 @@ impl Record for TaskState {
 impl TaskState {
     pub fn of(task: &PinnedDir) -> Result<Self> {
         let advise = |problem: pappra_base::Error| match problem.code {
-            "config_schema_invalid" | "config_unknown_key" => {
+            Code::ConfigSchemaInvalid | Code::ConfigUnknownKey => {
                 problem.hint("it may come from 0.1.0-beta.10; use another task id")
             }
             _ => problem,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pappra_base::json::Record;
-use pappra_base::{Caller, Context, Digest, Env, Error, Result, Timestamp, real_path};
+use pappra_base::{Caller, Code, Context, Digest, Env, Error, Result, Timestamp, real_path};
 use pappra_collab::{Attempt, Card, Delegation, Finish, Fixture, Goal, Outcome, Token};
 use serde_json::{Value, json};
 
@@ -110,8 +110,8 @@ fn claims_clash_by_real_path_unless_both_read_and_a_goal_cannot_change() {
     };
     let first = claim("a", "src", "read").unwrap();
     assert_eq!(claim("a", "src", "read").unwrap(), first);
-    assert_eq!(failure(claim("a", "src", "write")).code, "goal_changed");
-    assert_eq!(failure(claim("c", "alias/new.js", "write")).code, "resource_conflict");
+    assert_eq!(failure(claim("a", "src", "write")).code, Code::GoalChanged);
+    assert_eq!(failure(claim("c", "alias/new.js", "write")).code, Code::ResourceConflict);
     claim("d", "src2", "write").unwrap();
     let second = claim("b", "src/a.js", "read").unwrap();
     for file in [first, second] {
@@ -179,7 +179,7 @@ fn an_edited_prompt_is_not_launched() {
     let attempt = scratch.prepare(json!({})).unwrap();
     let token = scratch.admit(&attempt);
     fs::write(&attempt.prepared.prompt_path, "Something else").unwrap();
-    assert_eq!(failure(attempt.reserve(&scratch.context, &token)).code, "prepared_changed");
+    assert_eq!(failure(attempt.reserve(&scratch.context, &token)).code, Code::PreparedChanged);
 }
 
 #[test]
@@ -197,7 +197,7 @@ fn an_attempt_has_one_result_and_one_report_and_is_retried_as_the_next() {
     );
     assert_eq!(
         failure(attempt.admit(&scratch.context, &scratch.card(json!({})))).code,
-        "attempt_stage"
+        Code::AttemptStage
     );
     scratch.launch(json!({ "attempt": 2 }));
 }
@@ -268,13 +268,16 @@ fn a_delegation_gives_up_its_claims_whether_its_worker_ends_or_never_starts() {
     let scratch = Scratch::new();
     let claim = || scratch.delegation().claim(&scratch.context, &scratch.root.join("domain"));
     let claimed = claim().unwrap();
-    assert_eq!(failure(claim()).code, "resource_conflict");
+    assert_eq!(failure(claim()).code, Code::ResourceConflict);
     assert_eq!(claimed.run(&scratch.context, |_| Ok(Fixture)).unwrap().status, Outcome::Completed);
 
-    let no_start = |_: &Attempt| Err::<Fixture, _>(Error::failed("io_failed", "cannot run it"));
-    assert_eq!(failure(claim().unwrap().run(&scratch.context, no_start)).code, "io_failed");
+    let no_start = |_: &Attempt| Err::<Fixture, _>(Error::failed(Code::IoFailed, "cannot run it"));
+    assert_eq!(failure(claim().unwrap().run(&scratch.context, no_start)).code, Code::IoFailed);
     let too_late = scratch.context.within(Duration::ZERO);
-    assert_eq!(failure(claim().unwrap().run(&too_late, |_| Ok(Fixture))).code, "deadline_passed");
+    assert_eq!(
+        failure(claim().unwrap().run(&too_late, |_| Ok(Fixture))).code,
+        Code::DeadlinePassed
+    );
     assert!(scratch.claims().is_empty());
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pappra_base::json::Record;
-use pappra_base::{Digest, Error, Id, Result, Status, Timestamp, text};
+use pappra_base::{Code, Digest, Error, Id, Result, Status, Timestamp, text};
 use pappra_tree::{BranchLog, Git};
 use pappra_workspace::{SessionState, session_file_name};
 use serde::{Deserialize, Serialize};
@@ -135,7 +135,7 @@ impl Continuity<'_> {
     pub(crate) fn task(&self, named: Option<&Id>) -> Result<Task> {
         let task = match named {
             Some(id) => self.store.load(id)?.ok_or_else(|| {
-                Error::not_found("task_not_found", format!("there is no task `{id}`"))
+                Error::not_found(Code::TaskNotFound, format!("there is no task `{id}`"))
                     .hint("list the tasks with `pappra task list --all`")
             }),
             None => match self.candidates()? {
@@ -330,16 +330,16 @@ fn binding_path(session: &str) -> PathBuf {
 
 fn undecided(candidates: &[Task]) -> Error {
     let Some(latest) = candidates.first() else {
-        return Error::not_found("no_active_task", "there is no open task")
+        return Error::not_found(Code::NoActiveTask, "there is no open task")
             .hint("start one with `pappra checkpoint --task my-task --objective \"What it should achieve\"`");
     };
     let list: Vec<_> = candidates
         .iter()
         .map(|task| format!("{} ({})", task.id, text::clip(&text::one_line(&task.objective), 50)))
         .collect();
-    Error::needs_input("task_ambiguous", format!("name the task; it could be {}", list.join(", ")))
-        .hint(format!(
-            "name it in the command, or choose once with `pappra task use {}`",
-            latest.id
-        ))
+    Error::needs_input(
+        Code::TaskAmbiguous,
+        format!("name the task; it could be {}", list.join(", ")),
+    )
+    .hint(format!("name it in the command, or choose once with `pappra task use {}`", latest.id))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pappra_base::{Context, Diagnostic, Digest, Result, json, secrets, text};
+use pappra_base::{Code, Context, Diagnostic, Digest, Result, json, secrets, text};
 use pappra_tree::{ContentId, Git, GitDirs, GitState, Mode, Uncommitted, WorkingTree};
 use pappra_workspace::config::RepositoryPath;
 use pappra_workspace::{Repository, Workspace};
@@ -161,14 +161,15 @@ pub fn remarks(repository: &Repository, state: &RepositoryState) -> Vec<Diagnost
         // Leaving a secret out is meant. Anything else is work that no restore brings back.
         let is_meant = state.withheld.iter().all(|it| it.reason == LeftOutReason::Secret);
         remarks.push(match is_meant {
-            true => Diagnostic::info("content_withheld", &state.repo_id, message),
-            false => Diagnostic::warning("content_withheld", &state.repo_id, message)
+            true => Diagnostic::info(Code::ContentWithheld, &state.repo_id, message),
+            false => Diagnostic::warning(Code::ContentWithheld, &state.repo_id, message)
                 .hint("commit what matters among them, and have Git ignore the rest"),
         });
     }
     let remark = if state.tree_digest.is_some() { Diagnostic::info } else { Diagnostic::warning };
     let gaps = state.not_seen.iter();
-    remarks.extend(gaps.map(|gap| remark("not_seen", &state.repo_id, format!("not seen: {gap}"))));
+    remarks
+        .extend(gaps.map(|gap| remark(Code::NotSeen, &state.repo_id, format!("not seen: {gap}"))));
     remarks
 }
 

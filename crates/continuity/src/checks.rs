@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pappra_base::{Check, Diagnostic, Error, files, text};
+use pappra_base::{Check, Code, Diagnostic, Error, files, text};
 use pappra_workspace::CONFIG_FILE;
 
 use crate::Continuity;
@@ -17,7 +17,8 @@ impl Continuity<'_> {
             Ok(ids) => ids,
             Err(problem) => return vec![Check::error(ID, TITLE, problem)],
         };
-        let (mut checks, mut revisions) = (Vec::new(), 0);
+        let mut checks = Vec::new();
+        let mut revisions = 0;
         for id in &ids {
             let history = match self.store.history(id) {
                 Ok(history) => history,
@@ -30,7 +31,7 @@ impl Continuity<'_> {
             checks.extend(history.damaged.into_iter().map(|(path, warning)| {
                 let problem = Error {
                     next_action: warning.hint,
-                    ..Error::failed("record_damaged", warning.message)
+                    ..Error::failed(Code::RecordDamaged, warning.message)
                 };
                 Check::warning(ID, TITLE, problem).of(&path)
             }));
@@ -80,7 +81,7 @@ impl Continuity<'_> {
         let message = format!("this repository also has tasks of the workspace {id}");
         let hint = format!("to reach them, make that the `workspaceId` in {CONFIG_FILE}");
         Some(
-            Diagnostic::info("tasks_elsewhere", own.with_file_name(&id).display(), message)
+            Diagnostic::info(Code::TasksElsewhere, own.with_file_name(&id).display(), message)
                 .hint(hint),
         )
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Error, IoContext, Result};
+use pappra_base::{Code, Context, Error, IoContext, Result};
 use pappra_tree::{ContentId, GitDirs, GitOutput, GitProcess};
 use tempfile::TempDir;
 
@@ -19,7 +19,7 @@ pub struct UserGit<'a>(pub GitProcess<'a>);
 impl<'a> UserGit<'a> {
     pub fn at(context: &'a Context, root: &Path) -> Result<Self> {
         let git = GitProcess::find(context, root).ok_or_else(|| {
-            Error::unavailable("git_unavailable", "this needs the `git` program")
+            Error::unavailable(Code::GitUnavailable, "this needs the `git` program")
                 .hint("put `git` on PATH")
         })?;
         // Inside a host there is nobody to ask for a password.
@@ -37,9 +37,11 @@ impl<'a> UserGit<'a> {
             return Ok(output.stdout);
         }
         let command = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
-        let (command, root) = (command.unwrap_or(&""), self.0.root.display());
+        let command = command.unwrap_or(&"");
+        let root = self.0.root.display();
         let message = format!("`git {command}` failed in {root}: {}", output.complaint);
-        Err(Error::unavailable("git_failed", message).hint("mend what Git names, then try again"))
+        Err(Error::unavailable(Code::GitFailed, message)
+            .hint("mend what Git names, then try again"))
     }
 
     /// The trimmed output, or `None` if Git says no.
@@ -77,7 +79,8 @@ impl<'a> UserGit<'a> {
             rest = tail.get(1..)?;
             Some(content.to_vec())
         };
-        let missing = |id| Error::failed("git_failed", format!("Git does not have the file {id}"));
+        let missing =
+            |id| Error::failed(Code::GitFailed, format!("Git does not have the file {id}"));
         ids.iter().map(|id| next().ok_or_else(|| missing(id))).collect()
     }
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pappra_base::{Diagnostic, Error, Id, IoContext, Result, files};
+use pappra_base::{Code, Diagnostic, Error, Id, IoContext, Result, files};
 use pappra_tree::chunks_of;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,12 +74,13 @@ impl Continuity<'_> {
     fn plan_prune(&self, request: &PruneRequest) -> Result<(Pruned, Vec<PathBuf>)> {
         for id in &request.task_ids {
             if !self.task(Some(id))?.closed {
-                return Err(Error::conflict("task_open", format!("`{id}` is still open"))
+                return Err(Error::conflict(Code::TaskOpen, format!("`{id}` is still open"))
                     .hint(format!("close it first with `pappra task close {id}`")));
             }
         }
         let age = DAY * request.older_than_days.unwrap_or(DEFAULT_AGE_DAYS);
-        let (mut pruned, mut in_use) = (Pruned::default(), HashSet::new());
+        let mut pruned = Pruned::default();
+        let mut in_use = HashSet::new();
         for id in self.store.task_ids()? {
             let Some(task) = self.store.load(&id)? else { continue };
             let is_chosen = if request.task_ids.is_empty() {
@@ -131,7 +132,7 @@ impl Continuity<'_> {
         let Some(tree) = state.tree_digest else { return Ok(()) };
         // A pull brings the lists of the latest checkpoints only.
         let list = |digest| match self.store.blob(digest) {
-            Err(problem) if problem.code == "blob_missing" => Ok(None),
+            Err(problem) if problem.code == Code::BlobMissing => Ok(None),
             other => other.map(Some),
         };
         if in_use.insert(tree.hex())

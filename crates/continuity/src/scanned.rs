@@ -1,6 +1,6 @@
 //! The repositories as they are now, scanned once per operation.
 
-use pappra_base::{Error, Id, Result};
+use pappra_base::{Code, Error, Id, Result};
 use pappra_tree::WorkingTree;
 use pappra_workspace::config::UNDECLARED_ROOT;
 use pappra_workspace::{NestedKind, Repository};
@@ -74,14 +74,14 @@ impl ScannedWorkspace {
         self.get(&state.repo_id).ok_or_else(|| match &state.nested {
             Some(nested) => {
                 let message = format!("{} is not checked out here", nested.path);
-                Error::not_found("repository_missing", message).hint(match nested.kind {
+                Error::not_found(Code::RepositoryMissing, message).hint(match nested.kind {
                     NestedKind::Submodule => "run `git submodule update --init --recursive`",
                     _ => "check it out there",
                 })
             }
             None => {
                 let message = format!("this workspace has no repository `{}`", state.repo_id);
-                Error::not_found("repository_unknown", message)
+                Error::not_found(Code::RepositoryUnknown, message)
                     .hint("add it with `pappra init --reconfigure`")
             }
         })

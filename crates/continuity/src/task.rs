@@ -100,7 +100,8 @@ impl Task {
 
     /// `history` is oldest first.
     pub fn fold(id: Id, history: &[StoredRevision]) -> Self {
-        let (mut task, lineage) = (Self::empty(id), RevisionGraph::new(history));
+        let mut task = Self::empty(id);
+        let lineage = RevisionGraph::new(history);
         for (at, stored) in history.iter().enumerate() {
             let follows_all = task.heads.iter().all(|head| stored.revision.parents.contains(head));
             let unseen = if follows_all { Vec::new() } else { lineage.unseen_by(at) };

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use pappra_base::{Caller, Diagnostic, Digest, Error, Id, Result, Timestamp};
+use pappra_base::{Caller, Code, Diagnostic, Digest, Error, Id, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -188,7 +188,7 @@ impl Continuity<'_> {
     pub fn use_task(&self, id: &Id) -> Result<TaskChange> {
         let task = self.task(Some(id))?;
         if task.closed {
-            return Err(Error::conflict("task_closed", format!("`{id}` is closed"))
+            return Err(Error::conflict(Code::TaskClosed, format!("`{id}` is closed"))
                 .hint(format!("open it again with `pappra task take {id}`")));
         }
         self.store.write(|writer| self.activate(writer, id, Activation::Use))?;

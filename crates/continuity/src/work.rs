@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
-use pappra_base::{Error, Result, limits, text};
+use pappra_base::{Code, Error, Result, limits, text};
 use pappra_tree::{
     ContentId, Conversions, Entry, LineEndings, Mode, ObjectFormat, Uncommitted, Version,
 };
@@ -108,7 +108,7 @@ pub fn parse_list(bytes: &[u8]) -> Result<Vec<Uncommitted>> {
         let cause = cause.to_string();
         let message =
             format!("a list of uncommitted files is malformed: {}", text::clip(&cause, 200));
-        Error::failed("blob_damaged", message)
+        Error::failed(Code::BlobDamaged, message)
     })
 }
 
@@ -154,7 +154,7 @@ pub fn check_paths(files: &[Uncommitted]) -> Result<()> {
             let path = text::one_line(path);
             let message =
                 format!("the saved work names the unsafe path `{}`", text::clip(&path, 120));
-            return Err(Error::invalid("path_unsafe", message)
+            return Err(Error::invalid(Code::PathUnsafe, message)
                 .hint("do not trust this checkpoint; none of it was used"));
         }
     }

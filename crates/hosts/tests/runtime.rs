@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use pappra_base::{CheckStatus, VERSION};
+use pappra_base::{CheckStatus, Code, VERSION};
 use pappra_hosts::runtime::{self, InstallStatus, Layout, Source, State, Version};
 use support::{Machine, write};
 
@@ -130,7 +130,7 @@ fn a_bad_tarball_changes_nothing() {
     for bytes in [&whole[..whole.len() - 6], b"not gzip", b""] {
         fs::write(&tarball, bytes).unwrap();
         let refused = runtime::install(&machine.context, &Source::Tarball(tarball.clone()));
-        assert_eq!(refused.unwrap_err().code, "runtime_tarball_invalid");
+        assert_eq!(refused.unwrap_err().code, Code::RuntimeTarballInvalid);
     }
     assert_eq!(machine.launched(), VERSION);
 }
@@ -172,7 +172,7 @@ fn a_foreign_command_is_not_replaced() {
     let theirs = machine.home.join(".local/bin/pappra");
     write(&theirs, "mine");
     assert_eq!(runtime::link_offer(&machine.context), None);
-    assert_eq!(runtime::link(&machine.context).unwrap_err().code, "link_conflict");
+    assert_eq!(runtime::link(&machine.context).unwrap_err().code, Code::LinkConflict);
     assert_eq!(fs::read_to_string(theirs).unwrap(), "mine");
 }
 

@@ -9,7 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use pappra_base::{Digest, json};
+use pappra_base::{Code, Digest, json};
 use pappra_hosts::Host;
 use pappra_hosts::wiring::{self, AppliedStatus, Detection, Scope, Target, WiringState};
 use serde_json::{Value, json};
@@ -112,8 +112,8 @@ fn settings_as_people_save_them_come_back_byte_for_byte() {
 fn what_the_user_adds_afterwards_stays() {
     let machine = Machine::new();
     let target = machine.target(host("codex"), Scope::User);
-    let (hooks, config) =
-        (target.host_root.join("hooks.json"), target.host_root.join("config.toml"));
+    let hooks = target.host_root.join("hooks.json");
+    let config = target.host_root.join("config.toml");
     write(&config, "# mine\nmodel = 'x' # why\n");
     machine.install(&target);
     edit(&hooks, "\"Stop\": [", "\"Stop\": [{\"hooks\": [{\"command\": \"mine\"}]},");
@@ -219,7 +219,7 @@ fn a_dotfile_link_is_followed_but_a_clones_link_cannot_lead_out() {
     });
     assert_eq!(
         wiring::install(&machine.context, &project, false).unwrap_err().code,
-        "path_outside_root"
+        Code::PathOutsideRoot
     );
     machine.install(&user);
     assert!(
@@ -295,13 +295,13 @@ fn a_bundle_replaces_only_an_earlier_export() {
         wiring::bundle(&machine.context, host("claude"), Some(Path::new(dir)), marketplace)
     };
     write(&machine.home.join("mine/notes.txt"), "mine");
-    assert_eq!(export("mine", false).unwrap_err().code, "bundle_dir_in_use");
+    assert_eq!(export("mine", false).unwrap_err().code, Code::BundleDirInUse);
 
     let plain = export("out", false).unwrap();
     let nested = export("out", true).unwrap();
     assert!(nested.plugin_manifest.is_file() && !plain.plugin_manifest.exists());
     write(&nested.plugin_manifest, "edited");
-    assert_eq!(export("out", true).unwrap_err().code, "bundle_dir_in_use");
+    assert_eq!(export("out", true).unwrap_err().code, Code::BundleDirInUse);
 }
 
 fn host(name: &str) -> Host {

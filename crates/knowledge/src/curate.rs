@@ -1,7 +1,7 @@
 //! Changes to records: register, archive, supersede and share. None touches a document.
 
 use pappra_base::limits::at_most;
-use pappra_base::{Diagnostic, Digest, Error, Result, files};
+use pappra_base::{Code, Diagnostic, Digest, Error, Result, files};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -110,7 +110,7 @@ impl Knowledge<'_> {
         let given =
             request.path.clone().or(request.location.as_ref().map(|location| self.shown(location)));
         let path = self.existing(&given.ok_or_else(|| {
-            Error::invalid("invalid_arguments", "no document is named").hint("give its `path`")
+            Error::invalid(Code::InvalidArguments, "no document is named").hint("give its `path`")
         })?)?;
         at_most(
             "`taskId`",
@@ -142,7 +142,7 @@ impl Knowledge<'_> {
                 .find(|id| catalog.by_id(*id).is_none() || *id == record.document_id)
             {
                 return Err(Error::invalid(
-                    "source_unknown",
+                    Code::SourceUnknown,
                     format!("{path} cannot rest on document {id}"),
                 )
                 .hint("name another registered document"));
@@ -170,7 +170,7 @@ impl Knowledge<'_> {
         match catalog.records.get(path) {
             Some(record) if visibility.is_some_and(|wanted| wanted != record.visibility) => {
                 Err(Error::conflict(
-                    "visibility_differs",
+                    Code::VisibilityDiffers,
                     format!("{path} is already registered with another visibility"),
                 )
                 .hint(format!(
@@ -213,7 +213,7 @@ impl Knowledge<'_> {
         let (repository, path) =
             found.and_then(|path| self.repository_of(path)).ok_or_else(|| {
                 Error::invalid(
-                    "source_unknown",
+                    Code::SourceUnknown,
                     format!("`{given}` is no file, directory or document of a repository here"),
                 )
                 .hint("check the path")
@@ -253,7 +253,7 @@ impl Knowledge<'_> {
                 || successor.lifecycle != Lifecycle::Active
             {
                 return Err(Error::conflict(
-                    "successor_invalid",
+                    Code::SuccessorInvalid,
                     format!("{path} cannot take its place"),
                 )
                 .hint("name another document that is active"));
@@ -335,7 +335,7 @@ fn is_local(path: &str) -> bool {
 fn refuse_sharing_local(path: &str, visibility: Visibility) -> Result<()> {
     if visibility == Visibility::Shareable && is_local(path) {
         return Err(Error::conflict(
-            "document_private",
+            Code::DocumentPrivate,
             format!("{path} lies in a directory that is never committed"),
         )
         .hint("move it out, run `pappra docs scan --apply`, then share it"));

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pappra_base::{Diagnostic, Digest, Error, RelPath, Result, files, real_path, text};
+use pappra_base::{Code, Diagnostic, Digest, Error, RelPath, Result, files, real_path, text};
 use pappra_tree::{ContentId, File, ScanOptions, WorkingTree};
 use pappra_workspace::Repository;
 use pappra_workspace::config::RepositoryPath;
@@ -157,7 +157,7 @@ impl Knowledge<'_> {
         };
         let path = meanings.iter().find(exists).ok_or_else(|| {
             Error::not_found(
-                "document_not_found",
+                Code::DocumentNotFound,
                 format!("`{}` is not a file in this workspace", text::clip(given, 200)),
             )
             .hint("check the path")
@@ -173,13 +173,13 @@ impl Knowledge<'_> {
         }
         let bytes = files::read(&place, limits::DOCUMENT_BYTES)?;
         let bytes = bytes.ok_or_else(|| {
-            Error::not_found("document_missing", format!("{path} does not exist"))
+            Error::not_found(Code::DocumentMissing, format!("{path} does not exist"))
                 .hint("if it has moved, run `pappra docs scan --apply`")
         })?;
         let text = text::decode_document(&bytes);
         // An export may leave a stray NUL; binary data is full of them.
         if text.matches('\0').count() > 1 + text.len() / 200 {
-            return Err(Error::invalid("document_unreadable", format!("{path} is not text"))
+            return Err(Error::invalid(Code::DocumentUnreadable, format!("{path} is not text"))
                 .hint("save it as UTF-8, or exclude it"));
         }
         let text = if text.contains('\r') {
@@ -194,7 +194,7 @@ impl Knowledge<'_> {
 pub fn require_document(path: &str) -> Result<()> {
     let is_in_git = path.split('/').any(|part| part.eq_ignore_ascii_case(".git"));
     if Format::of(path).is_none() || is_in_git {
-        return Err(Error::invalid("not_a_document", format!("{path} is not a document"))
+        return Err(Error::invalid(Code::NotADocument, format!("{path} is not a document"))
             .hint("name a Markdown, MDX, reStructuredText or text file"));
     }
     Ok(())
@@ -262,7 +262,7 @@ pub fn first_problems(mut problems: Vec<Diagnostic>) -> Vec<Diagnostic> {
     if problems.len() > limits::LISTED_PROBLEMS {
         let more = problems.split_off(limits::LISTED_PROBLEMS).len();
         problems.push(Diagnostic::warning(
-            "documents_skipped",
+            Code::DocumentsSkipped,
             "documents",
             format!("{} could not be read either", text::count(more, "more file")),
         ));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pappra_base::files::{self, Access};
 use pappra_base::limits::at_most;
-use pappra_base::{Digest, Error, Result, Uuid, real_path};
+use pappra_base::{Code, Digest, Error, Result, Uuid, real_path};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -116,7 +116,7 @@ impl Knowledge<'_> {
         at_most("the content", content.len(), limits::DOCUMENT_BYTES as usize, "bytes")?;
         if Digest::of(&content) != next_digest {
             return Err(Error::invalid(
-                "proposal_invalid",
+                Code::ProposalInvalid,
                 "the content is not the one that was proposed",
             )
             .hint("propose it again"));
@@ -170,7 +170,7 @@ impl Knowledge<'_> {
             if !referenced_by.is_empty() {
                 let message =
                     format!("{path} is named by the record of {}", referenced_by.join(", "));
-                return Err(Error::conflict("document_referenced", message)
+                return Err(Error::conflict(Code::DocumentReferenced, message)
                     .hint("archive it instead, or forget those first"));
             }
             let mut doomed = vec![self.baseline_path(&catalog.records[&path])?];
@@ -203,7 +203,7 @@ impl Knowledge<'_> {
         let bytes = files::read(&self.writable(path)?, limits::DOCUMENT_BYTES)?;
         if bytes.as_ref().map(Digest::of) != seen {
             return Err(Error::conflict(
-                "document_write_conflict",
+                Code::DocumentWriteConflict,
                 format!("{path} has changed since the preview, and was left alone"),
             )
             .hint("preview it again"));

@@ -1,6 +1,6 @@
 //! Reads a document, or one section of it, within a budget.
 
-use pappra_base::{Digest, Error, Result, text};
+use pappra_base::{Code, Digest, Error, Result, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -121,6 +121,6 @@ fn no_such_section(path: &str, wanted: &str, outline: &Outline) -> Error {
         text::clip(wanted, 100),
         text::clip(&headings.join("; "), 1000)
     );
-    Error::not_found("section_not_found", message)
+    Error::not_found(Code::SectionNotFound, message)
         .hint("name one of them, or leave the section out")
 }

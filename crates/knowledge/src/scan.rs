@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use pappra_base::{Diagnostic, Result};
+use pappra_base::{Advice, Diagnostic, Result};
 use pappra_workspace::config::TaskVisibility;
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -38,7 +38,7 @@ pub struct DocsScan {
     registered: Registered,
     /// How many were registered already, or could not be read.
     pub skipped: usize,
-    pub next_actions: Vec<String>,
+    pub next_actions: Vec<Advice>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -173,7 +173,7 @@ impl Knowledge<'_> {
             moved,
             registered: Registered::Count(catalog.records.len()),
             next_actions: has_work
-                .then(|| format!("record this with `pappra docs scan{shared} --apply`"))
+                .then(|| format!("record this with `pappra docs scan{shared} --apply`").into())
                 .into_iter()
                 .collect(),
             diagnostics: [

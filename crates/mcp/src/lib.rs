@@ -7,7 +7,7 @@ mod stdio;
 
 use pappra_app::postbox::Connection;
 use pappra_app::tools;
-use pappra_base::{Cancellation, Context, Error, Result, VERSION, log};
+use pappra_base::{Cancellation, Code, Context, Error, Result, VERSION, log};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -28,7 +28,7 @@ const ASKING: &str =
 /// a server started outside any workspace offers nothing.
 pub fn serve(context: &Context, workspace_only: bool) -> Result<()> {
     let failed = |cause: &dyn std::fmt::Display| {
-        Error::failed("mcp_failed", format!("the MCP session failed: {cause}")).hint(
+        Error::failed(Code::McpFailed, format!("the MCP session failed: {cause}")).hint(
             "this command is for an agent host to start; run `pappra host install` to set one up",
         )
     };

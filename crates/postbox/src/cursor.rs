@@ -4,7 +4,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
-use pappra_base::{Digest, Error, Result};
+use pappra_base::{Code, Digest, Error, Result};
 use serde::Serialize;
 
 use crate::limits;
@@ -42,7 +42,7 @@ impl Cursors {
         let number = |at: usize| Some(i64::from_be_bytes(bytes.get(at..at + 8)?.try_into().ok()?));
         let place = number(0).zip(number(8)).map(|(after, until)| CursorPosition { after, until });
         place.filter(|place| self.write(*place) == cursor).map(Some).ok_or_else(|| {
-            Error::invalid("invalid_cursor", "the cursor does not belong to this query")
+            Error::invalid(Code::InvalidCursor, "the cursor does not belong to this query")
                 .hint("repeat the query that gave it, or leave it out to start again")
         })
     }

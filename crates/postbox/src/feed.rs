@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pappra_base::json::variant_name;
-use pappra_base::{Error, Result, Timestamp};
+use pappra_base::{Code, Error, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -114,7 +114,7 @@ impl Postbox {
         let sql = "SELECT seq > ?3 OR EXISTS (SELECT 1 FROM questions WHERE seq > ?3 AND +session_id = ?2)
                    FROM sessions WHERE id = ?2 AND ?1 IN ('', realm)";
         let unknown =
-            || Error::not_found("owner_not_found", "the postbox does not know that session");
+            || Error::not_found(Code::OwnerNotFound, "the postbox does not know that session");
         self.read(|tx| tx.value(sql, (realm, session_id, cursor)))?.ok_or_else(unknown)
     }
 

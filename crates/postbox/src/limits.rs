@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pappra_base::limits::MIB;
-use pappra_base::{Result, json};
+use pappra_base::{Code, Result, json};
 
 /// A prompt, an ambiguity, an option's description or impact, a note.
 pub const LONG_CHARS: usize = 128_000;
@@ -44,7 +44,7 @@ pub const OFFLINE_AFTER: Duration = Duration::from_secs(120);
 
 /// The error for one field, named by its JSON Pointer.
 pub(crate) fn refuse(pointer: &str, problem: &str) -> pappra_base::Error {
-    json::invalid_at("invalid_request", "the input", pointer, problem)
+    json::invalid_at(Code::InvalidRequest, "the input", pointer, problem)
 }
 
 pub(crate) fn at_most(pointer: &str, text: &str, limit: usize) -> Result<()> {

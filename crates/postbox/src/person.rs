@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pappra_base::text::{clip, one_line};
-use pappra_base::{Diagnostic, Error, Result, Uuid, secrets};
+use pappra_base::{Code, Diagnostic, Error, Result, Uuid, secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +88,9 @@ fn named(tx: &Tx, name: &str) -> TxResult<Question> {
     if found.len() > 1 {
         let ids: Vec<_> = found.iter().map(|it| it.question_id.as_str()).collect();
         let message = format!("`{}` could be {}", clip(name, 80), ids.join(" or "));
-        return Err(Error::invalid("question_ambiguous", message).hint("give the whole id").into());
+        return Err(Error::invalid(Code::QuestionAmbiguous, message)
+            .hint("give the whole id")
+            .into());
     }
     Ok(found.pop().ok_or_else(|| rows::unknown(name))?)
 }
@@ -118,7 +120,9 @@ fn settle(
 fn check(question: &Question, reply: &Reply, resolution: &Resolution) -> Result<()> {
     if let Some(seen) = reply.expected_revision.filter(|seen| *seen != question.revision) {
         let message = format!("the question is now at revision {}, not {seen}", question.revision);
-        return Err(Error::conflict("stale_revision", message).hint("read it again, then answer"));
+        return Err(
+            Error::conflict(Code::StaleRevision, message).hint("read it again, then answer")
+        );
     }
     let values = &reply.selected_values;
     limits::count("/selectedValues", values.len(), 1, limits::OPTIONS)?;
@@ -154,7 +158,7 @@ fn already_resolved(question: &Question) -> Error {
         }
         message.extend(note.iter().map(|note| format!(" ({})", clip(&one_line(note), 200))));
     }
-    Error::conflict("request_already_resolved", message)
+    Error::conflict(Code::RequestAlreadyResolved, message)
         .hint(format!("see it with `pappra postbox show {}`", question.question_id))
 }
 
@@ -170,6 +174,10 @@ pub(crate) fn masked_note(note: Option<&str>) -> Result<(Option<String>, Vec<Dia
 }
 
 pub(crate) fn secret_masked() -> Diagnostic {
-    Diagnostic::warning("secret_masked", "postbox", "something that looks like a secret was masked")
-        .hint("say where the secret is kept instead")
+    Diagnostic::warning(
+        Code::SecretMasked,
+        "postbox",
+        "something that looks like a secret was masked",
+    )
+    .hint("say where the secret is kept instead")
 }

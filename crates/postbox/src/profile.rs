@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, Error, Id, Result, files, json, limits};
+use pappra_base::{Code, Context, Error, Id, Result, files, json, limits};
 use serde::Deserialize;
 
 const DEFAULT: &str = "default";
@@ -135,7 +135,7 @@ impl ProfileConfig {
                 Some("on" | "true" | "yes" | "1") => Ok(Some(true)),
                 Some("off" | "false" | "no" | "0") => Ok(Some(false)),
                 Some(other) => {
-                    Err(Error::invalid("setting_invalid", format!("{name} is `{other}`"))
+                    Err(Error::invalid(Code::SettingInvalid, format!("{name} is `{other}`"))
                         .hint("set it to `on` or `off`"))
                 }
             };
@@ -144,7 +144,7 @@ impl ProfileConfig {
         self.tailscale = switch("PAPPRA_POSTBOX_TAILSCALE")?.unwrap_or(self.tailscale);
         if let Some(port) = context.env.get("PAPPRA_POSTBOX_PORT") {
             self.port = Some(port.trim().parse().map_err(|_| {
-                Error::invalid("setting_invalid", format!("PAPPRA_POSTBOX_PORT is `{port}`"))
+                Error::invalid(Code::SettingInvalid, format!("PAPPRA_POSTBOX_PORT is `{port}`"))
                     .hint("set it to a number up to 65535")
             })?);
         }

@@ -3,7 +3,7 @@
 //! Invariant: every change goes through [`Tx::change`], which adds it to the history, and a
 //! question leaves `pending` once.
 
-use pappra_base::{Error, text};
+use pappra_base::{Code, Error, text};
 use rusqlite::params;
 
 use crate::chat::ChatDirectories;
@@ -124,6 +124,9 @@ pub struct Descendant {
 }
 
 pub(crate) fn unknown(id: &str) -> Error {
-    Error::not_found("question_not_found", format!("there is no question `{}`", text::clip(id, 80)))
-        .hint("list the questions with `pappra postbox list`")
+    Error::not_found(
+        Code::QuestionNotFound,
+        format!("there is no question `{}`", text::clip(id, 80)),
+    )
+    .hint("list the questions with `pappra postbox list`")
 }

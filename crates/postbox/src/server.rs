@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use pappra_base::files::{self, Access};
 use pappra_base::json::Record;
-use pappra_base::{Context, Error, IoContext, Result, limits, text};
+use pappra_base::{Code, Context, Error, IoContext, Result, limits, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -81,7 +81,7 @@ impl ServerInfo {
         while is_server_locked(postbox.profile()) {
             if asked.is_err() || started.elapsed() > START_WAIT {
                 let message = format!("the server at {} did not stop", self.url);
-                return Err(Error::failed("server_not_stopped", message)
+                return Err(Error::failed(Code::ServerNotStopped, message)
                     .hint(format!("end process {}", self.pid)));
             }
             std::thread::sleep(RETRY);
@@ -162,7 +162,7 @@ impl ServerLock {
         }
         let place = discover(profile).map(|running| format!(" at {}", running.url));
         let message = format!("this profile's inbox already runs{}", place.unwrap_or_default());
-        Err(Error::conflict("server_running", message)
+        Err(Error::conflict(Code::ServerRunning, message)
             .hint("use it with `pappra postbox open`, or end it with `pappra postbox stop`"))
     }
 
@@ -194,7 +194,7 @@ fn spawn(context: &Context, profile: &Profile) -> Result<Child> {
         Some((node.or_else(|| context.find_program("node"))?, &package.root))
     });
     let (node, root) = found.ok_or_else(|| {
-        Error::unavailable("node_missing", "cannot find a Node to run the inbox with")
+        Error::unavailable(Code::NodeMissing, "cannot find a Node to run the inbox with")
             .hint("start it yourself with `pappra postbox serve`")
     })?;
     let path = log_path(profile);
@@ -231,7 +231,7 @@ fn not_started(profile: &Profile) -> Error {
     let log = text::decode(log.as_deref().unwrap_or_default());
     let said = |label| log.lines().rev().find_map(|line| line.strip_prefix(label));
     let cause = said("error: ").unwrap_or("it gave no reason");
-    Error::unavailable("server_not_started", format!("the inbox did not start: {cause}"))
+    Error::unavailable(Code::ServerNotStarted, format!("the inbox did not start: {cause}"))
         .hint(said("hint: ").unwrap_or("watch it start with `pappra postbox serve`"))
 }
 

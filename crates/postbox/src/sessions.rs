@@ -2,7 +2,7 @@
 //!
 //! Invariant: presence follows from when a session was last heard from, and nothing else.
 
-use pappra_base::{Error, Result, Timestamp, text};
+use pappra_base::{Code, Error, Result, Timestamp, text};
 use rusqlite::{Params, Row};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -136,7 +136,7 @@ impl Postbox {
             let found =
                 tx.execute("UPDATE machines SET display_name = ? WHERE id = ?", (name, id))?;
             tx.execute("UPDATE sessions SET seq = ? WHERE machine_id = ?", (tx.next_seq()?, id))?;
-            let missing = || Error::not_found("machine_not_found", "there is no such machine");
+            let missing = || Error::not_found(Code::MachineNotFound, "there is no such machine");
             Ok((found > 0).then_some(()).ok_or_else(missing)?)
         })
     }
@@ -146,7 +146,7 @@ impl Postbox {
         self.write(|tx| {
             let sql = "UPDATE projects SET display_name = ?, seq = ? WHERE id = ?";
             let found = tx.execute(sql, (name, tx.next_seq()?, id))?;
-            let missing = || Error::not_found("project_not_found", "there is no such project");
+            let missing = || Error::not_found(Code::ProjectNotFound, "there is no such project");
             Ok((found > 0).then_some(()).ok_or_else(missing)?)
         })
     }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Env, Error, IoContext, Lock, Result, Uuid};
+use pappra_base::{Code, Context, Env, Error, IoContext, Lock, Result, Uuid};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::Profile;
@@ -206,7 +206,7 @@ impl Postbox {
 
     fn damaged(&self, cause: String) -> Error {
         Error::failed(
-            "postbox_damaged",
+            Code::PostboxDamaged,
             format!("{} is damaged: {cause}", self.profile.database.display()),
         )
         .hint("restore it from a backup, or move it aside to start an empty postbox")

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Deref;
 
-use pappra_base::{Error, Result, Status, Timestamp};
+use pappra_base::{Code, Error, Result, Status, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -118,7 +118,7 @@ impl<'a> Tx<'a> {
         let applied = match format {
             0 if self.value::<String>("SELECT name FROM sqlite_schema", [])?.is_some() => {
                 return Err(Error::invalid(
-                    "postbox_foreign",
+                    Code::PostboxForeign,
                     format!("{path} is another program's database"),
                 )
                 .hint("choose another file with `--database`")
@@ -128,7 +128,7 @@ impl<'a> Tx<'a> {
             FORMAT => self.value::<u32>("SELECT migrations FROM meta", [])?.unwrap_or(0) as usize,
             _ => {
                 let message = format!("{path} has format {format}, and this Pappra knows {FORMAT}");
-                return Err(Error::new(Status::Unsupported, "schema_too_new", message)
+                return Err(Error::new(Status::Unsupported, Code::SchemaTooNew, message)
                     .hint("upgrade Pappra; the file is left as it is")
                     .into());
             }

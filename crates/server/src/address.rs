@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 
 use axum::http::uri::Authority;
-use pappra_base::{Diagnostic, Digest, Error, Result, text};
+use pappra_base::{Code, Diagnostic, Digest, Error, Result, text};
 use pappra_postbox::Profile;
 use url::Url;
 
@@ -29,13 +29,13 @@ impl Address {
         let port = config.port.unwrap_or_else(|| port_of(profile));
         let refused = |cause: std::io::Error| {
             if cause.kind() == ErrorKind::AddrInUse {
-                return Error::conflict("port_taken", format!("port {port} of {host} is taken"))
+                return Error::conflict(Code::PortTaken, format!("port {port} of {host} is taken"))
                     .hint(
                         "end what uses it, or choose another with --port or PAPPRA_POSTBOX_PORT",
                     );
             }
             let message = format!("cannot listen on port {port} of `{host}`: {cause}");
-            Error::unavailable("cannot_listen", message)
+            Error::unavailable(Code::CannotListen, message)
                 .hint("give --host an address of this machine, and --port one above 1023")
         };
         let listener = TcpListener::bind((host, port)).map_err(refused)?;
@@ -55,7 +55,7 @@ impl Address {
         });
         self.proxies.push(origin.ok_or_else(|| {
             let message = format!("`{}` is not an origin", text::clip(url, 200));
-            Error::invalid("public_url_invalid", message)
+            Error::invalid(Code::PublicUrlInvalid, message)
                 .hint("give a scheme and a host with no path, such as https://inbox.example.com")
         })?);
         Ok(())
@@ -90,7 +90,7 @@ impl Address {
 
     pub fn exposure(&self) -> Option<Diagnostic> {
         let message = "other machines can reach the inbox over plain HTTP, so anyone on the way can read its tokens";
-        let warning = Error::invalid("inbox_unencrypted", message)
+        let warning = Error::invalid(Code::InboxUnencrypted, message)
             .hint("on a network that you do not trust, use --tailscale instead of --host");
         (!self.bound.ip().is_loopback()).then(|| warning.into_warning("inbox"))
     }

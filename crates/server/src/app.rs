@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use pappra_base::{Context, Digest, Error, Result, text};
+use pappra_base::{Code, Context, Digest, Error, Result, text};
 use pappra_postbox::server::ServerInfo;
 use pappra_postbox::{Changes, Postbox};
 use tokio::sync::{broadcast, watch};
@@ -95,6 +95,6 @@ impl Deref for App {
 }
 
 pub fn stopping() -> Error {
-    Error::unavailable("server_stopping", "the inbox is stopping")
+    Error::unavailable(Code::ServerStopping, "the inbox is stopping")
         .hint("start it again with `pappra postbox open`")
 }

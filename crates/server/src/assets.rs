@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use pappra_base::{Digest, Error, VERSION};
+use pappra_base::{Code, Digest, Error, VERSION};
 
 use crate::guard::Audience;
 use crate::http::Failure;
@@ -47,7 +47,7 @@ pub fn build_id() -> &'static str {
 
 fn file(name: &str, kind: &str, headers: &HeaderMap) -> Result<Response, Failure> {
     let (_, bytes) = FILES.iter().find(|(found, _)| *found == name).ok_or_else(|| {
-        Error::unavailable("page_missing", "this build has no web app")
+        Error::unavailable(Code::PageMissing, "this build has no web app")
             .hint("build with `npm run build`, not with Cargo alone")
     })?;
     Ok(cached(headers, build_id(), "no-cache", ([(header::CONTENT_TYPE, kind)], *bytes)))

@@ -2,7 +2,7 @@
 
 use axum::extract::{Path, State};
 use axum::http::HeaderMap;
-use pappra_base::{Error, Result};
+use pappra_base::{Code, Error, Result};
 use pappra_postbox::access::{Admitted, Device, DeviceKind, Subscription};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -95,7 +95,7 @@ pub async fn unsubscribe(State(app): State<App>, visitor: Authenticated) -> Outc
 
 fn device_id(visitor: Authenticated) -> Result<String> {
     visitor.device_id.ok_or_else(|| {
-        Error::invalid("device_required", "the server's own token is not a device")
+        Error::invalid(Code::DeviceRequired, "the server's own token is not a device")
             .hint("trade it for a device's at /api/pair")
     })
 }

@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use pappra_base::{Digest, Error, Status, text};
+use pappra_base::{Code, Digest, Error, Status, text};
 use pappra_postbox::access::DeviceKind;
 use pappra_postbox::{Actor, CLIENT_PROTOCOL_HEADER, PROTOCOL_HEADER, PROTOCOL_VERSION};
 
@@ -98,7 +98,8 @@ pub async fn authorize(
     };
     if visitor.is_agent != (audience == Audience::Agent) {
         let needed = if visitor.is_agent { "a person's" } else { "an agent's" };
-        let error = Error::invalid("forbidden_token", format!("this route needs {needed} token"));
+        let error =
+            Error::invalid(Code::ForbiddenToken, format!("this route needs {needed} token"));
         return Err(Failure::new(StatusCode::FORBIDDEN, error));
     }
 
@@ -122,7 +123,7 @@ pub fn bearer(headers: &HeaderMap) -> Option<String> {
 }
 
 pub fn unknown_token() -> Failure {
-    let error = Error::invalid("unauthorized", "the token is missing, unknown or revoked")
+    let error = Error::invalid(Code::Unauthorized, "the token is missing, unknown or revoked")
         .hint("get one with `pappra postbox open` or `pappra postbox pair` where the inbox runs");
     Failure::new(StatusCode::UNAUTHORIZED, error)
 }
@@ -154,10 +155,10 @@ fn check_origin(app: &App, headers: &HeaderMap) -> Result<(), Failure> {
     let host = read(header::HOST).unwrap_or_default();
     let error = if !app.address.answers_to(host) {
         let message = format!("the inbox does not answer to `{}`", text::clip(host, 200));
-        Error::invalid("forbidden_host", message)
+        Error::invalid(Code::ForbiddenHost, message)
             .hint("if that name is yours, give it to the server with --public-url")
     } else if read(header::ORIGIN).is_some_and(|origin| !app.address.is_own_origin(origin, host)) {
-        Error::invalid("forbidden_origin", "pages from other origins cannot use the inbox")
+        Error::invalid(Code::ForbiddenOrigin, "pages from other origins cannot use the inbox")
     } else {
         return Ok(());
     };
@@ -170,7 +171,7 @@ fn check_protocol(headers: &HeaderMap) -> Result<(), Failure> {
             let theirs = text::clip(theirs.to_str().unwrap_or_default(), 40);
             let message =
                 format!("the inbox speaks protocol {PROTOCOL_VERSION}, and this client {theirs}");
-            let error = Error::new(Status::Unsupported, "protocol_mismatch", message)
+            let error = Error::new(Status::Unsupported, Code::ProtocolMismatch, message)
                 .hint("run the same version of Pappra on both sides");
             Err(Failure::new(StatusCode::UPGRADE_REQUIRED, error))
         }

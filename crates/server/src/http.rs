@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt};
-use pappra_base::{Error, Status, json};
+use pappra_base::{Code, Error, Status, json};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -89,10 +89,10 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         const SOURCE: &str = "the body";
         let bytes = Bytes::from_request(request, state).await.map_err(|refusal| {
             let error = if refusal.status() == StatusCode::PAYLOAD_TOO_LARGE {
-                Error::invalid("body_too_large", "the body is over this route's limit")
+                Error::invalid(Code::BodyTooLarge, "the body is over this route's limit")
                     .hint("send less")
             } else {
-                Error::invalid("body_unreadable", "the body broke off").hint("send it again")
+                Error::invalid(Code::BodyUnreadable, "the body broke off").hint("send it again")
             };
             Failure::new(refusal.status(), error)
         })?;
@@ -110,7 +110,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
         match axum::extract::Query::try_from_uri(&parts.uri) {
             Ok(query) => Ok(Self(query.0)),
-            Err(refusal) => Err(Error::invalid("query_invalid", refusal.body_text())
+            Err(refusal) => Err(Error::invalid(Code::QueryInvalid, refusal.body_text())
                 .hint("correct that value, then try again")
                 .into()),
         }

@@ -25,7 +25,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use pappra_base::{Context, Diagnostic, Error, Result, Uuid, VERSION};
+use pappra_base::{Code, Context, Diagnostic, Error, Result, Uuid, VERSION};
 use pappra_postbox::access::random_token;
 use pappra_postbox::server::{ServerInfo, ServerLock};
 use pappra_postbox::{PROTOCOL_VERSION, Postbox, Retention};
@@ -106,7 +106,7 @@ impl Server {
     /// Serves until it is told to stop, or the context is cancelled.
     pub fn run(self) -> Result<()> {
         let Self { app, listener, reader, .. } = self;
-        let failed = |cause| Error::failed("server_failed", format!("cannot serve: {cause}"));
+        let failed = |cause| Error::failed(Code::ServerFailed, format!("cannot serve: {cause}"));
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(BLOCKING_THREADS)

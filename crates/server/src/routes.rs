@@ -8,7 +8,7 @@ use axum::handler::Handler;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::routing::{MethodRouter, on};
-use pappra_base::Error;
+use pappra_base::{Code, Error};
 use pappra_postbox::server::Health;
 use serde_json::{Value, json};
 
@@ -81,7 +81,7 @@ pub fn router(app: &App) -> Router {
         let limited = route.handler.route_layer(DefaultBodyLimit::max(route.body_bytes));
         router.route(route.path, limited.route_layer(authorize))
     };
-    let unknown = || Error::not_found("route_unknown", "the inbox has no such route");
+    let unknown = || Error::not_found(Code::RouteUnknown, "the inbox has no such route");
     let routes = table().into_iter().fold(Router::new(), add);
     routes
         .fallback(move || async move { Failure::from(unknown()) })
@@ -106,8 +106,9 @@ async fn shutdown(
         matches!(name, "forwarded" | "via" | "x-real-ip") || name.starts_with("x-forwarded-")
     });
     if !is_here || is_forwarded {
-        let error = Error::invalid("forbidden_remote", "the inbox stops only from its own machine")
-            .hint("run `pappra postbox stop` there");
+        let error =
+            Error::invalid(Code::ForbiddenRemote, "the inbox stops only from its own machine")
+                .hint("run `pappra postbox stop` there");
         return Err(Failure::new(StatusCode::FORBIDDEN, error));
     }
     // `stop` gets in with a pairing code, which must not stay good.

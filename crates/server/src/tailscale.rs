@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use pappra_base::process::{Options, Process};
-use pappra_base::{Context, Error, Result, limits, text};
+use pappra_base::{Code, Context, Error, Result, limits, text};
 use serde_json::{Value, json};
 
 use crate::address::Address;
@@ -47,7 +47,7 @@ pub fn serve(context: &Context, address: &Address) -> Result<TailscaleMapping> {
         is_ours: false,
     };
     let conflict = |state: &str| {
-        Error::conflict("tailscale_conflict", format!("Tailscale's port {port} {state}"))
+        Error::conflict(Code::TailscaleConflict, format!("Tailscale's port {port} {state}"))
             .hint("see `tailscale serve status`, or choose another port with --port")
     };
     match mapping.port_state()? {
@@ -127,5 +127,5 @@ fn run(context: &Context, args: &[&str]) -> Result<String> {
 
 fn unavailable(cause: &str) -> Error {
     let message = format!("the inbox is not shared through Tailscale: {cause}");
-    Error::unavailable("tailscale_unavailable", message)
+    Error::unavailable(Code::TailscaleUnavailable, message)
 }

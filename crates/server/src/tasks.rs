@@ -2,7 +2,7 @@
 
 use axum::extract::{Path, State};
 use pappra_app::tasks::{self, TaskListRequest, TaskLogRequest, TaskRequest};
-use pappra_base::{Caller, Context, Error, Id, Result};
+use pappra_base::{Caller, Code, Context, Error, Id, Result};
 use pappra_continuity::{TaskDetail, TaskList, TaskLog};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -40,7 +40,7 @@ pub async fn show(
 
 fn checkout(app: &App, project: &str) -> Result<Context> {
     let root = app.postbox.tasks_root(project)?.ok_or_else(|| {
-        Error::not_found("tasks_elsewhere", "this project has no workspace where the inbox runs")
+        Error::not_found(Code::TasksElsewhere, "this project has no workspace where the inbox runs")
     })?;
     let mut context = app.context.in_dir(root).with_caller(Caller::default());
     context.on_progress = None;

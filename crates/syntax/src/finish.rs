@@ -55,7 +55,7 @@ fn place(facts: &mut Facts, source: &[u8]) {
     let mut column = 1;
     for site in &mut facts.sites {
         while let Some(&start) = starts.get(line).filter(|&&start| start <= site.line) {
-            line = line + 1;
+            line += 1;
             offset = start as usize;
             column = 1;
         }

@@ -140,14 +140,16 @@ pub(crate) fn by_path<'a, A, B>(
     right: &'a [B],
     right_path: fn(&B) -> &str,
 ) -> impl Iterator<Item = (&'a str, Option<&'a A>, Option<&'a B>)> {
-    let (mut left, mut right) = (left.iter().peekable(), right.iter().peekable());
+    let mut left = left.iter().peekable();
+    let mut right = right.iter().peekable();
     std::iter::from_fn(move || {
         let order = match (left.peek(), right.peek()) {
             (Some(a), Some(b)) => left_path(a).cmp(right_path(b)),
             (Some(_), None) => Ordering::Less,
             (None, _) => Ordering::Greater,
         };
-        let (a, b) = (left.next_if(|_| order.is_le()), right.next_if(|_| order.is_ge()));
+        let a = left.next_if(|_| order.is_le());
+        let b = right.next_if(|_| order.is_ge());
         Some((a.map(left_path).or(b.map(right_path))?, a, b))
     })
 }

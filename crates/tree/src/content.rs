@@ -8,7 +8,7 @@ use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 
-use pappra_base::{Context, Error, IoContext, Result};
+use pappra_base::{Code, Context, Error, IoContext, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::Digest as _;
 
@@ -178,7 +178,7 @@ impl FromStr for ContentId {
         {
             return Ok(Self { bytes, len: (text.len() / 2) as u8 });
         }
-        Err(Error::invalid("id_invalid", "a Git object id has 40 or 64 hex digits"))
+        Err(Error::invalid(Code::IdInvalid, "a Git object id has 40 or 64 hex digits"))
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::ops::Range;
 
-use pappra_base::{Digest, Error, Result};
+use pappra_base::{Code, Digest, Error, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -79,7 +79,7 @@ fn load_chunks(
 ) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for digest in chunks {
-        let damaged = || Error::failed("blob_damaged", format!("{digest} is not a file list"));
+        let damaged = || Error::failed(Code::BlobDamaged, format!("{digest} is not a file list"));
         entries.extend(decode(&load(digest)?).ok_or_else(damaged)?);
     }
     Ok(entries)

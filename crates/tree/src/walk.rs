@@ -152,7 +152,9 @@ impl Walk<'_> {
         prefix: &str,
         here: InheritedRules,
     ) -> (Vec<String>, Vec<String>, Option<ListingGap>) {
-        let (mut files, mut subdirs, mut gap) = (Vec::new(), Vec::new(), None);
+        let mut files = Vec::new();
+        let mut subdirs = Vec::new();
+        let mut gap = None;
         if prefix.matches('/').count() > MAX_DEPTH {
             return (files, subdirs, Some(ListingGap::TooDeep));
         }

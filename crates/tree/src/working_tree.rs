@@ -130,7 +130,8 @@ impl WorkingTree {
 
     /// The files below a directory.
     pub fn files_below(&self, dir: &str) -> &[File] {
-        let (files, prefix) = (self.files(), format!("{dir}/"));
+        let files = self.files();
+        let prefix = format!("{dir}/");
         let start = files.partition_point(|file| file.path < prefix);
         &files[start..][..files[start..].partition_point(|file| file.path.starts_with(&prefix))]
     }

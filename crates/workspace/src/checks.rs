@@ -1,6 +1,6 @@
 //! The workspace's part of `doctor`.
 
-use pappra_base::{Check, Context, Error, Status, text};
+use pappra_base::{Check, Code, Context, Error, Status, text};
 use pappra_tree::Git;
 
 use crate::{LOCAL_DIR, Workspace};
@@ -49,7 +49,8 @@ pub fn checks(context: &Context, workspace: &Workspace) -> Vec<Check> {
 }
 
 fn machine(workspace: &Workspace) -> Check {
-    let (id, title) = ("workspace.machine", "Machine file");
+    let id = "workspace.machine";
+    let title = "Machine file";
     match workspace.machine_problem.clone() {
         Some(newer) if newer.status == Status::Unsupported => Check::error(id, title, newer),
         Some(problem) => {
@@ -71,7 +72,8 @@ fn machine(workspace: &Workspace) -> Check {
 }
 
 fn local(workspace: &Workspace) -> Check {
-    let (id, title) = ("install.workspace", "Private files");
+    let id = "install.workspace";
+    let title = "Private files";
     if !workspace.cloned.files.is_empty() {
         let message = format!(
             "Git tracks {} in {LOCAL_DIR}, which Pappra ignores",
@@ -81,14 +83,14 @@ fn local(workspace: &Workspace) -> Check {
         return Check::warning(
             id,
             title,
-            Error::conflict("local_files_tracked", message).hint(hint),
+            Error::conflict(Code::LocalFilesTracked, message).hint(hint),
         );
     }
     if workspace.local().exists() && !workspace.local().join(".gitignore").exists() {
         return Check::warning(
             id,
             title,
-            Error::conflict("local_not_ignored", format!("{LOCAL_DIR} does not ignore itself"))
+            Error::conflict(Code::LocalNotIgnored, format!("{LOCAL_DIR} does not ignore itself"))
                 .hint(REPAIR),
         );
     }
@@ -108,7 +110,7 @@ fn knowledge(workspace: &Workspace) -> Vec<Error> {
         Ok(path) if path.exists() => None,
         Ok(_) => Some(
             Error::not_found(
-                "source_missing",
+                Code::SourceMissing,
                 format!("the document source `{source}` does not exist"),
             )
             .hint(format!("restore it, or choose the sources again with {RECONFIGURE}")),

@@ -8,7 +8,7 @@ use std::hash::Hash;
 use std::str::FromStr;
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Error, Id, RelPath, Result, Uuid};
+use pappra_base::{Code, Error, Id, RelPath, Result, Uuid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -122,7 +122,7 @@ impl Record for Config {
 
     fn check(&self, source: &str) -> Result<()> {
         let refuse = |pointer: String, problem: &str| {
-            Err(json::invalid_at("config_schema_invalid", source, &pointer, problem))
+            Err(json::invalid_at(Code::ConfigSchemaInvalid, source, &pointer, problem))
         };
         if !(1..=MAX_NAME_CHARS).contains(&self.name.chars().count()) {
             return refuse("/name".into(), &format!("must have 1 to {MAX_NAME_CHARS} characters"));

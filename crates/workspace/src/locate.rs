@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Error, Result, files, real_path};
+use pappra_base::{Code, Error, Result, files, real_path};
 use pappra_tree::GitDirs;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -112,7 +112,7 @@ impl WorkspaceLookup {
             Self::Found(location) => Ok(location),
             Self::Incomplete(root) => Err(no_config(&root)),
             Self::Missing => Err(not_set_up(
-                "workspace_missing",
+                Code::WorkspaceMissing,
                 format!("{} is not in a Pappra workspace", dir.display()),
             )),
         }
@@ -120,9 +120,9 @@ impl WorkspaceLookup {
 }
 
 pub(crate) fn no_config(root: &Path) -> Error {
-    not_set_up("config_missing", format!("{} is missing", root.join(CONFIG_FILE).display()))
+    not_set_up(Code::ConfigMissing, format!("{} is missing", root.join(CONFIG_FILE).display()))
 }
 
-fn not_set_up(code: &'static str, message: String) -> Error {
+fn not_set_up(code: Code, message: String) -> Error {
     Error::not_found(code, message).hint("set the workspace up with `pappra init --yes --apply`")
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, Error, Id, RelPath, Result, real_path};
+use pappra_base::{Code, Context, Error, Id, RelPath, Result, real_path};
 use pappra_tree::{ScanOptions, WorkingTree};
 
 use crate::config::{RepositoryAccess, RepositoryPath, UNDECLARED_ROOT};
@@ -60,14 +60,14 @@ impl Workspace {
             Some(id) if self.is_worktree_folder && self.is_root_id(id) => Ok(all.remove(0)),
             None if all.len() == 1 => Ok(all.remove(0)),
             None => Err(Error::invalid(
-                "repository_required",
+                Code::RepositoryRequired,
                 "this workspace has several repositories",
             )
             .hint(hint)),
             Some(id) => {
                 all.into_iter().find(|repository| repository.id.as_str() == id).ok_or_else(|| {
                     Error::not_found(
-                        "repository_unknown",
+                        Code::RepositoryUnknown,
                         format!("this workspace has no repository `{id}`"),
                     )
                     .hint(hint)
@@ -98,7 +98,7 @@ impl Workspace {
 
     fn reach(&self, id: &Id, path: &RepositoryPath) -> Result<PathBuf> {
         let missing = |problem: String, hint: String| {
-            Error::not_found("repository_missing", format!("repository `{id}` {problem}"))
+            Error::not_found(Code::RepositoryMissing, format!("repository `{id}` {problem}"))
                 .hint(hint)
         };
         let root = match path {
@@ -155,7 +155,8 @@ impl Workspace {
     /// The repository's files as they are now. Excludes hide only untracked ones.
     pub fn scan(&self, context: &Context, repository: &Repository) -> Result<WorkingTree> {
         self.cloned.remember();
-        let (cache_dir, excludes) = (self.cache_dir(), self.excludes_in(repository));
+        let cache_dir = self.cache_dir();
+        let excludes = self.excludes_in(repository);
         let root = repository.root.as_ref().map_err(Clone::clone)?;
         WorkingTree::scan(
             context,
@@ -172,7 +173,7 @@ impl Repository {
             return Ok(());
         }
         let message = format!("repository `{}` is read-only, and {need}", self.id);
-        Err(Error::conflict("repository_read_only", message)
+        Err(Error::conflict(Code::RepositoryReadOnly, message)
             .hint("give it `write` access in .pappra/workspace.json"))
     }
 

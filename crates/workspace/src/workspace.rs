@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
 use pappra_base::json::Record;
-use pappra_base::{Context, Diagnostic, Error, RelPath, Result};
+use pappra_base::{Code, Context, Diagnostic, Error, RelPath, Result};
 use pappra_tree::{Git, GitDirs};
 
 use crate::cloned::TrackedPrivateFiles;
@@ -222,7 +222,7 @@ impl Workspace {
 
     pub(crate) fn lost_config(&self) -> Option<Error> {
         (self.location.config_source == ConfigSource::SavedCopy).then(|| {
-            Error::not_found("config_missing", format!("{CONFIG_FILE} is gone, so the copy in {} is used", self.store.display()))
+            Error::not_found(Code::ConfigMissing, format!("{CONFIG_FILE} is gone, so the copy in {} is used", self.store.display()))
                 .hint("bring it back with `pappra init --apply`, or, to stop using Pappra here, delete that directory with the tasks in it")
         })
     }

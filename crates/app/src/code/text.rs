@@ -98,7 +98,8 @@ fn describe(item: &Item, kind: QueryKind, has_namesakes: bool) -> Vec<Line> {
             format!("{symbol}  ({})", count(item.users.unwrap_or(0) as usize, "file"))
         }
         QueryKind::Outline => {
-            let (first, last) = (item.line.unwrap_or(0), item.end_line.unwrap_or(0));
+            let first = item.line.unwrap_or(0);
+            let last = item.end_line.unwrap_or(0);
             let range = if last > first { format!("{first}-{last}") } else { first.to_string() };
             return vec![Line::Item(
                 "  ".repeat(item.depth.unwrap_or(0) as usize) + &range,
@@ -109,8 +110,11 @@ fn describe(item: &Item, kind: QueryKind, has_namesakes: bool) -> Vec<Line> {
             return std::iter::once(Line::Item(place, name)).chain(source(&item.snippet)).collect();
         }
         QueryKind::References | QueryKind::Callers | QueryKind::Callees => {
-            let around =
-                item.enclosing.as_ref().filter(|_| kind != QueryKind::Callees || has_namesakes);
+            let around = if kind != QueryKind::Callees || has_namesakes {
+                item.enclosing.as_ref()
+            } else {
+                None
+            };
             let around = around.map(|name| format!("in {name}  ")).unwrap_or_default();
             let target = if kind == QueryKind::Callees || has_namesakes {
                 item.target.as_ref()

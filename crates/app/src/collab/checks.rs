@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pappra_base::{Check, Context, Error, Result};
+use pappra_base::{Check, Code, Context, Error, Result};
 
 /// One warning for each attempt whose command has ended, and that still has claims in this workspace.
 pub(crate) fn checks(context: &Context, workspace_root: &Path) -> Result<Vec<Check>> {
@@ -17,7 +17,7 @@ pub(crate) fn checks(context: &Context, workspace_root: &Path) -> Result<Vec<Che
             claim.since.ago(),
             claim.path.display()
         );
-        let problem = Error::conflict("delegation_abandoned", message).hint(claim.release_advice());
+        let problem = Error::conflict(Code::DelegationAbandoned, message).hint(claim.release_advice());
         Check::warning("collab.claims", "Delegated work", problem).of(&claim.prepared_file)
     });
     Ok(warnings.collect())

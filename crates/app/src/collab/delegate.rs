@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pappra_base::{Context, Diagnostic, Error, Id, RelPath, Result, limits, secrets, text};
+use pappra_base::{Code, Context, Diagnostic, Error, Id, RelPath, Result, limits, secrets, text};
 use pappra_collab::{Delegation, Outcome};
 use pappra_continuity::{CheckpointInput, ValidateRequest, Validated};
 use pappra_hosts::Host;
@@ -63,7 +63,7 @@ pub struct Delegated {
 pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated> {
     limits::at_most("the request", request.request.chars().count(), REQUEST_CHARS, "characters")?;
     if request.request.trim().is_empty() {
-        return Err(Error::invalid("text_empty", "the request is empty")
+        return Err(Error::invalid(Code::TextEmpty, "the request is empty")
             .hint("say what the worker should do"));
     }
     let workspace = Workspace::open(context)?;
@@ -108,7 +108,7 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
             "something in the request looked like a secret, and was sent as {}",
             secrets::MASK
         );
-        diagnostics.push(Diagnostic::warning("secret_masked", "request", message));
+        diagnostics.push(Diagnostic::warning(Code::SecretMasked, "request", message));
     }
     let changed = before
         .and_then(|before| Ok(differences(&before, &snapshot(&context.detached(), &workspace)?)));
@@ -120,7 +120,7 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
             .into_iter()
             .find(|it| it.prepared_file == prepared.file());
         let warning = Diagnostic::warning(
-            "worker_not_stopped",
+            Code::WorkerNotStopped,
             request.to,
             "the worker was not seen to stop, so its claims are kept",
         );
@@ -166,8 +166,11 @@ fn claimable(workspace: &Workspace, context: &Context, path: &Path) -> Result<Re
     let named = pappra_base::real_path(&context.cwd)?.join(path);
     let named = pappra_base::real_path(&named).unwrap_or(named);
     let below = RelPath::between(&workspace.root, &named).ok_or_else(|| {
-        Error::invalid("path_outside_root", format!("{} is outside the workspace", path.display()))
-            .hint("name a path inside it")
+        Error::invalid(
+            Code::PathOutsideRoot,
+            format!("{} is outside the workspace", path.display()),
+        )
+        .hint("name a path inside it")
     })?;
     below.inside(&workspace.root)?;
     for repository in workspace.repositories_touched_by(&below) {

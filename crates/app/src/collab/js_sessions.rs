@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use pappra_base::{Context, Error, Lock, Result};
+use pappra_base::{Code, Context, Error, Lock, Result};
 use pappra_collab::{Attempt, Finish, RunDriver, Step, Token, Worker, WorkerReply};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -61,7 +61,7 @@ fn start(context: &Context, request: WorkerStartRequest) -> Result<Wrapped<bool>
     let mut workers = lock(&WORKERS);
     if workers.contains_key(&attempt.prepared.file()) {
         return Err(Error::conflict(
-            "launch_token_invalid",
+            Code::LaunchTokenInvalid,
             "the launch token is refused: it was already used",
         ));
     }
@@ -86,7 +86,7 @@ fn worker(prepared_file: &PathBuf) -> Result<Arc<dyn Worker>> {
     lock(&WORKERS)
         .get(prepared_file)
         .map(|running| running.worker.clone())
-        .ok_or_else(|| Error::not_found("session_disposed", "that session is over"))
+        .ok_or_else(|| Error::not_found(Code::SessionDisposed, "that session is over"))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -9,7 +9,7 @@ mod probe;
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::{self, Record};
-use pappra_base::{Blocker, Context, Error, Result, Timestamp};
+use pappra_base::{Blocker, Code, Context, Error, Result, Timestamp};
 use pappra_collab::{
     Admitted, Attempt, Card, Event, Finish, Goal, History, Preparation, Released, Report, Token,
     TokenSubject,
@@ -105,8 +105,11 @@ fn admit(context: &Context, request: CollabAdmitRequest) -> Result<Wrapped<Admit
 
 fn read_card(context: &Context, file: &Path) -> Result<Card> {
     Card::read(&context.cwd.join(file))?.ok_or_else(|| {
-        Error::invalid("file_missing", format!("there is no capability card at {}", file.display()))
-            .hint("make one with `pappra collab probe --to <host>`")
+        Error::invalid(
+            Code::FileMissing,
+            format!("there is no capability card at {}", file.display()),
+        )
+        .hint("make one with `pappra collab probe --to <host>`")
     })
 }
 

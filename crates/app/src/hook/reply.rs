@@ -4,6 +4,7 @@ use pappra_base::{Digest, Id};
 use pappra_continuity::reminder::{ReminderState, UnsavedWork};
 use pappra_continuity::{Continuity, TaskReport};
 use pappra_hosts::events::{self, EventKind, Journal, Progress};
+use pappra_postbox::Network;
 use serde_json::Value;
 use tracing::debug;
 

@@ -1,6 +1,6 @@
 //! The web inbox's server and its devices, from this machine. No tool leads here.
 
-use pappra_base::{Context, Diagnostic, Error, Result, Timestamp};
+use pappra_base::{Code, Context, Diagnostic, Error, Result, Timestamp};
 use pappra_postbox::access::{Device, DeviceKind};
 use pappra_postbox::server::{self, ServerInfo};
 use pappra_postbox::{Postbox, Profile, ProfileChoice};
@@ -79,7 +79,7 @@ pub fn pair_agent(context: &Context, request: PairRequest) -> Result<AgentToken>
     let warning = match &inbox.running {
         Some(running) => inbox.local_only_warning(running),
         None => Some(
-            Diagnostic::warning("server_not_running", "inbox", "the inbox is not running")
+            Diagnostic::warning(Code::ServerNotRunning, "inbox", "the inbox is not running")
                 .hint("start it with `pappra postbox serve`, which prints the URL to use"),
         ),
     };
@@ -154,7 +154,7 @@ impl LocalInbox {
             && self.running.is_none()
         {
             let message = format!("this profile's questions go to the inbox at {url}");
-            return Err(Error::conflict("inbox_elsewhere", message)
+            return Err(Error::conflict(Code::InboxElsewhere, message)
                 .hint("open that address, with a code from `pappra postbox pair` on its machine"));
         }
         Ok(())
@@ -174,6 +174,6 @@ impl LocalInbox {
             )
         };
         let message = "only this machine can reach the inbox";
-        Some(Diagnostic::warning("inbox_local_only", "inbox", message).hint(hint))
+        Some(Diagnostic::warning(Code::InboxLocalOnly, "inbox", message).hint(hint))
     }
 }

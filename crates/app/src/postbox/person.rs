@@ -1,6 +1,6 @@
 //! A person reads and resolves questions from a terminal or a script. No tool leads here.
 
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 use pappra_postbox::agent::{ListFullQuestions, Scope};
 use pappra_postbox::{Actor, Client, Question, Reply, Resolved, Status};
 use schemars::JsonSchema;
@@ -93,7 +93,7 @@ fn target(context: &Context, id: Option<String>) -> Result<(Client, Question)> {
     let client = client(context)?;
     if let Some(url) = &client.profile().config.server_url {
         return Err(Error::invalid(
-            "agent_cannot_answer",
+            Code::AgentCannotAnswer,
             "this machine has an agent's token, which can only ask",
         )
         .hint(format!("use the inbox at {url} from a paired device")));
@@ -109,7 +109,7 @@ fn target(context: &Context, id: Option<String>) -> Result<(Client, Question)> {
             (mut only, 1) => only.remove(0),
             (_, count) => {
                 return Err(Error::needs_input(
-                    "question_not_named",
+                    Code::QuestionNotNamed,
                     format!("this session has {count} pending questions"),
                 )
                 .hint("give an id from `pappra postbox list`"));

@@ -1,6 +1,6 @@
 //! The postbox's tools. Each gives JSON, in which stored text is only ever a string.
 
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 use pappra_postbox::agent::{
     Call, GetAnswer, GetHistory, GetQuestions, ListOwners, ListQuestions, ListStatus, OwnerStatus,
     RecoverAnswer, WriteInput,
@@ -102,9 +102,8 @@ pub(crate) fn trim_schema(schema: &mut Map<String, Value>) {
 
 /// Shortens the longest strings until the whole fits.
 fn render(context: &Context, reply: impl Serialize, quotes_others: bool) -> Result<String> {
-    let mut reply = serde_json::to_value(reply).unwrap_or_default();
     let pasteable = Pasteable::new(context);
-    pasteable.hints_in(&mut reply);
+    let mut reply = pasteable.json(&reply).unwrap_or_default();
     if quotes_others {
         reply["notice"] = NOTICE.into();
     }
@@ -120,7 +119,7 @@ fn render(context: &Context, reply: impl Serialize, quotes_others: bool) -> Resu
         let message =
             format!("the result is longer than {RESULT_CHARS} characters, even when shortened");
         return Err(
-            Error::invalid("limit_exceeded", message).hint("ask for fewer questions at a time")
+            Error::invalid(Code::LimitExceeded, message).hint("ask for fewer questions at a time")
         );
     }
     Ok(text)

@@ -149,8 +149,10 @@ fn file_line(FileDrift { path, change, from, content_changed, .. }: &FileDrift) 
 }
 
 fn symbols(file: &FileDrift, full: bool) -> String {
-    let all =
-        file.symbols.as_deref().filter(|_| file.change != ChangeKind::Deleted).unwrap_or_default();
+    if file.change == ChangeKind::Deleted {
+        return String::new();
+    }
+    let all = file.symbols.as_deref().unwrap_or_default();
     let mut names: Vec<_> = (all.iter().take(if full { usize::MAX } else { NAMED_SYMBOLS }))
         .map(|symbol| match symbol.change {
             ChangeKind::Added => format!("{} (new)", symbol.name),

@@ -93,7 +93,7 @@ impl Page {
                 text += &format!("  … {hidden} more\n");
             }
         }
-        if let Some(rest) = self.rest.as_ref().filter(|_| is_cut) {
+        if is_cut && let Some(rest) = &self.rest {
             text += &format!("\n{rest}\n");
         }
         text

@@ -29,8 +29,8 @@ pub fn page(handoff: &Handoff, diagnostics: &[Diagnostic], pasteable: &Pasteable
         let listed = handoff.questions.iter().filter(|it| it.resolved_at.is_none() == are_pending);
         Section::new(title, listed.map(question_line))
     };
-    let (waiting, decided) =
-        (questions("Waiting for a person", true), questions("Decided by a person", false));
+    let waiting = questions("Waiting for a person", true);
+    let decided = questions("Decided by a person", false);
     sections.splice(2..2, [drift::files(task), waiting, decided, drift::commits(task)]);
     sections.push(Section::new(
         "Warnings",
@@ -38,7 +38,7 @@ pub fn page(handoff: &Handoff, diagnostics: &[Diagnostic], pasteable: &Pasteable
     ));
     sections.push(drift::not_seen(task));
     let rest = format!("Shortened; `pappra resume {} --full` has it all", task.task_id);
-    Page { lead: lead(handoff, pasteable), sections, rest: Some(pasteable.advice(&rest)) }
+    Page { lead: lead(handoff, pasteable), sections, rest: Some(pasteable.advice(rest)) }
 }
 
 /// The task, the state of the code, and whether to go ahead.
@@ -48,7 +48,7 @@ fn lead(handoff: &Handoff, pasteable: &Pasteable) -> Vec<String> {
     let author = if checkpoint.author == Default::default() {
         String::new()
     } else {
-        format!(" by {}", checkpoint.author.describe(pasteable.context))
+        format!(" by {}", checkpoint.author.describe(&pasteable.context))
     };
     let dormant = task.dormant.as_ref().map_or(String::new(), |why| format!("; {why}"));
     let mut lead = vec![

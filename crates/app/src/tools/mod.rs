@@ -8,7 +8,7 @@ mod tasks;
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, Diagnostic, Error, Result, json, text};
+use pappra_base::{Code, Context, Diagnostic, Error, Result, json, text};
 use pappra_workspace::{Workspace, WorkspaceLookup, locate};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -188,7 +188,7 @@ fn run(context: &Context, name: &str, input: Value) -> Result<String> {
     let is_it = |tool: &&Tool| tool.name == name && (tool.group == Group::Chat) == is_chat(context);
     let tool = table.iter().find(is_it).ok_or_else(|| {
         let names: Vec<_> = definitions(context).iter().map(|tool| tool.name).collect();
-        Error::invalid("tool_unknown", format!("there is no tool `{}`", text::clip(name, 64)))
+        Error::invalid(Code::ToolUnknown, format!("there is no tool `{}`", text::clip(name, 64)))
             .hint(format!("use one of {}", names.join(", ")))
     })?;
     let mut fields: Map<String, Value> =
@@ -203,7 +203,7 @@ fn run(context: &Context, name: &str, input: Value) -> Result<String> {
     let context = cwd.map_or_else(|| context.clone(), |cwd| context.in_dir(cwd));
     let checkout = locate(&context.cwd)?.found(&context.cwd)?.root;
     if tool.group == Group::Postbox && !has_postbox(&context) {
-        return Err(Error::invalid("postbox_off", "the postbox is off in this workspace")
+        return Err(Error::invalid(Code::PostboxOff, "the postbox is off in this workspace")
             .hint("the user can turn it on with `pappra init --postbox --apply`"));
     }
     let text = (tool.run)(&context, fields.into())?;

@@ -1,6 +1,6 @@
 //! The tools `checkpoint`, `resume` and `task`.
 
-use pappra_base::{Context, Error, Id, Result, text};
+use pappra_base::{Code, Context, Error, Id, Result, text};
 use pappra_continuity::{CheckpointInput, TaskChange, TaskSummary};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -138,7 +138,7 @@ fn task(context: &Context, TaskArgs { action, task }: TaskArgs) -> Result<String
             Ok(done("Using", tasks::use_task(context, TaskUseRequest { task_id })?))
         }
         (Action::Use, None) => {
-            Err(Error::invalid("invalid_arguments", "`use` needs a task").hint("give `task`"))
+            Err(Error::invalid(Code::InvalidArguments, "`use` needs a task").hint("give `task`"))
         }
         (Action::Close, task_id) => {
             Ok(done("Closed", tasks::close(context, TaskRequest { task_id })?))
@@ -162,7 +162,7 @@ fn list(context: &Context) -> Result<String> {
         ..Section::new("Latest first", listed.tasks.iter().map(line))
     };
     let rest = Pasteable::new(context)
-        .advice(&format!("`pappra task list --limit {}` has them all", listed.total));
+        .advice(format!("`pappra task list --limit {}` has them all", listed.total));
     let page = Page {
         lead: vec![text::count(listed.total, "open task")],
         sections: vec![tasks],

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Span, SpanRelativeTo};
 use pappra_app::Empty;
 use pappra_app::postbox::inbox::{self, PairRequest, RevokeRequest};
 use pappra_base::text::one_line;
-use pappra_base::{Error, Result, Timestamp};
+use pappra_base::{Code, Error, Result, Timestamp};
 use pappra_postbox::access::INVITATION_LIFE;
 use pappra_postbox::{Postbox, Profile, ProfileChoice, Retention};
 use pappra_server::Server;
@@ -108,7 +108,7 @@ fn serve(ui: &Ui, args: ServeArgs) -> Result<()> {
     result["diagnostics"] = json!(diagnostics);
     ui.show(&result, diagnostics, || {
         let elsewhere = running.public_url.as_ref().map_or(String::new(), |url| {
-            ui.advice(&format!("Other devices reach it at {url}, after `pappra postbox pair`"))
+            ui.advice(format!("Other devices reach it at {url}, after `pappra postbox pair`"))
                 + "\n"
         });
         let link = paint(BOLD, &link);
@@ -122,7 +122,7 @@ fn parse_period(period: &str) -> Result<Duration> {
     let signed: Option<SignedDuration> =
         span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())).ok();
     signed.and_then(|signed| signed.try_into().ok()).ok_or_else(|| {
-        Error::invalid("period_invalid", format!("`{period}` is not a period"))
+        Error::invalid(Code::PeriodInvalid, format!("`{period}` is not a period"))
             .hint("give a whole number and s, m, h or d, such as 12h")
     })
 }

@@ -5,7 +5,7 @@ use std::io;
 use cliclack::{confirm, input, intro, log, multiselect, outro, select};
 use pappra_app::postbox::person::{self, AnswerRequest, ListRequest};
 use pappra_base::text::{clip, count, one_line};
-use pappra_base::{Error, Result, Status};
+use pappra_base::{Code, Error, Result, Status};
 use pappra_postbox::{Mode, OTHER, Question};
 
 use super::show;
@@ -90,9 +90,9 @@ fn choose_answer(question: &Question, note: Option<String>) -> io::Result<Answer
 fn prompted<T>(answer: io::Result<T>) -> Result<T> {
     answer.map_err(|cause| match cause.kind() {
         io::ErrorKind::Interrupted => {
-            Error::new(Status::Cancelled, "cancelled", "cancelled; that question still waits")
+            Error::new(Status::Cancelled, Code::Cancelled, "cancelled; that question still waits")
         }
-        _ => Error::unavailable("terminal_failed", format!("cannot use the terminal: {cause}"))
+        _ => Error::unavailable(Code::TerminalFailed, format!("cannot use the terminal: {cause}"))
             .hint("use `pappra postbox answer <id> <value>`"),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pappra_base::{Diagnostic, Digest, Error, Status, text};
+use pappra_base::{Advice, Code, Diagnostic, Digest, Error, Status, text};
 use pappra_syntax::Language;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -24,10 +24,10 @@ pub struct QueryResponse {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub code: Option<&'static str>,
+    pub code: Option<Code>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    pub next_action: Option<String>,
+    pub next_action: Option<Advice>,
     pub health: Health,
     pub result: Answer,
     pub diagnostics: Vec<Diagnostic>,
@@ -335,15 +335,18 @@ impl AnswerDraft {
             truncated,
             reasons: self.reasons,
         };
-        let code =
-            if query.kind == QueryKind::Outline { "source_not_found" } else { "symbol_not_found" };
+        let code = if query.kind == QueryKind::Outline {
+            Code::SourceNotFound
+        } else {
+            Code::SymbolNotFound
+        };
         QueryResponse {
             schema: "pappra/code-query-result/1",
             ok: message.is_none(),
             status: message.is_some().then_some(Status::NotFound),
             code: message.is_some().then_some(code),
             message,
-            next_action,
+            next_action: next_action.map(Advice::from),
             health,
             result,
             diagnostics: Vec::new(),

@@ -12,7 +12,7 @@ mod usages;
 pub use answer::{
     Answer, AnswerDraft, Coverage, Item, Provider, QueryResponse, Target, Uncertainty,
 };
-use pappra_base::{Context, Error, RelPath, Result, limits};
+use pappra_base::{Code, Context, Error, RelPath, Result, limits};
 use pappra_workspace::Workspace;
 use pappra_workspace::config::GraphProvider;
 use schemars::JsonSchema;
@@ -176,16 +176,17 @@ impl Query {
                 QueryKind::Text => "the text to find",
                 _ => "a name, or a definition as path:line",
             };
-            return Err(Error::invalid("query_required", "the query is empty")
+            return Err(Error::invalid(Code::QueryRequired, "the query is empty")
                 .hint(format!("give {wanted}")));
         }
         let within = |name: &str, value: Option<usize>, default, max| match value.unwrap_or(default)
         {
             value if (1..=max).contains(&value) => Ok(value),
-            value => {
-                Err(Error::invalid("limit_invalid", format!("{name} is {value}, not 1 to {max}"))
-                    .hint("use a number in that range"))
-            }
+            value => Err(Error::invalid(
+                Code::LimitInvalid,
+                format!("{name} is {value}, not 1 to {max}"),
+            )
+            .hint("use a number in that range")),
         };
         let default_limit = match kind {
             QueryKind::Outline => 1000,

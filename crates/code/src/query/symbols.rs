@@ -1,6 +1,6 @@
 //! Finds the definitions that a query names.
 
-use pappra_base::{Error, Result, Status};
+use pappra_base::{Code, Error, Result, Status};
 use pappra_syntax::{DefId, Flags};
 use rayon::prelude::*;
 
@@ -213,7 +213,7 @@ pub fn outline(project: &Project, query: &Query) -> Result<AnswerDraft> {
         if project.tree.file(&query.text).is_some() {
             return Err(Error::new(
                 Status::Unsupported,
-                "language_unsupported",
+                Code::LanguageUnsupported,
                 format!("{} is not a source file in a language that can be parsed", query.text),
             )
             .hint("search it with --kind text"));

@@ -5,7 +5,7 @@ use std::io;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
-use pappra_base::{Context, Error, Result, text};
+use pappra_base::{Code, Context, Error, Result, text};
 use pappra_tree::{File, WorkingTree};
 use rayon::prelude::*;
 
@@ -60,7 +60,7 @@ fn matcher_for(text: &str) -> Result<RegexMatcher> {
     builder.fixed_strings(true).case_insensitive(true);
     builder.line_terminator((!text.contains('\n')).then_some(b'\n'));
     builder.build(text).map_err(|cause| {
-        Error::invalid("query_invalid", format!("cannot search for this text: {cause}"))
+        Error::invalid(Code::QueryInvalid, format!("cannot search for this text: {cause}"))
             .hint("search for a part of it")
     })
 }

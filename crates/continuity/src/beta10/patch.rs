@@ -23,7 +23,8 @@ pub struct Untracked<'a> {
 impl<'a> Patch<'a> {
     /// `None` if it is malformed.
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        let (mut patch, mut rest) = (Self::default(), bytes.strip_prefix(b"PAPPRA-UNTRACKED/2\n")?);
+        let mut patch = Self::default();
+        let mut rest = bytes.strip_prefix(b"PAPPRA-UNTRACKED/2\n")?;
         while !rest.is_empty() {
             let (header, tail) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')? + 1);
             let [tag, first, second] =

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use pappra_base::{Error, Result};
+use pappra_base::{Code, Error, Result};
 use pappra_tree::{ContentId, Git, Mode, Uncommitted, Version};
 
 use super::patch::Patch;
@@ -17,8 +17,10 @@ pub fn work_of(
     user: &UserGit,
 ) -> Result<SavedWork> {
     let patch = Patch::parse(patch)
-        .ok_or_else(|| Error::failed("blob_damaged", "the saved patch is malformed"))?;
-    let (mut files, mut work, format) = (BTreeMap::new(), SavedWork::default(), git.format());
+        .ok_or_else(|| Error::failed(Code::BlobDamaged, "the saved patch is malformed"))?;
+    let mut files = BTreeMap::new();
+    let mut work = SavedWork::default();
+    let format = git.format();
     let mut keep = |mode, content: Vec<u8>| {
         let id = format.id_of(&content);
         work.contents.insert(id, content);
@@ -38,9 +40,11 @@ pub fn work_of(
         let staged = wholly_staged(patch.status);
         for (path, head, result) in parse_changes(&String::from_utf8_lossy(&changes)) {
             let is_staged = staged.contains(&path);
-            let (mut disk, mut index) = (result, if is_staged { result } else { head });
+            let mut disk = result;
+            let mut index = if is_staged { result } else { head };
             if let Some(Version { mode, id }) = result.filter(|it| it.mode != Mode::Submodule) {
-                let (id, as_path) = (id.to_string(), format!("--path={path}"));
+                let id = id.to_string();
+                let as_path = format!("--path={path}");
                 let stored = || run(&["cat-file", "blob", &id], b"");
                 // The diff holds what Git would store; line endings on disk may have differed.
                 let checked_out = || run(&["cat-file", "--filters", &as_path, &id], b"");
@@ -96,7 +100,8 @@ fn unquote(name: &str) -> String {
     let Some(quoted) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
         return name.into();
     };
-    let (mut rest, mut bytes) = (quoted.as_bytes(), Vec::new());
+    let mut rest = quoted.as_bytes();
+    let mut bytes = Vec::new();
     loop {
         let (byte, tail) = match rest {
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', tail @ ..] => {

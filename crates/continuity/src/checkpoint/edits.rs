@@ -1,6 +1,6 @@
 //! What a checkpoint does to the task's notes.
 
-use pappra_base::{Error, Result, real_path, text};
+use pappra_base::{Code, Error, Result, real_path, text};
 
 use super::CheckpointInput;
 use crate::Continuity;
@@ -22,7 +22,7 @@ impl Continuity<'_> {
         let find = |id: &NoteId| {
             task.notes.iter().find(|live| live.note.id == *id).ok_or_else(|| {
                 Error::invalid(
-                    "note_unknown",
+                    Code::NoteUnknown,
                     format!("task `{}` has no note `{}`", task.id, text::clip(id, 40)),
                 )
                 .hint(format!("see the ids with `pappra task show {}`", task.id))
@@ -35,7 +35,7 @@ impl Continuity<'_> {
             input.lists().flat_map(|(kind, texts)| texts.iter().map(move |text| (kind, text)));
         if let Some(id) = input.confirm.iter().find(|id| input.retract.contains(id)) {
             return Err(Error::invalid(
-                "invalid_arguments",
+                Code::InvalidArguments,
                 format!("{id} is both confirmed and retracted"),
             )
             .hint("choose one of the two"));

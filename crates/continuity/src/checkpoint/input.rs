@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use pappra_base::limits::at_most;
-use pappra_base::{Diagnostic, Error, Id, Result, secrets, text};
+use pappra_base::{Code, Diagnostic, Error, Id, Result, secrets, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -89,7 +89,7 @@ impl CheckpointInput {
                 )?;
                 if text.trim().is_empty() {
                     return Err(Error::invalid(
-                        "text_empty",
+                        Code::TextEmpty,
                         format!("a text in `{field}` is empty"),
                     )
                     .hint("write it, or leave it out"));
@@ -100,7 +100,7 @@ impl CheckpointInput {
                         "something in `{field}` looked like a secret, and was stored as {}",
                         secrets::MASK
                     );
-                    diagnostics.push(Diagnostic::warning("secret_masked", field, message));
+                    diagnostics.push(Diagnostic::warning(Code::SecretMasked, field, message));
                 }
             }
         }
@@ -111,7 +111,7 @@ impl CheckpointInput {
         let id = &task.id;
         match (&self.objective, task.objective.as_str()) {
             (None, "") => Err(Error::conflict(
-                "init_input_required",
+                Code::InitInputRequired,
                 format!("`{id}` is a new task, so it needs an objective"),
             )
             .hint("give it an objective (--objective), or see the existing tasks with `pappra task list`")),
@@ -122,7 +122,7 @@ impl CheckpointInput {
                     "`{id}` already has another objective: {}",
                     text::clip(&text::one_line(old), 200)
                 );
-                Err(Error::conflict("document_write_conflict", message)
+                Err(Error::conflict(Code::DocumentWriteConflict, message)
                     .hint("to change it, add --amend-objective (`amendObjective` in JSON); or name a new task"))
             }
             (new, old) => Ok(new.as_deref().unwrap_or(old).into()),

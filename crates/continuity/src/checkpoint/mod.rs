@@ -5,7 +5,7 @@ mod input;
 mod result;
 mod snapshot;
 
-use pappra_base::{Diagnostic, Error, Id, Result, Uuid};
+use pappra_base::{Code, Diagnostic, Error, Id, Result, Uuid};
 
 pub use self::input::CheckpointInput;
 pub use self::result::{CheckpointResult, NotesByKind, SavedCheckpoint};
@@ -36,7 +36,7 @@ impl Continuity<'_> {
             None => {
                 self.task(None)
                     .map_err(|problem| match (problem.code, &input.objective) {
-                        ("no_active_task", Some(_)) => {
+                        (Code::NoActiveTask, Some(_)) => {
                             Error::needs_input(problem.code, "a new task needs an id")
                                 .hint("add one, as in --task fix-login")
                         }
@@ -79,14 +79,14 @@ impl Continuity<'_> {
         revision.snapshot = Some(snapshot.clone());
         if before.closed {
             diagnostics.push(Diagnostic::info(
-                "task_reopened",
+                Code::TaskReopened,
                 id,
                 format!("`{id}` was closed, and is open again"),
             ));
         }
         if let Some(other) = &revision.took_over_from {
             diagnostics.push(Diagnostic::info(
-                "took_over",
+                Code::TookOver,
                 id,
                 format!(
                     "took over from {}, which was not seen to end",
@@ -96,8 +96,8 @@ impl Continuity<'_> {
         }
 
         let Revision { id: checkpoint_id, workspace_id, number, created_at, .. } = revision;
-        let (previous_digest, took_over_from) =
-            (revision.parents.last().copied(), revision.took_over_from.clone());
+        let previous_digest = revision.parents.last().copied();
+        let took_over_from = revision.took_over_from.clone();
         let added: Vec<_> = revision.edits.notes.iter().map(|note| note.id.clone()).collect();
         let (task, checkpoint_path) = writer.append(open, revision)?;
         // The checkpoint is safe now, so what follows can only warn.

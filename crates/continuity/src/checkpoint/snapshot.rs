@@ -1,7 +1,7 @@
 //! What a checkpoint records of the code, its artifacts and its author.
 
 use pappra_base::limits::{PATH_CHARS, at_most};
-use pappra_base::{Caller, Diagnostic, Digest, Error, RelPath, Result, files, real_path};
+use pappra_base::{Caller, Code, Diagnostic, Digest, Error, RelPath, Result, files, real_path};
 
 use super::CheckpointInput;
 use crate::revision::{Artifact, Completeness, NativeRef, NativeScope, Snapshot};
@@ -30,7 +30,7 @@ impl Continuity<'_> {
                     ..old.clone()
                 }),
                 _ => diagnostics.push(Diagnostic::warning(
-                    "artifact_dropped",
+                    Code::ArtifactDropped,
                     &old.path,
                     format!("the artifact {} cannot be read, and is no longer watched", old.path),
                 )),
@@ -89,7 +89,7 @@ impl Continuity<'_> {
             }
         }
         Err(Error::invalid(
-            "artifact_missing",
+            Code::ArtifactMissing,
             format!("the artifact `{given}` is not a file in this workspace"),
         )
         .hint("name a file that exists"))

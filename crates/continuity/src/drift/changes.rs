@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use pappra_base::{Error, Id, Result};
+use pappra_base::{Code, Error, Id, Result};
 use pappra_tree::{
     Change, ChangeKind, ContentId, Entry, Git, GitState, Uncommitted, WorkingTree,
     pair_edited_renames,
@@ -186,7 +186,7 @@ impl Continuity<'_> {
 }
 
 fn unknown(why: &str) -> Error {
-    Error::failed("drift_unknown", why)
+    Error::failed(Code::DriftUnknown, why)
 }
 
 /// Removes the changes that only show that a file cannot be read now, or could not then.

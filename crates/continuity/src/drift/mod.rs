@@ -8,6 +8,7 @@ mod symbols;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use pappra_base::Code;
 use pappra_tree::{ChangeKind, ContentId, Git};
 
 pub use self::changes::Changes;
@@ -71,8 +72,8 @@ impl Continuity<'_> {
             None => (PatchStatus::NotApplicable, None),
             Some(Ok(_)) => (PatchStatus::Unchanged, None),
             Some(Err(problem)) => match problem.code {
-                "blob_missing" => (PatchStatus::Missing, Some(problem.message)),
-                "blob_damaged" => (PatchStatus::Changed, Some(problem.message)),
+                Code::BlobMissing => (PatchStatus::Missing, Some(problem.message)),
+                Code::BlobDamaged => (PatchStatus::Changed, Some(problem.message)),
                 _ => (PatchStatus::Unknown, Some(problem.message)),
             },
         };
@@ -202,8 +203,8 @@ impl Continuity<'_> {
 
 fn commit_drift(git: &Git, then: ContentId, now: ContentId) -> Option<CommitDrift> {
     let mut newest = git.commits_between(then, now, limits::COUNTED_COMMITS)?;
-    let (count, dropped) =
-        (newest.len(), git.commits_between(now, then, limits::COUNTED_COMMITS)?.len());
+    let count = newest.len();
+    let dropped = git.commits_between(now, then, limits::COUNTED_COMMITS)?.len();
     newest.truncate(limits::LISTED_COMMITS);
     Some(CommitDrift {
         count,

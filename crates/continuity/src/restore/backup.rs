@@ -3,7 +3,7 @@
 //! It goes to a closed task of its own. As the restored task's latest checkpoint, it would be what
 //! resume compares with, what a push sends, and what a repeated restore brings back.
 
-use pappra_base::{Digest, Error, Id, Result, json, secrets, text};
+use pappra_base::{Code, Digest, Error, Id, Result, json, secrets, text};
 use pappra_tree::{Git, Version};
 use pappra_workspace::Repository;
 
@@ -25,7 +25,8 @@ pub struct FilesToOverwrite<'a> {
 impl Continuity<'_> {
     /// Fails if some file could be neither saved nor had from Git again.
     pub(super) fn endangered<'p>(&self, plan: &'p RestorePlan) -> Result<FilesToOverwrite<'p>> {
-        let (git, mut contents) = (Git::open(self.context, &plan.root), Vec::new());
+        let git = Git::open(self.context, &plan.root);
+        let mut contents = Vec::new();
         let limit = limits::CAPTURED_FILE_BYTES;
         for step in plan.changed() {
             let PathChange { now, .. } = step;
@@ -55,7 +56,7 @@ impl Continuity<'_> {
                 let path = plan.repository.shown_path(&now.path);
                 let message =
                     format!("{path} would be overwritten, and cannot be saved first: it {why}");
-                return Err(Error::conflict("restore_would_lose", message)
+                return Err(Error::conflict(Code::RestoreWouldLose, message)
                     .hint("move it away, or restore elsewhere with --worktree <dir>"));
             }
         }

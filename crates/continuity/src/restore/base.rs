@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pappra_base::text::{one_line, shell_word};
-use pappra_base::{Context, Diagnostic, Error, Result, files};
+use pappra_base::{Code, Context, Diagnostic, Error, Result, files};
 use pappra_tree::{ContentId, Git, Head};
 
 use super::plan::RestorePlan;
@@ -21,7 +21,7 @@ pub fn require_base(git: &UserGit, state: &RepositoryState) -> Result<()> {
         state.repo_id,
         base.short()
     );
-    Err(Error::not_found("base_commit_missing", message).hint(format!(
+    Err(Error::not_found(Code::BaseCommitMissing, message).hint(format!(
         "where the checkpoint was made, run `{}`; then run `git fetch` here",
         push_command("origin", state, base)
     )))
@@ -67,7 +67,7 @@ pub fn check_base(
         Some(step) => format!("where {} has changed since", step.now.path),
         None => {
             let message = format!("{moved}, where these files are as they were");
-            return Ok(Some(Diagnostic::info("base_moved", &state.repo_id, message)));
+            return Ok(Some(Diagnostic::info(Code::BaseMoved, &state.repo_id, message)));
         }
     };
     let switch = match pasteable_branch(state) {
@@ -80,7 +80,7 @@ pub fn check_base(
         _ => String::new(),
     };
     let worktree = state.head.map_or("", |_| "--worktree <dir> to restore on that commit, or ");
-    Err(Error::conflict("base_moved", format!("{moved}, {problem}"))
+    Err(Error::conflict(Code::BaseMoved, format!("{moved}, {problem}"))
         .hint(format!("{switch}add {worktree}--any-base to put the files here whole")))
 }
 
@@ -93,7 +93,7 @@ pub fn is_worktree(context: &Context, source: &Git, dir: &Path) -> Result<bool> 
     }
     if dir.is_file() || !files::names(dir)?.is_empty() {
         return Err(Error::conflict(
-            "worktree_occupied",
+            Code::WorktreeOccupied,
             format!("{} is not empty", dir.display()),
         )
         .hint("name a directory that does not exist yet"));
@@ -102,7 +102,8 @@ pub fn is_worktree(context: &Context, source: &Git, dir: &Path) -> Result<bool> 
 }
 
 pub fn add_worktree(git: &UserGit, dir: &Path, base: ContentId) -> Result<()> {
-    let (dir, base) = (dir.to_string_lossy(), base.to_string());
+    let dir = dir.to_string_lossy();
+    let base = base.to_string();
     let add = ["worktree", "add", "--quiet", "--detach", "--", &dir, &base];
     git.run(&[&WITHOUT_HOOKS[..], &add].concat(), b"").map(drop)
 }

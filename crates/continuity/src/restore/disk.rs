@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Error, IoContext, Result};
+use pappra_base::{Code, Context, Error, IoContext, Result};
 use pappra_tree::{Mode, ObjectFormat, Version};
 use tempfile::TempPath;
 
@@ -58,7 +58,8 @@ impl CheckoutFiles<'_> {
         if let Some(above) = self.file_above(path) {
             return Ok(vec![above.into()]);
         }
-        let (mut obstacles, mut pending) = (Vec::new(), vec![path.to_owned()]);
+        let mut obstacles = Vec::new();
+        let mut pending = vec![path.to_owned()];
         while let Some(next) = pending.pop() {
             self.context.check()?;
             let full = self.root.join(&next);
@@ -153,7 +154,7 @@ fn move_away(path: &Path, kept: &Path) -> io::Result<()> {
 }
 
 pub fn in_the_way(obstacle: &str, path: &str) -> Error {
-    Error::conflict("restore_obstructed", format!("{obstacle} is in the way of {path}"))
+    Error::conflict(Code::RestoreObstructed, format!("{obstacle} is in the way of {path}"))
         .hint("move it away, or restore elsewhere with --worktree <dir>")
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Diagnostic, Result, Uuid};
+use pappra_base::{Code, Context, Diagnostic, Result, Uuid};
 use pappra_tree::{ObjectFormat, Version};
 
 use super::disk::{CheckoutFiles, is_same};
@@ -67,7 +67,7 @@ impl Displaced {
             let kept = self.dir.join(name);
             let message =
                 format!("{shown_path} was edited during the restore, and that version is kept");
-            Diagnostic::error("file_changed", shown_path, message)
+            Diagnostic::error(Code::FileChanged, shown_path, message)
                 .hint(format!("within a week, take what you need from {}", kept.display()))
         };
         self.files.iter().filter(is_edited).map(report).collect()

@@ -13,7 +13,7 @@ mod request;
 
 use std::path::Path;
 
-use pappra_base::{Diagnostic, Error, Result, real_path};
+use pappra_base::{Code, Diagnostic, Error, Result, real_path};
 use pappra_tree::{Git, GitDirs, LineEndings, WorkingTree};
 
 pub use self::base::{push_command, require_base};
@@ -97,13 +97,13 @@ impl Continuity<'_> {
         if let [_, .., last] = &found[..] {
             let message =
                 format!("name the revision; it could be {}", describe_all(self.context, &found));
-            return Err(Error::needs_input("revision_ambiguous", message).hint(format!(
+            return Err(Error::needs_input(Code::RevisionAmbiguous, message).hint(format!(
                 "choose one, as in `pappra task restore {id} --revision {}`",
                 last.short_digest()
             )));
         }
         found.pop().ok_or_else(|| {
-            Error::not_found("revision_not_found", format!("task `{id}` has no such checkpoint"))
+            Error::not_found(Code::RevisionNotFound, format!("task `{id}` has no such checkpoint"))
                 .hint(format!("list its revisions with `pappra task log {id}`"))
         })
     }
@@ -141,7 +141,7 @@ impl Continuity<'_> {
                     state.repo_id
                 );
                 restored.diagnostics.push(Diagnostic::warning(
-                    "work_not_saved",
+                    Code::WorkNotSaved,
                     &state.repo_id,
                     message,
                 ));
@@ -172,8 +172,11 @@ impl Continuity<'_> {
         }
         if for_worktree && states.len() > 1 {
             let ids: Vec<_> = states.iter().map(|(_, it)| it.repository.id.as_str()).collect();
-            return Err(Error::invalid("repository_required", "a worktree holds one repository")
-                .hint(format!("pass --repo with one of: {}", ids.join(", "))));
+            return Err(Error::invalid(
+                Code::RepositoryRequired,
+                "a worktree holds one repository",
+            )
+            .hint(format!("pass --repo with one of: {}", ids.join(", "))));
         }
         Ok(states)
     }
@@ -187,13 +190,14 @@ impl Continuity<'_> {
         dir: &Path,
         apply: bool,
     ) -> Result<bool> {
-        let (git, user) = (self.checkout_at(source)?, UserGit::at(self.context, source)?);
+        let git = self.checkout_at(source)?;
+        let user = UserGit::at(self.context, source)?;
         if base::is_worktree(self.context, &git, dir)? {
             return Ok(false);
         }
         let commit = state.head.ok_or_else(|| {
             Error::conflict(
-                "base_commit_missing",
+                Code::BaseCommitMissing,
                 "the checkpoint was made before the first commit",
             )
             .hint("restore it in place, without --worktree")
@@ -216,10 +220,11 @@ impl Continuity<'_> {
         request: &RestoreRequest,
     ) -> Result<(RestorePlan, Option<Diagnostic>)> {
         let source = repository.root.clone()?;
-        let (git, user) = (self.checkout_at(&source)?, UserGit::at(self.context, &source)?);
+        let git = self.checkout_at(&source)?;
+        let user = UserGit::at(self.context, &source)?;
         if let Some(operation) = GitDirs::of(root).and_then(|dirs| dirs.operation()) {
             let message = format!("a {operation} is under way in {}", root.display());
-            return Err(Error::conflict("git_operation_under_way", message)
+            return Err(Error::conflict(Code::GitOperationUnderWay, message)
                 .hint("finish or abort it, or restore elsewhere with --worktree <dir>"));
         }
         // A beta.10 patch means nothing without its commit.
@@ -294,7 +299,7 @@ impl Continuity<'_> {
     pub(crate) fn checkout_at(&self, root: &Path) -> Result<Git<'_>> {
         Git::open(self.context, root).ok_or_else(|| {
             let message = format!("{} is not a Git repository", root.display());
-            Error::conflict("git_required", message).hint("clone the repository there")
+            Error::conflict(Code::GitRequired, message).hint("clone the repository there")
         })
     }
 }

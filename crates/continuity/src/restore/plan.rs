@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Error, Result, text};
+use pappra_base::{Code, Context, Error, Result, text};
 use pappra_tree::{
     ContentId, Git, GitDirs, Mode, ObjectFormat, Uncommitted, Version, private_permissions,
 };
@@ -163,8 +163,11 @@ impl RestorePlan {
             let mut inner =
                 [&dirs.own, &dirs.common].into_iter().filter(|dir| dir.starts_with(&self.root));
             if inner.any(|dir| lower(&self.root.join(path)).starts_with(lower(dir))) {
-                return Err(Error::invalid("path_unsafe", format!("{path} is in Git's directory"))
-                    .hint("do not trust this checkpoint; none of it was used"));
+                return Err(Error::invalid(
+                    Code::PathUnsafe,
+                    format!("{path} is in Git's directory"),
+                )
+                .hint("do not trust this checkpoint; none of it was used"));
             }
             let written = disk.filter(|version| version.mode != Mode::Submodule);
             let obstacles = written.map(|_| self.disk(context).obstacles(path)).transpose()?;
@@ -191,7 +194,9 @@ impl RestorePlan {
             let found = disk.version(&step.now.path)?;
             if found.is_some() && found != step.now.disk {
                 let message = format!("{} was edited during the restore", step.now.path);
-                return Err(Error::conflict("file_changed", message).hint("run the restore again"));
+                return Err(
+                    Error::conflict(Code::FileChanged, message).hint("run the restore again")
+                );
             }
             Ok(found)
         };
@@ -249,7 +254,7 @@ pub fn check_size(bytes: u64) -> Result<()> {
     if bytes > limits::RESTORED_BYTES {
         let limit = text::size(limits::RESTORED_BYTES);
         let message = format!("the saved files are larger than the limit of {limit}");
-        return Err(Error::invalid("limit_exceeded", message));
+        return Err(Error::invalid(Code::LimitExceeded, message));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use pappra_base::{Diagnostic, Digest, Error, Id, Result};
+use pappra_base::{Code, Diagnostic, Digest, Error, Id, Result};
 use pappra_tree::ChangeKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -62,7 +62,7 @@ impl FromStr for RevisionName {
         }
         name.parse().map(Self::Number).map_err(|_| {
             let message = format!("give a number, or {SHORTEST_DIGEST} or more digits of a digest");
-            Error::invalid("revision_invalid", message)
+            Error::invalid(Code::RevisionInvalid, message)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Reasons not to carry on with a task unasked. Whatever is unknown counts against it.
 
-use pappra_base::{Blocker, Caller, Timestamp};
+use pappra_base::{Blocker, Caller, Code, Timestamp};
 use pappra_tree::Uncommitted;
 use pappra_workspace::SessionState;
 
@@ -22,7 +22,7 @@ impl Continuity<'_> {
                 "the task was continued apart, and the notes of every side are shown: {}",
                 describe_all(self.context, &task.sides)
             );
-            blockers.push(Blocker::new("history_diverged", message).hint(format!(
+            blockers.push(Blocker::new(Code::HistoryDiverged, message).hint(format!(
                 "`pappra task restore {id} --revision {}` previews one side's files, and the next checkpoint joins the sides",
                 checkpoint.short_digest()
             )));
@@ -32,7 +32,7 @@ impl Continuity<'_> {
                 true => "its author marked the notes as partial",
                 false => "no decision, attempt or next action is recorded",
             };
-            blockers.push(Blocker::new("context_partial", why));
+            blockers.push(Blocker::new(Code::ContextPartial, why));
         }
         let mut mismatches = Vec::new();
         if checkpoint.task_id != task.id {
@@ -48,7 +48,7 @@ impl Continuity<'_> {
         }
         for message in mismatches {
             blockers.push(
-                Blocker::new("checkpoint_identity_changed", message)
+                Blocker::new(Code::CheckpointIdentityChanged, message)
                     .hint(checkpoint_again(checkpoint)),
             );
         }
@@ -58,14 +58,14 @@ impl Continuity<'_> {
     fn writer_blocker(&self, task: &Task) -> Option<Blocker> {
         let id = &task.id;
         if task.closed {
-            let closed = Blocker::new("task_closed", "the task is closed");
+            let closed = Blocker::new(Code::TaskClosed, "the task is closed");
             return Some(closed.hint(format!("`pappra task take {id}` opens it again")));
         }
         let (writer, state) = self.other_live_writer(task)?;
         let code = match (&writer.session, &self.caller.session) {
-            (None, _) => "unknown_writer",
-            (_, None) => "writer_not_confirmed",
-            _ => "writer_mismatch",
+            (None, _) => Code::UnknownWriter,
+            (_, None) => Code::WriterNotConfirmed,
+            _ => Code::WriterMismatch,
         };
         let name = writer.describe(self.context);
         let message = match state {
@@ -95,16 +95,16 @@ impl Continuity<'_> {
         if stored.tree_digest.is_none() && stored.capture_status != CaptureStatus::Complete {
             let message = format!("the checkpoint could not record all of `{name}`");
             blockers.push(
-                Blocker::new("snapshot_incomplete", message).hint(checkpoint_again(checkpoint)),
+                Blocker::new(Code::SnapshotIncomplete, message).hint(checkpoint_again(checkpoint)),
             );
         } else if !drift.is_fully_compared() {
             let message = format!("`{name}` cannot be compared with the checkpoint");
-            blockers.push(Blocker::new("code_identity_changed", message));
+            blockers.push(Blocker::new(Code::CodeIdentityChanged, message));
         }
         if !matches!(drift.patch_status, PatchStatus::Unchanged | PatchStatus::NotApplicable) {
             let message = format!("the saved uncommitted work of `{name}` is missing or damaged");
             blockers.push(
-                Blocker::new("private_patch_unavailable", message)
+                Blocker::new(Code::PrivatePatchUnavailable, message)
                     .hint(checkpoint_again(checkpoint)),
             );
         }
@@ -113,7 +113,7 @@ impl Continuity<'_> {
         {
             let elsewhere = |what: &str| {
                 let message = format!("{what} is in {}, not in this checkout", stored.place());
-                Blocker::new("checkout_identity_changed", message)
+                Blocker::new(Code::CheckoutIdentityChanged, message)
             };
             blockers.push(match left {
                 LeftBehind::Saved => elsewhere("the checkpoint's uncommitted work").hint(format!(

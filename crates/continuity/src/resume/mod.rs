@@ -7,7 +7,7 @@ mod report;
 
 use std::collections::BTreeMap;
 
-use pappra_base::{Diagnostic, Error, Id, Result};
+use pappra_base::{Code, Diagnostic, Error, Id, Result};
 use pappra_workspace::SessionState;
 
 pub use self::dormancy::Dormancy;
@@ -42,7 +42,7 @@ impl Continuity<'_> {
     ) -> Result<(TaskReport, Vec<Diagnostic>)> {
         let task = self.task(named)?;
         let Some(checkpoint) = &task.checkpoint else {
-            let error = Error::failed("record_damaged", format!("task `{}` has no readable checkpoint", task.id))
+            let error = Error::failed(Code::RecordDamaged, format!("task `{}` has no readable checkpoint", task.id))
                 .hint(format!("start it again with `pappra checkpoint --task {} --objective \"What it should achieve\"`", task.id));
             return Err(Error { diagnostics: task.damaged, ..error });
         };
@@ -122,8 +122,10 @@ impl Continuity<'_> {
         limit: usize,
     ) -> CheckedNotes {
         let mut citations = Citations::new(present, &self.workspace.root, &self.workspace.root);
-        let (mut notes, mut stale_count) = (Vec::new(), 0);
-        let (mut counts, mut omitted_notes) = (BTreeMap::new(), BTreeMap::new());
+        let mut notes = Vec::new();
+        let mut stale_count = 0;
+        let mut counts = BTreeMap::new();
+        let mut omitted_notes = BTreeMap::new();
         for live in task.notes.iter().rev() {
             let because = citations.stale(live, changes);
             let is_stale = !because.is_empty();
@@ -160,10 +162,15 @@ impl Continuity<'_> {
             Ok(Some(_)) if is_same_for_git() => (ArtifactStatus::Unchanged, None),
             Ok(Some(_)) => (ArtifactStatus::Changed, None),
             Ok(None) => (ArtifactStatus::Missing, None),
-            Err(problem) if problem.code == "file_too_large" => {
+            Err(problem) if problem.code == Code::FileTooLarge => {
                 (ArtifactStatus::Changed, Some(problem.message))
             }
-            Err(problem) if problem.code.starts_with("path_") => {
+            Err(problem)
+                if matches!(
+                    problem.code,
+                    Code::PathInvalid | Code::PathOutsideRoot | Code::PathUnsafe
+                ) =>
+            {
                 (ArtifactStatus::Unsafe, Some(problem.message))
             }
             Err(problem) => (ArtifactStatus::Unknown, Some(problem.message)),

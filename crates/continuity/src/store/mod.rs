@@ -15,7 +15,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::Record;
-use pappra_base::{Context, Diagnostic, Digest, Error, Id, Result, Status, files, json};
+use pappra_base::{Code, Context, Diagnostic, Digest, Error, Id, Result, Status, files, json};
 use pappra_tree::ContentId;
 use pappra_workspace::Workspace;
 
@@ -105,7 +105,7 @@ impl<'a> Store<'a> {
                             format!("a damaged record is kept but not used: {}", error.message);
                         let hint = "restore it from a backup, or set it aside with `pappra task prune --damaged --apply`";
                         let warning =
-                            Diagnostic::warning("record_damaged", path.display(), message)
+                            Diagnostic::warning(Code::RecordDamaged, path.display(), message)
                                 .hint(hint);
                         history.damaged.push((path, warning));
                     }
@@ -136,7 +136,7 @@ impl<'a> Store<'a> {
 
     pub fn verified(&self, path: PathBuf, digest: Digest) -> Result<Vec<u8>> {
         let mut problem = Error::not_found(
-            "blob_missing",
+            Code::BlobMissing,
             format!("the stored file {} is missing", path.display()),
         );
         for path in self.places(&path) {
@@ -144,7 +144,7 @@ impl<'a> Store<'a> {
                 Some(bytes) if Digest::of(&bytes) == digest => return Ok(bytes),
                 Some(_) => {
                     problem = Error::failed(
-                        "blob_damaged",
+                        Code::BlobDamaged,
                         format!("the stored file {} is damaged", path.display()),
                     )
                 }
@@ -212,7 +212,8 @@ fn read_record(path: &Path, is_beta10: bool) -> Result<Option<StoredRevision>> {
 }
 
 pub fn parse_record(path: &Path, bytes: &[u8], is_beta10: bool) -> Result<StoredRevision> {
-    let (digest, source) = (Digest::of(bytes), path.display().to_string());
+    let digest = Digest::of(bytes);
+    let source = path.display().to_string();
     let value = json::parse(bytes, &source)?;
     let (revision, copy_of) = if is_beta10 {
         (beta10::Checkpoint::from_value(value, &source)?.into(), None)
@@ -224,7 +225,7 @@ pub fn parse_record(path: &Path, bytes: &[u8], is_beta10: bool) -> Result<Stored
     };
     if !is_beta10 && !source.ends_with(&format!("-{}.json", digest.hex())) {
         return Err(Error::failed(
-            "record_damaged",
+            Code::RecordDamaged,
             format!("{source} does not match the digest in its name"),
         ));
     }

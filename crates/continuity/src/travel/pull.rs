@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use pappra_base::{Diagnostic, Digest, Error, Id, Result, Status, files, text};
+use pappra_base::{Code, Diagnostic, Digest, Error, Id, Result, Status, files, text};
 use pappra_workspace::Repository;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -195,7 +195,7 @@ impl Puller<'_, '_> {
             let hint = format!("if they are one task, join them with `pappra task pull {id}`");
             self.pulled
                 .diagnostics
-                .push(Diagnostic::warning("task_unrelated", id, message).hint(hint));
+                .push(Diagnostic::warning(Code::TaskUnrelated, id, message).hint(hint));
             return Ok(());
         }
 
@@ -291,7 +291,7 @@ fn nothing_there(remote: &Remote, task: Option<&Id>) -> Error {
     } else {
         "where the task is, send it with `pappra task push --apply`"
     };
-    Error::not_found("task_not_found", format!("{} has {what}", remote.name)).hint(hint)
+    Error::not_found(Code::TaskNotFound, format!("{} has {what}", remote.name)).hint(hint)
 }
 
 fn refusal(remote: &Remote, tip: &RemoteRef, problem: Error) -> Diagnostic {
@@ -308,5 +308,5 @@ fn refusal(remote: &Remote, tip: &RemoteRef, problem: Error) -> Diagnostic {
         text::shell_word(&remote.name)
     );
     let hint = if problem.status == Status::Unsupported { problem.next_action } else { None };
-    Diagnostic::error(problem.code, name, message).hint(hint.unwrap_or(remove))
+    Diagnostic::error(problem.code, name, message).hint(hint.unwrap_or(remove.into()))
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use pappra_base::{Diagnostic, Error, Id, RelPath, Result, Status, real_path};
+use pappra_base::{Code, Diagnostic, Error, Id, RelPath, Result, Status, real_path};
 use pappra_tree::GitState;
 use pappra_workspace::Repository;
 use schemars::JsonSchema;
@@ -120,7 +120,11 @@ impl<'a> Continuity<'a> {
                     remote.retire(&superseded(remote, &task.id, &history, &lineage))
                 {
                     let message = format!("earlier refs of the task stay on the remote: {problem}");
-                    diagnostics.push(Diagnostic::info("refs_kept", &remote.repository.id, message));
+                    diagnostics.push(Diagnostic::info(
+                        Code::RefsKept,
+                        &remote.repository.id,
+                        message,
+                    ));
                 }
             }
         }
@@ -202,7 +206,7 @@ impl<'a, 'p> PushPlanner<'a, 'p> {
             }
             let files = tree.as_ref().map_err(Error::clone).and_then(|tree| {
                 if let GitState::Unknown(why) = &tree.git {
-                    return Err(Error::unavailable("git_failed", why));
+                    return Err(Error::unavailable(Code::GitFailed, why));
                 }
                 let sending = Sending {
                     remote: remote::remote_name(repository, self.request.remote.as_deref()),
@@ -299,7 +303,7 @@ impl<'a, 'p> PushPlanner<'a, 'p> {
                 let hint =
                     format!("send it too, with `{}`", push_command(remote, &files.state, base));
                 let remark =
-                    Diagnostic::warning("base_commit_unpushed", &files.repository.id, message);
+                    Diagnostic::warning(Code::BaseCommitUnpushed, &files.repository.id, message);
                 self.diagnostics.push(remark.hint(hint));
             }
             shipment.parcel_of(task, tip).0.extend(files.blobs.0);
@@ -322,7 +326,7 @@ impl<'a, 'p> PushPlanner<'a, 'p> {
         for included in &self.included {
             if !self.seen_paths.iter().any(|path| is_within(path, included)) {
                 let message = format!("the checkpoint has no uncommitted file at `{included}`");
-                return Err(Error::invalid("include_unknown", message)
+                return Err(Error::invalid(Code::IncludeUnknown, message)
                     .hint("name a path that the preview lists, or checkpoint first"));
             }
             let left_out = self.shipments.iter().flat_map(|it| &it.delivery.left_out);
@@ -330,7 +334,7 @@ impl<'a, 'p> PushPlanner<'a, 'p> {
                 let message = format!("{path} is not sent although it was named ({reason})");
                 let hint = "carry it another way";
                 self.diagnostics
-                    .push(Diagnostic::warning("include_refused", path, message).hint(hint));
+                    .push(Diagnostic::warning(Code::IncludeRefused, path, message).hint(hint));
             }
         }
         Ok(())
@@ -397,6 +401,6 @@ fn is_within(path: &str, dir: &str) -> bool {
 fn beta10_remark(task: &Id, repository: &Id) -> Diagnostic {
     let message =
         "the uncommitted work was saved by beta.10, secret files and all, so it stays here";
-    Diagnostic::warning("work_not_sent", repository, message)
+    Diagnostic::warning(Code::WorkNotSent, repository, message)
         .hint(format!("save it anew with `pappra checkpoint --task {task}`, then push again"))
 }

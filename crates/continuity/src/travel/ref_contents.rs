@@ -5,7 +5,7 @@ use std::path::Path;
 
 use pappra_base::json::Record;
 use pappra_base::limits::{SESSION_CHARS, at_most};
-use pappra_base::{Digest, Error, Id, Result, Uuid, text};
+use pappra_base::{Code, Digest, Error, Id, Result, Uuid, text};
 use pappra_tree::{ContentId, chunks_of};
 
 use crate::revision::{RepositoryState, Revision, RevisionCopy};
@@ -106,14 +106,14 @@ pub fn check_sizes(sizes: &[u64]) -> Result<()> {
 pub fn check_bytes(what: &str, bytes: u64, limit: u64) -> Result<()> {
     if bytes > limit {
         let message = format!("{what} is larger than the limit of {}", text::size(limit));
-        return Err(Error::invalid("limit_exceeded", message)
+        return Err(Error::invalid(Code::LimitExceeded, message)
             .hint("commit or ignore the large files, then checkpoint again"));
     }
     Ok(())
 }
 
 pub fn malformed(problem: &str) -> Error {
-    Error::invalid("remote_data_invalid", problem)
+    Error::invalid(Code::RemoteDataInvalid, problem)
 }
 
 /// The limits that a checkpoint made here would have met.

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use pappra_base::limits::{MIB, at_most};
 use pappra_base::text::{one_line, shell_word};
-use pappra_base::{Digest, Error, Id, Result, secrets};
+use pappra_base::{Code, Digest, Error, Id, Result, secrets};
 use pappra_tree::{ContentId, GitDirs};
 use pappra_workspace::Repository;
 
@@ -50,7 +50,7 @@ impl<'a> Continuity<'a> {
         let git = UserGit::at(self.context, &root)?;
         let url = push_url(&git, name)?.ok_or_else(|| {
             let message = format!("repository `{}` has no remote `{name}`", repository.name());
-            Error::not_found("remote_unknown", message).hint(format!(
+            Error::not_found(Code::RemoteUnknown, message).hint(format!(
                 "name another with --remote, or add it with `git remote add {} <url>`",
                 shell_word(name)
             ))

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use pappra_base::files::Access;
 use pappra_base::json::Record;
-use pappra_base::{Diagnostic, Digest, Error, Lock, Result, Timestamp};
+use pappra_base::{Code, Diagnostic, Digest, Error, Lock, Result, Timestamp};
 use pappra_workspace::config::ValidationCommand;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -102,14 +102,14 @@ impl Continuity<'_> {
     pub fn validate(&self, request: &ValidateRequest) -> Result<Validated> {
         let configured = &self.workspace.config.validation;
         if configured.is_empty() {
-            return Err(Error::not_found("validation_missing", "this workspace has no validation commands")
+            return Err(Error::not_found(Code::ValidationMissing, "this workspace has no validation commands")
                 .hint("add one under `validation` in .pappra/workspace.json, or discover them with `pappra init --reconfigure`"));
         }
         let named = request.ids.iter().map(|id| {
             configured.iter().find(|command| command.id == *id).ok_or_else(|| {
                 let ids: Vec<_> = configured.iter().map(|command| command.id.as_str()).collect();
                 Error::invalid(
-                    "validation_unknown",
+                    Code::ValidationUnknown,
                     format!("there is no validation command `{id}`"),
                 )
                 .hint(format!("use one of: {}", ids.join(", ")))
@@ -167,7 +167,7 @@ impl Continuity<'_> {
                 command.id
             );
             diagnostics.push(
-                Diagnostic::warning("tree_changed", &command.id, message).hint("run it again"),
+                Diagnostic::warning(Code::TreeChanged, &command.id, message).hint("run it again"),
             );
         }
         if finished.result != ValidationResult::NotRun {

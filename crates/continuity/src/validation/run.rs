@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use pappra_base::process::{Options, Process};
-use pappra_base::{Context, Error, Result, Status, secrets};
+use pappra_base::{Code, Context, Error, Result, Status, secrets};
 use pappra_workspace::config::ValidationCommand;
 
 use crate::ValidationResult;
@@ -48,8 +48,8 @@ pub fn run(context: &Context, command: &ValidationCommand, timeout: Duration) ->
         Err(mut problem) => {
             if problem.status == Status::Timeout {
                 let message = format!("`{}` was stopped after {} s", command.id, timeout.as_secs());
-                problem =
-                    Error::failed("validation_timeout", message).hint("allow more with --timeout");
+                problem = Error::failed(Code::ValidationTimeout, message)
+                    .hint("allow more with --timeout");
             }
             let result = ValidationResult::Unknown;
             Finished { result, exit_code: None, output, problem: Some(problem) }
@@ -65,7 +65,7 @@ fn start(context: &Context, command: &ValidationCommand) -> Result<Process> {
         context.find_program(name)
     };
     let program = program.ok_or_else(|| {
-        Error::unavailable("program_missing", format!("`{name}` is not on PATH"))
+        Error::unavailable(Code::ProgramMissing, format!("`{name}` is not on PATH"))
             .hint("install it, or change the command in .pappra/workspace.json")
     })?;
     let mut process = context.command(&program);

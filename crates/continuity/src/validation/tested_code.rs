@@ -1,6 +1,6 @@
 //! The code that a command runs on: a repository with all that are nested in it.
 
-use pappra_base::{Digest, Error, Id, Result};
+use pappra_base::{Code, Digest, Error, Id, Result};
 use pappra_tree::{ContentId, GitDirs, Stamp, WorkingTree};
 
 use crate::scanned::ScannedWorkspace;
@@ -95,7 +95,10 @@ pub fn digest(present: &ScannedWorkspace, repository: &Id) -> Result<Digest> {
 /// The repository's tree, then those below its root.
 fn trees_of<'a>(present: &'a ScannedWorkspace, id: &Id) -> Result<Vec<(&'a Id, &'a WorkingTree)>> {
     let outer = present.get(id).ok_or_else(|| {
-        Error::not_found("repository_unknown", format!("this workspace has no repository `{id}`"))
+        Error::not_found(
+            Code::RepositoryUnknown,
+            format!("this workspace has no repository `{id}`"),
+        )
     })?;
     let root = outer.repository.root.clone()?;
     let inner = present.repositories.iter().filter(|scanned| {

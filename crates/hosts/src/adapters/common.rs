@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 use serde_json::{Value, json};
 
 use super::HostFacts;
@@ -74,7 +74,8 @@ pub fn pretty(value: &Value) -> String {
 
 fn home(context: &Context) -> Result<PathBuf> {
     context.home().ok_or_else(|| {
-        Error::unavailable("home_unknown", "cannot tell where the user's home is").hint("set HOME")
+        Error::unavailable(Code::HomeUnknown, "cannot tell where the user's home is")
+            .hint("set HOME")
     })
 }
 

@@ -10,7 +10,7 @@ mod pi;
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, Diagnostic, HostInfo, Result};
+use pappra_base::{Advice, Context, Diagnostic, HostInfo, Result};
 use serde_json::Value;
 
 use crate::Host;
@@ -40,12 +40,12 @@ pub(crate) trait Adapter: Sync {
         _context: &Context,
         _target: &Target,
         _seen_running: bool,
-    ) -> Vec<String> {
+    ) -> Vec<Advice> {
         Vec::new()
     }
 
     /// Approvals that the host asks for later, as steps to take.
-    fn approvals(&self, _target: &Target) -> Vec<String> {
+    fn approvals(&self, _target: &Target) -> Vec<Advice> {
         Vec::new()
     }
 

@@ -4,7 +4,7 @@ use jsonc_parser::ast;
 use jsonc_parser::common::{Range, Ranged};
 use jsonc_parser::tokens::{Token, TokenAndRange};
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy};
-use pappra_base::{Error, Result, json};
+use pappra_base::{Code, Error, Result, json};
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
@@ -201,7 +201,7 @@ impl Document {
     fn wrong_type(&self, path: &[&str], expected: &str) -> Error {
         let pointer: String = path.iter().map(|step| format!("/{step}")).collect();
         json::invalid_at(
-            "config_schema_invalid",
+            Code::ConfigSchemaInvalid,
             &self.source,
             &pointer,
             &format!("expected {expected}"),

@@ -9,7 +9,7 @@ pub mod json;
 pub mod toml;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use pappra_base::{Error, Result, text};
+use pappra_base::{Code, Error, Result, text};
 
 /// How a text file was saved, so that it can be saved that way again.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ impl FileEncoding {
                     "{source} is in {}, which cannot hold the path of Pappra's launcher",
                     self.encoding.name()
                 );
-                Err(Error::invalid("config_encoding_unsupported", message)
+                Err(Error::invalid(Code::ConfigEncodingUnsupported, message)
                     .hint("save that file as UTF-8, then try again"))
             }
         }
@@ -73,7 +73,7 @@ mod tests {
         assert_eq!(text, "{\"café\": 1}");
         assert_eq!(
             encoding.encode("/home/𠮷田", "s.json").unwrap_err().code,
-            "config_encoding_unsupported"
+            Code::ConfigEncodingUnsupported
         );
     }
 

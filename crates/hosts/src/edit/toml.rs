@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pappra_base::{Error, Result, text};
+use pappra_base::{Code, Error, Result, text};
 use toml_edit::{Document, DocumentMut, Item, Table};
 
 use super::newline_of;
@@ -13,7 +13,7 @@ pub fn parse<'a>(text: &'a str, source: &str) -> Result<Document<&'a str>> {
         let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
         let message =
             format!("{source}:{line}: is not valid TOML: {}", text::one_line(error.message()));
-        Error::invalid("config_invalid_toml", message)
+        Error::invalid(Code::ConfigInvalidToml, message)
             .hint("correct the TOML at that line; the file was not changed")
     })
 }
@@ -100,7 +100,7 @@ fn reprint(
     let mut document = parse(text, source)?.into_mut();
     edit(&mut document).ok_or_else(|| {
         Error::invalid(
-            "config_schema_invalid",
+            Code::ConfigSchemaInvalid,
             format!("{source}: the MCP servers are not a table"),
         )
         .hint("correct that value, then try again")

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Digest, Error, Id, Result, limits};
+use pappra_base::{Code, Digest, Error, Id, Result, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,7 @@ impl ExplicitEvent {
 
     pub fn into_event(self) -> Result<Event> {
         if !self.cwd.is_absolute() {
-            return Err(Error::invalid("hook_input_invalid", "the hook's `cwd` is not absolute")
+            return Err(Error::invalid(Code::HookInputInvalid, "the hook's `cwd` is not absolute")
                 .hint("give the absolute path of the session's directory"));
         }
         for (name, value) in [

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pappra_base::json::Record;
-use pappra_base::{Digest, Error, Result, Timestamp, files};
+use pappra_base::{Advice, Code, Digest, Error, Result, Timestamp, files};
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Intent, Origin};
@@ -30,7 +30,7 @@ struct Failure {
     /// Absent if it came before the workspace was known.
     workspace_root: Option<PathBuf>,
     message: String,
-    next_action: Option<String>,
+    next_action: Option<Advice>,
 }
 
 impl Record for Failure {
@@ -81,7 +81,7 @@ pub(crate) fn last_failure(layout: &Layout, host: Host, root: Option<&Path>) -> 
     let message = format!("a hook failed {}: {}", failure.at.ago(), failure.message);
     let cure = failure.next_action.map(|action| format!("{action}; ")).unwrap_or_default();
     Some(
-        Error::failed("hook_failed", message)
+        Error::failed(Code::HookFailed, message)
             .hint(format!("{cure}the next session that starts well clears this")),
     )
 }

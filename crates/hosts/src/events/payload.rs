@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Digest, Error, Result, limits};
+use pappra_base::{Code, Digest, Error, Result, limits};
 use serde_json::{Value, json};
 
 use super::{CHECKPOINT_REQUEST, Event, EventKind, Intent};
@@ -12,7 +12,7 @@ use crate::Host;
 /// `None` for an event that the host's facts do not list.
 pub fn parse(host: Host, payload: &Value) -> Result<Option<Event>> {
     let invalid = |problem: &str| {
-        Error::invalid("hook_input_invalid", format!("{}'s hook input {problem}", host.title()))
+        Error::invalid(Code::HookInputInvalid, format!("{}'s hook input {problem}", host.title()))
             .hint("start a new session; if this stays, upgrade Pappra")
     };
     let field = |name: &str| payload[name].as_str().filter(|it| !it.is_empty());

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use pappra_base::limits::MIB;
 use pappra_base::process::{Options, Process};
-use pappra_base::{Context, Error, Result, Uuid, text};
+use pappra_base::{Code, Context, Error, Result, Uuid, text};
 use serde_json::Value;
 
 use super::{Activity, Driver, Invocation, Launch, Models, RUN_VARIABLE, RunOutcome, RunState};
@@ -199,7 +199,7 @@ impl Drop for Worker {
 
 pub fn program(context: &Context, host: Host) -> Result<PathBuf> {
     context.find_program(host.name()).ok_or_else(|| {
-        Error::unavailable("host_missing", format!("`{host}` is not on PATH"))
+        Error::unavailable(Code::HostMissing, format!("`{host}` is not on PATH"))
             .hint(format!("install {}, or choose another host", host.title()))
     })
 }
@@ -238,7 +238,7 @@ fn handshake(context: &Context, host: Host, launch: Launch) -> Result<(Value, Mo
             }
         };
         Error::unavailable(
-            "host_probe_failed",
+            Code::HostProbeFailed,
             format!("{} does not run headless: {why}", host.title()),
         )
         .hint(format!("start `{host}` yourself, and see what it needs"))

@@ -1,6 +1,6 @@
 //! The runtime's findings for `doctor`.
 
-use pappra_base::{Check, Context, Error};
+use pappra_base::{Check, Code, Context, Error};
 
 use super::{INSTALL_HINT, Layout, State, Version, inspect, launcher};
 
@@ -35,6 +35,6 @@ fn launcher_check(layout: &Layout, newest: &Version) -> Check {
             return Check::ok("runtime.launcher", "Launcher", summary).of(&layout.launcher());
         }
     };
-    let problem = Error::failed("launcher_broken", fault).hint(INSTALL_HINT);
+    let problem = Error::failed(Code::LauncherBroken, fault).hint(INSTALL_HINT);
     Check::error("runtime.launcher", "Launcher", problem).of(&layout.launcher())
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access, TEMP_PREFIX};
 use pappra_base::json::Record;
-use pappra_base::{Context, Error, IoContext, Result};
+use pappra_base::{Code, Context, Error, IoContext, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -114,7 +114,7 @@ fn stage_and_publish(
     let staged = source::version_in(&staging.join(PACKAGE_DIR))?;
     if staged != *version {
         let message = format!("asked for version {version}, but got {staged}");
-        return Err(Error::failed("runtime_version_mismatch", message).hint("check the source"));
+        return Err(Error::failed(Code::RuntimeVersionMismatch, message).hint("check the source"));
     }
 
     let contents = sync_and_digest(context, &staging)?;
@@ -158,7 +158,7 @@ fn publish(staging: &Path, root: &Path) -> std::io::Result<()> {
 
 fn cannot_move(root: &Path, cause: std::io::Error) -> Error {
     // Windows refuses to move a directory from which an addon is loaded.
-    Error::conflict("runtime_in_use", format!("cannot move {}: {cause}", root.display()))
+    Error::conflict(Code::RuntimeInUse, format!("cannot move {}: {cause}", root.display()))
         .hint("close the agent hosts that use this runtime, then try again")
 }
 

@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Error, IoContext, Result, Status, text};
+use pappra_base::{Advice, Code, Context, Error, IoContext, Result, Status, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -23,7 +23,7 @@ pub struct Link {
     /// False if it was there already.
     pub created: bool,
     /// What the user must still do before `pappra` runs the launcher.
-    pub next_action: Option<String>,
+    pub next_action: Option<Advice>,
 }
 
 /// Where [`link`] would put a new link. `None` if `pappra` is on `PATH`, or the place is taken.
@@ -38,19 +38,18 @@ pub fn link_offer(context: &Context) -> Option<PathBuf> {
 pub fn link(context: &Context) -> Result<Link> {
     let layout = Layout::of(context)?;
     if layout.current().is_none() {
-        return Err(
-            Error::failed("runtime_missing", "there is no launcher to link yet").hint(INSTALL_HINT)
-        );
+        return Err(Error::failed(Code::RuntimeMissing, "there is no launcher to link yet")
+            .hint(INSTALL_HINT));
     }
     let by_hand = format!("add {} to PATH", layout.bin().display());
     let Some(path) = link_path(context) else {
         let message = "there is no place here for a link to the launcher";
-        return Err(Error::new(Status::Unsupported, "link_unsupported", message).hint(by_hand));
+        return Err(Error::new(Status::Unsupported, Code::LinkUnsupported, message).hint(by_hand));
     };
     let created = !is_ours(&path, &layout);
     if created && path.symlink_metadata().is_ok() {
         let message = format!("{} exists, and is not a link to the launcher", path.display());
-        return Err(Error::conflict("link_conflict", message)
+        return Err(Error::conflict(Code::LinkConflict, message)
             .hint(format!("move it away and try again, or {by_hand}")));
     }
     let dir = path.parent().unwrap_or(&path);
@@ -66,7 +65,7 @@ pub fn link(context: &Context) -> Result<Link> {
             text::shell_word(&dir.to_string_lossy())
         )),
     };
-    Ok(Link { path, created, next_action })
+    Ok(Link { path, created, next_action: next_action.map(Advice::from) })
 }
 
 pub(super) fn unlink(context: &Context, layout: &Layout) -> Result<()> {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::json::{self, Record};
 use pappra_base::limits::MIB;
-use pappra_base::{Context, Digest, Error, IoContext, Result, Timestamp, files, real_path, text};
+use pappra_base::{
+    Code, Context, Digest, Error, IoContext, Result, Timestamp, files, real_path, text,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -71,28 +73,33 @@ pub fn inspect(context: &Context, layout: &Layout, version: &Version) -> Inspect
     };
     let faulty = |state, code, fault: &str, manifest| {
         let message = format!("runtime {version} in {} {fault}", root.display());
-        let problem = Some(Error::failed(code, message).hint(&repair));
+        let problem = Some(Error::failed(code, message).hint(repair.as_str()));
         Inspection { state, root: root.clone(), manifest, problem }
     };
     let unreadable = |cause: Error| {
         faulty(
             State::Unreadable,
-            "runtime_unreadable",
+            Code::RuntimeUnreadable,
             &format!("cannot be checked: {cause}"),
             None,
         )
     };
     if !root.exists() {
-        return faulty(State::Missing, "runtime_missing", "is not installed", None);
+        return faulty(State::Missing, Code::RuntimeMissing, "is not installed", None);
     }
     let manifest = match Manifest::read(&root.join(FILE_NAME)) {
         Ok(Some(manifest)) => manifest,
-        Ok(None) => return faulty(State::Partial, "runtime_partial", "has no manifest", None),
+        Ok(None) => return faulty(State::Partial, Code::RuntimePartial, "has no manifest", None),
         Err(cause) => return unreadable(cause),
     };
     if manifest.version != *version {
         let fault = format!("holds version {}", manifest.version);
-        return faulty(State::VersionMismatch, "runtime_version_mismatch", &fault, Some(manifest));
+        return faulty(
+            State::VersionMismatch,
+            Code::RuntimeVersionMismatch,
+            &fault,
+            Some(manifest),
+        );
     }
     let found = match files_below(&root).and_then(|paths| digests(context, &paths)) {
         Ok(found) => found,
@@ -104,7 +111,7 @@ pub fn inspect(context: &Context, layout: &Layout, version: &Version) -> Inspect
     if let Some((first, _)) = damaged.first() {
         let fault =
             format!("has {} changed or missing: {first}", text::count(damaged.len(), "file"));
-        return faulty(State::Corrupt, "runtime_corrupt", &fault, Some(manifest));
+        return faulty(State::Corrupt, Code::RuntimeCorrupt, &fault, Some(manifest));
     }
     Inspection { state: State::ContentMatch, root, manifest: Some(manifest), problem: None }
 }

@@ -21,7 +21,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use pappra_base::{Context, Error, Lock, Result, VERSION, files, text};
+use pappra_base::{Code, Context, Error, Lock, Result, VERSION, files, text};
 
 pub use checks::checks;
 pub use command::command;
@@ -122,7 +122,7 @@ impl FromStr for Version {
     fn from_str(version: &str) -> Result<Self> {
         version.parse().map(Self).map_err(|_| {
             let message = format!("`{}` is not an exact version", text::clip(version, 80));
-            Error::invalid("runtime_version_invalid", message)
+            Error::invalid(Code::RuntimeVersionInvalid, message)
                 .hint(format!("give one such as {VERSION}"))
         })
     }

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
 use pappra_base::{
-    Context, Error, IoContext, PACKAGE_NAME, Package, RelPath, Result, json, limits, process, text,
+    Code, Context, Error, IoContext, PACKAGE_NAME, Package, RelPath, Result, json, limits, process,
+    text,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -100,7 +101,7 @@ impl Source {
 
 fn running(context: &Context) -> Result<&Package> {
     context.package.as_ref().ok_or_else(|| {
-        Error::unavailable("package_unknown", "cannot tell where the running package is")
+        Error::unavailable(Code::PackageUnknown, "cannot tell where the running package is")
             .hint("run `pappra runtime install --from registry --apply`")
     })
 }
@@ -126,7 +127,7 @@ pub(crate) fn package_files(context: &Context) -> Result<BTreeMap<String, PathBu
     }
     if !found.contains_key(MAIN) {
         let message = format!("{} has no {MAIN}", package.root.display());
-        return Err(Error::unavailable("package_incomplete", message)
+        return Err(Error::unavailable(Code::PackageIncomplete, message)
             .hint("install the package again, or run `npm run build` in a clone"));
     }
     Ok(found)
@@ -211,13 +212,13 @@ fn each_file(
 fn not_our_tarball(file: &Path, why: &str) -> Error {
     let why = text::one_line(why);
     let message = format!("{} is not a package of {PACKAGE_NAME}: {why}", file.display());
-    Error::invalid("runtime_tarball_invalid", message).hint("make one with `npm pack` in a clone")
+    Error::invalid(Code::RuntimeTarballInvalid, message).hint("make one with `npm pack` in a clone")
 }
 
 fn npm_install(context: &Context, staging: &Path, spec: &str) -> Result<()> {
     let npm = context.find_program("npm").ok_or_else(|| {
         Error::unavailable(
-            "npm_missing",
+            Code::NpmMissing,
             format!("fetching {spec} needs npm, which is not on PATH"),
         )
         .hint("install npm, or run `pappra runtime install --from self --apply`")
@@ -235,7 +236,7 @@ fn npm_install(context: &Context, staging: &Path, spec: &str) -> Result<()> {
     let output = process::run(context, command, 16 * limits::MIB)?;
     if !output.status.success() {
         let message = format!("npm could not install {spec}: {}", output.stderr_tail);
-        return Err(Error::unavailable("runtime_fetch_failed", message).hint(
+        return Err(Error::unavailable(Code::RuntimeFetchFailed, message).hint(
             "check the version and the network, or run `pappra runtime install --from self --apply`",
         ));
     }
@@ -246,7 +247,8 @@ fn npm_install(context: &Context, staging: &Path, spec: &str) -> Result<()> {
 /// The launcher is about to run this copy for every host, so it has to start here first.
 fn check_that_it_starts(context: &Context, package: &Path) -> Result<()> {
     let node = super::launcher::node(context).ok_or_else(|| {
-        Error::unavailable("node_missing", "cannot find Node").hint("put Node 20 or later on PATH")
+        Error::unavailable(Code::NodeMissing, "cannot find Node")
+            .hint("put Node 20 or later on PATH")
     })?;
     let mut command = context.command(&node);
     command.arg(package.join(MAIN)).arg("--version");
@@ -255,7 +257,7 @@ fn check_that_it_starts(context: &Context, package: &Path) -> Result<()> {
         return Ok(());
     }
     let message = format!("that package does not start here: {}", output.stderr_tail);
-    Err(Error::failed("runtime_unusable", message)
+    Err(Error::failed(Code::RuntimeUnusable, message)
         .hint(format!("install a package built for {}", platform())))
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
 use pappra_base::json::Record;
-use pappra_base::{Context, Diagnostic, Digest, Error, Lock, Result, Timestamp};
+use pappra_base::{Advice, Code, Context, Diagnostic, Digest, Error, Lock, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,7 @@ pub struct Applied {
     pub residual_paths: Vec<PathBuf>,
     /// The trust, approval and restart that are left to the user.
     #[serde(rename = "nextActions")]
-    pub steps: Vec<String>,
+    pub steps: Vec<Advice>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -115,7 +115,7 @@ pub fn uninstall(context: &Context, target: &Target, force: bool) -> Result<Appl
 }
 
 /// What the user still has to do in the host. We answer none of its prompts for them.
-pub fn remaining_steps(context: &Context, target: &Target, changed: bool) -> Vec<String> {
+pub fn remaining_steps(context: &Context, target: &Target, changed: bool) -> Vec<Advice> {
     let host = target.host.adapter();
     let mut steps = verify::missing_trust(context, target);
     if changed {
@@ -135,7 +135,11 @@ fn apply_plan(target: &Target, result: &mut Applied) -> Result<()> {
         {
             let message =
                 format!("the edited {} is kept as {}", file.path.display(), backup.display());
-            result.diagnostics.push(Diagnostic::info("backup_kept", file.path.display(), message));
+            result.diagnostics.push(Diagnostic::info(
+                Code::BackupKept,
+                file.path.display(),
+                message,
+            ));
         }
         result.applied_files.push(file.path.clone());
     }
@@ -156,7 +160,7 @@ fn change(target: &Target, file: &PlannedFile) -> Result<Option<PathBuf>> {
     // Read again, as a running host may write at any time and the backup took a while.
     if read_settings(&path)?.map(Digest::of) != file.before_digest {
         let message = format!("{} changed while it was being edited", file.path.display());
-        return Err(Error::conflict("host_file_changed", message).hint("run the command again"));
+        return Err(Error::conflict(Code::HostFileChanged, message).hint("run the command again"));
     }
     match &file.next {
         Some(bytes) if target.is_shared() || backup.is_some() => {

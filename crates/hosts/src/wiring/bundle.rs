@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
 use pappra_base::json::Record;
-use pappra_base::{Context, Digest, Error, RelPath, Result, Status, real_path, text};
+use pappra_base::{Code, Context, Digest, Error, RelPath, Result, Status, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,7 @@ pub fn bundle(
     let plugin = host.adapter().plugin();
     if marketplace && plugin.marketplace.is_none() {
         return Err(Error::invalid(
-            "invalid_arguments",
+            Code::InvalidArguments,
             format!("{} has no marketplaces", host.title()),
         )
         .hint("leave out `--marketplace`"));
@@ -97,7 +97,7 @@ pub fn plugin_refusal(context: &Context, host: Host) -> Error {
         [export].into_iter().chain(register).map(|it| format!("`{it}`")).collect();
     Error::new(
         Status::Unsupported,
-        "plugin_registration_manual",
+        Code::PluginRegistrationManual,
         "Pappra does not register plugins",
     )
     .hint(format!("run {}", commands.join(", then ")))
@@ -110,7 +110,7 @@ fn default_dir(context: &Context, host: Host) -> Result<PathBuf> {
 fn replace_export(dir: &Path, contents: &BTreeMap<String, Vec<u8>>) -> Result<()> {
     let earlier = Inventory::read(&dir.join(INVENTORY))?;
     let refuse = |why: String| {
-        Error::conflict("bundle_dir_in_use", why).hint("name an empty directory with `--out`")
+        Error::conflict(Code::BundleDirInUse, why).hint("name an empty directory with `--out`")
     };
     if earlier.is_none() && !files::names(dir)?.is_empty() {
         return Err(refuse(format!("{} is not empty", dir.display())));

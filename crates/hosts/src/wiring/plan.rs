@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pappra_base::{Context, Diagnostic, Digest, Error, Result, text};
+use pappra_base::{Code, Context, Diagnostic, Digest, Error, Result, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -155,7 +155,7 @@ fn plan_files(
             let what = if part.content.is_whole_file() { "" } else { "the Pappra entry in " };
             let message = format!("{what}{place} was edited, or is not Pappra's");
             diagnostics
-                .push(Diagnostic::error("host_entry_edited", place, message).hint(conflict_hint));
+                .push(Diagnostic::error(Code::HostEntryEdited, place, message).hint(conflict_hint));
         }
         let kind = part.content.kind(&part.path);
         let next_digest = next.as_ref().map(Digest::of);
@@ -213,7 +213,7 @@ fn parts(
 /// The running package's skill, by the names that its pages have below a host's root.
 pub(super) fn skill_files(context: &Context) -> Result<Vec<(String, String)>> {
     let package = context.package.as_ref().ok_or_else(|| {
-        Error::unavailable("package_unknown", "cannot tell where the running package is")
+        Error::unavailable(Code::PackageUnknown, "cannot tell where the running package is")
     })?;
     let pages = files_below(&package.root.join("assets").join(SKILL))?.into_iter();
     let read = |(name, path): (String, PathBuf)| {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Digest, Error, RelPath, Result, real_path, text};
+use pappra_base::{Code, Context, Digest, Error, RelPath, Result, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,7 @@ impl Target {
         let (host_root, project_root) = match (scope, host_root, workspace_root) {
             (Scope::User, Some(_), _) => {
                 return Err(Error::invalid(
-                    "invalid_arguments",
+                    Code::InvalidArguments,
                     "user scope has no other host root",
                 )
                 .hint("leave out either `--host-root` or `--scope user`"));
@@ -80,7 +80,7 @@ impl Target {
             (Scope::Project, None, Some(root)) => (root.join(project_dir), root.to_owned()),
             (Scope::Project, None, None) => {
                 let message = format!("{} is not in a Pappra workspace", context.cwd.display());
-                return Err(Error::needs_input("workspace_missing", message)
+                return Err(Error::needs_input(Code::WorkspaceMissing, message)
                     .hint("run `pappra init` first, or add `--scope user`"));
             }
         };
@@ -89,7 +89,7 @@ impl Target {
         {
             let message =
                 format!("{} holds the user's own settings, not a project's", host_root.display());
-            return Err(Error::invalid("host_scope_invalid", message).hint("add `--scope user`"));
+            return Err(Error::invalid(Code::HostScopeInvalid, message).hint("add `--scope user`"));
         }
         let workspace_root = workspace_root.map(Into::into);
         let layout = Layout::of(context)?;

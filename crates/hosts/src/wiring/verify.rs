@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Check, CheckStatus, Context, Diagnostic, Digest, Error, Result, text};
+use pappra_base::{
+    Advice, Check, CheckStatus, Code, Context, Diagnostic, Digest, Error, Result, text,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -29,7 +31,7 @@ pub struct Verification {
     pub bundle_digest: Digest,
     pub checks: Vec<Finding>,
     pub capabilities: Vec<Capability>,
-    pub next_actions: Vec<String>,
+    pub next_actions: Vec<Advice>,
     pub diagnostics: Vec<Diagnostic>,
     /// Files of an earlier release that are still there.
     pub residual_paths: Vec<PathBuf>,
@@ -65,7 +67,7 @@ pub enum WiringState {
 pub struct Finding {
     pub id: &'static str,
     pub status: CheckStatus,
-    pub detail: String,
+    pub detail: Advice,
 }
 
 pub fn verify(context: &Context, target: &Target, detection: Detection) -> Result<Verification> {
@@ -78,7 +80,7 @@ pub fn verify(context: &Context, target: &Target, detection: Detection) -> Resul
         WiringState::Edited => (VerificationStatus::Conflict, CheckStatus::Error),
         _ => (VerificationStatus::Partial, CheckStatus::Warning),
     };
-    let mut checks = vec![Finding { id: "wiring", status: check_status, detail }];
+    let mut checks = vec![Finding { id: "wiring", status: check_status, detail: detail.into() }];
     checks.push(version_finding(target.host, &detection));
     checks.push(reach_finding(context, target));
     if let Some(failure) =
@@ -87,7 +89,7 @@ pub fn verify(context: &Context, target: &Target, detection: Detection) -> Resul
         checks.push(Finding {
             id: "last-hook",
             status: CheckStatus::Warning,
-            detail: failure.message,
+            detail: failure.message.into(),
         });
         next_actions.extend(failure.next_action);
     }
@@ -141,12 +143,12 @@ pub fn checks(context: &Context, workspace_root: Option<&Path>) -> Vec<Check> {
         checks.extend(wired.iter().map(|target| wiring_check(context, target)));
         let version = version_finding(host, &detection);
         if detection.version.is_some() && version.status != CheckStatus::Ok {
-            let check = Check::ok(&format!("host.{host}.version"), host.title(), version.detail);
-            checks.push(Check {
-                code: "host_version_untested".into(),
-                status: version.status,
-                ..check
-            });
+            let check = Check::ok(
+                &format!("host.{host}.version"),
+                host.title(),
+                version.detail.to_string(),
+            );
+            checks.push(Check { code: Code::HostVersionUntested, status: version.status, ..check });
         }
         let failure = health::last_failure(&first.layout, host, workspace_root);
         checks.extend(
@@ -158,9 +160,9 @@ pub fn checks(context: &Context, workspace_root: Option<&Path>) -> Vec<Check> {
 
 fn unwired_check(host: Host) -> Check {
     let next_actions =
-        vec![format!("run `pappra host install --host {host} --scope user --apply`")];
+        vec![format!("run `pappra host install --host {host} --scope user --apply`").into()];
     let check = Check::ok(&format!("host.{host}"), host.title(), "found on PATH, and not wired");
-    Check { code: "host_not_installed".into(), next_actions, ..check }
+    Check { code: Code::HostNotInstalled, next_actions, ..check }
 }
 
 fn wiring_check(context: &Context, target: &Target) -> Check {
@@ -171,30 +173,30 @@ fn wiring_check(context: &Context, target: &Target) -> Check {
         Err(problem) => return Check::error(&id, &title, problem).of(&target.host_root),
     };
     let (code, needs_mending) = match state {
-        WiringState::NotInstalled => ("host_not_installed", true),
-        WiringState::Edited => ("host_edited", true),
-        WiringState::Stale => ("host_stale", true),
-        WiringState::NeedsRuntime => ("host_needs_runtime", true),
-        WiringState::NeedsTrust => ("host_needs_trust", true),
-        WiringState::NeedsReload => ("host_needs_reload", false),
-        WiringState::Installed => ("host_installed", false),
-        WiringState::SeenRunning => ("host_seen_running", false),
+        WiringState::NotInstalled => (Code::HostNotInstalled, true),
+        WiringState::Edited => (Code::HostEdited, true),
+        WiringState::Stale => (Code::HostStale, true),
+        WiringState::NeedsRuntime => (Code::HostNeedsRuntime, true),
+        WiringState::NeedsTrust => (Code::HostNeedsTrust, true),
+        WiringState::NeedsReload => (Code::HostNeedsReload, false),
+        WiringState::Installed => (Code::HostInstalled, false),
+        WiringState::SeenRunning => (Code::HostSeenRunning, false),
     };
     let check = match needs_mending {
         true => Check::warning(&id, &title, Error::failed(code, detail)),
         false => Check::ok(&id, &title, detail),
     };
-    Check { code: code.into(), next_actions, ..check }.of(&target.host_root)
+    Check { code, next_actions, ..check }.of(&target.host_root)
 }
 
 /// The state, a description of it, and the steps that the user should take next.
-fn assess(context: &Context, target: &Target, plan: &Plan) -> (WiringState, String, Vec<String>) {
-    let install = || vec![format!("run `pappra host install {} --apply`", target.flags())];
-    let reload = || vec![target.host.facts().reload.to_owned()];
+fn assess(context: &Context, target: &Target, plan: &Plan) -> (WiringState, String, Vec<Advice>) {
+    let install = || vec![format!("run `pappra host install {} --apply`", target.flags()).into()];
+    let reload = || vec![target.host.facts().reload.into()];
     if plan.files.iter().all(|file| file.found == PartState::Absent) {
         return (WiringState::NotInstalled, "not installed".into(), install());
     }
-    if let Some(edit) = plan.diagnostics.iter().find(|it| it.code == "host_entry_edited") {
+    if let Some(edit) = plan.diagnostics.iter().find(|it| it.code == Code::HostEntryEdited) {
         return (WiringState::Edited, edit.message.clone(), edit.hint.iter().cloned().collect());
     }
     let is_missing_from_clone =
@@ -232,7 +234,7 @@ fn assess(context: &Context, target: &Target, plan: &Plan) -> (WiringState, Stri
     }
 }
 
-pub(super) fn missing_trust(context: &Context, target: &Target) -> Vec<String> {
+pub(super) fn missing_trust(context: &Context, target: &Target) -> Vec<Advice> {
     target.host.adapter().missing_trust(context, target, health::seen(target).is_some())
 }
 
@@ -249,7 +251,8 @@ pub(super) fn runs_current_wiring(target: &Target) -> bool {
 pub fn untested_version_note(host: Host, detection: &Detection) -> Option<Diagnostic> {
     let finding = version_finding(host, detection);
     let is_untested = detection.version.is_some() && finding.status != CheckStatus::Ok;
-    is_untested.then(|| Diagnostic::info("host_version_untested", host, finding.detail))
+    is_untested
+        .then(|| Diagnostic::info(Code::HostVersionUntested, host, finding.detail.to_string()))
 }
 
 fn version_finding(host: Host, detection: &Detection) -> Finding {
@@ -267,7 +270,7 @@ fn version_finding(host: Host, detection: &Detection) -> Finding {
         }
         (None, None) => (CheckStatus::Unknown, format!("`{host}` is not on PATH")),
     };
-    Finding { id: "version", status, detail }
+    Finding { id: "version", status, detail: detail.into() }
 }
 
 fn reach_finding(context: &Context, target: &Target) -> Finding {
@@ -284,5 +287,5 @@ fn reach_finding(context: &Context, target: &Target) -> Finding {
         );
         (CheckStatus::Partial, detail)
     };
-    Finding { id: "reach", status, detail }
+    Finding { id: "reach", status, detail: detail.into() }
 }

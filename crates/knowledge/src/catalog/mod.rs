@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use pappra_base::files::Access;
 use pappra_base::limits::at_most;
-use pappra_base::{Diagnostic, Digest, Error, Lock, RelPath, Result, Uuid};
+use pappra_base::{Code, Diagnostic, Digest, Error, Lock, RelPath, Result, Uuid};
 
 use self::file::CatalogFile;
 use crate::document::{Document, DocumentSchema, Lifecycle, Location, Maturity, Owner, Visibility};
@@ -84,7 +84,7 @@ impl Knowledge<'_> {
             "a merge left two records of {path}; the more advanced one is used, and the next change keeps only that"
         );
         (one.visibility == other.visibility && one != other)
-            .then(|| Diagnostic::info("catalog_merged", path, message))
+            .then(|| Diagnostic::info(Code::CatalogMerged, path, message))
     }
 
     /// Changes the catalogs under their lock, writing only a file that differs.
@@ -155,7 +155,7 @@ impl Knowledge<'_> {
             })
             .ok_or_else(|| {
                 Error::not_found(
-                    "document_not_found",
+                    Code::DocumentNotFound,
                     format!(
                         "no registered document is called `{}`",
                         pappra_base::text::clip(given, 200)
@@ -187,7 +187,7 @@ impl Catalog {
             self.records.values().filter(|record| record.visibility == Visibility::Private).count();
         let message = format!("{} left out", pappra_base::text::count(hidden, "private document"));
         let remark =
-            Diagnostic::info("private_hidden", "catalog", message).hint("add --include-private");
+            Diagnostic::info(Code::PrivateHidden, "catalog", message).hint("add --include-private");
         self.diagnostics
             .iter()
             .cloned()
@@ -224,7 +224,7 @@ impl Catalog {
             .find(|(_, other)| other.visibility == Visibility::Private);
         match private {
             Some((path, other)) => Err(Error::conflict(
-                "private_reference",
+                Code::PrivateReference,
                 format!("a shared record cannot name {path}, which is private"),
             )
             .hint(format!("share that first with `pappra docs share {}`", other.document_id))),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use pappra_base::{Digest, Error, Id, RelPath, Uuid};
+use pappra_base::{Code, Digest, Error, Id, RelPath, Uuid};
 use pappra_tree::{Git, WorkingTree};
 
 use super::{CatalogScope, CheckedDocument, Freshness, SourceCheck, SourceKind, StaleReason};
@@ -12,8 +12,6 @@ use crate::document::{Document, Source, Visibility};
 use crate::document_files::DocumentFiles;
 use crate::review::{CitedFile, content_digest, symbol_digests};
 use crate::{Knowledge, limits};
-
-const UNKNOWN: &str = "source_unknown";
 
 pub struct Checker<'a> {
     knowledge: &'a Knowledge<'a>,
@@ -37,26 +35,26 @@ impl<'a> Checker<'a> {
     pub fn check(&self, path: &str, record: &Document) -> CheckedDocument {
         let mut reasons = Vec::new();
         let baseline = self.knowledge.baseline(record).unwrap_or_else(|problem| {
-            reasons.push(reason(UNKNOWN, problem.message));
+            reasons.push(reason(Code::SourceUnknown, problem.message));
             None
         });
         let baseline = baseline.unwrap_or_default();
         let loaded = self.knowledge.load(path);
         match &loaded {
-            Err(Error { code, message, .. }) => reasons.push(reason(code, message.clone())),
+            Err(Error { code, message, .. }) => reasons.push(reason(*code, message.clone())),
             Ok(loaded) => {
                 reasons.extend(
                     (!loaded.is(record.digest))
-                        .then(|| reason("document_changed", "its own text has changed".into())),
+                        .then(|| reason(Code::DocumentChanged, "its own text has changed".into())),
                 );
                 let dead =
                     self.knowledge.dead_links(self.document_files, path, &loaded.text).into_iter();
                 reasons.extend(
                     dead.filter(|link| !baseline.dead_links.contains(&link.target)).map(|link| {
                         let (code, what) = if link.is_anchor {
-                            ("anchor_dead", "heading")
+                            (Code::AnchorDead, "heading")
                         } else {
-                            ("link_dead", "file")
+                            (Code::LinkDead, "file")
                         };
                         reason(
                             code,
@@ -135,7 +133,10 @@ impl<'a> Checker<'a> {
             || file.is_some_and(|file| !file.is_readable())
                 && (digest.is_some() || !symbols.is_empty())
         {
-            return vec![reason(UNKNOWN, format!("it cites {path}, which cannot be read here"))];
+            return vec![reason(
+                Code::SourceUnknown,
+                format!("it cites {path}, which cannot be read here"),
+            )];
         }
         if file.is_none() && self.document_files.files_below(path).is_empty() {
             let names = if symbols.is_empty() {
@@ -144,14 +145,15 @@ impl<'a> Checker<'a> {
                 format!("{} in ", Vec::from_iter(symbols.keys().cloned()).join(", "))
             };
             return vec![reason(
-                "source_missing",
+                Code::SourceMissing,
                 format!("it cites {names}{path}, which is gone"),
             )];
         }
         let mut reasons =
             if symbols.is_empty() { Vec::new() } else { self.symbol_changes(path, symbols) };
         if digest.is_some() && content_digest(self.document_files, path) != *digest {
-            reasons.push(reason("source_changed", format!("it cites {path}, which has changed")));
+            reasons
+                .push(reason(Code::SourceChanged, format!("it cites {path}, which has changed")));
         }
         reasons
     }
@@ -168,17 +170,17 @@ impl<'a> Checker<'a> {
             symbol_digests(path, &self.document_files.read(path, limits::CITED_FILE_BYTES)?)
         }) else {
             return vec![reason(
-                UNKNOWN,
+                Code::SourceUnknown,
                 format!("it cites code in {path}, which cannot be parsed"),
             )];
         };
         let change = |(name, then): (&String, &Digest)| match now.get(name) {
             None => Some(reason(
-                "symbol_missing",
+                Code::SymbolMissing,
                 format!("it cites {name}, which is gone from {path}"),
             )),
             Some(digest) => (digest != then).then(|| {
-                reason("symbol_changed", format!("it cites {name} in {path}, which has changed"))
+                reason(Code::SymbolChanged, format!("it cites {name} in {path}, which has changed"))
             }),
         };
         cited.iter().filter_map(change).collect()
@@ -187,13 +189,13 @@ impl<'a> Checker<'a> {
     fn document_change(&self, id: Uuid, then: Digest) -> Option<StaleReason> {
         let Some((path, _)) = self.catalog.by_id(id) else {
             return Some(reason(
-                "source_missing",
+                Code::SourceMissing,
                 format!("it rests on document {id}, which is not in the catalog"),
             ));
         };
         let is_same = self.knowledge.load(path).is_ok_and(|loaded| loaded.is(then));
         (!is_same)
-            .then(|| reason("source_changed", format!("it rests on {path}, which has changed")))
+            .then(|| reason(Code::SourceChanged, format!("it rests on {path}, which has changed")))
     }
 
     /// A record from beta.10 has no baseline, only the commit that was checked out.
@@ -216,23 +218,23 @@ impl<'a> Checker<'a> {
         match repository.and_then(|repository| is_same(self.document_files.tree_of(repository)?)) {
             Some(true) => None,
             Some(false) => {
-                Some(reason("source_changed", format!("it cites {shown}, which has changed")))
+                Some(reason(Code::SourceChanged, format!("it cites {shown}, which has changed")))
             }
             None => Some(reason(
-                UNKNOWN,
+                Code::SourceUnknown,
                 format!("it cites {shown} at {version}, which cannot be found here"),
             )),
         }
     }
 }
 
-fn reason(code: &'static str, message: String) -> StaleReason {
+fn reason(code: Code, message: String) -> StaleReason {
     StaleReason { code, message }
 }
 
 fn freshness(reasons: &[StaleReason]) -> Freshness {
     let each = reasons.iter().map(|reason| {
-        if reason.code == UNKNOWN { Freshness::Unknown } else { Freshness::NeedsReview }
+        if reason.code == Code::SourceUnknown { Freshness::Unknown } else { Freshness::NeedsReview }
     });
     each.max().unwrap_or(Freshness::Current)
 }

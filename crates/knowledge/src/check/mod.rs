@@ -2,7 +2,7 @@
 
 mod checker;
 
-use pappra_base::{Check, Diagnostic, Digest, Result, Timestamp, Uuid, text};
+use pappra_base::{Check, Code, Diagnostic, Digest, Result, Timestamp, Uuid, text};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,7 @@ pub enum Freshness {
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct StaleReason {
-    pub code: &'static str,
+    pub code: Code,
     pub message: String,
 }
 

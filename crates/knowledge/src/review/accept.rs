@@ -1,6 +1,6 @@
 //! Updates baselines: all of one at a review, and otherwise only its new citations.
 
-use pappra_base::{Diagnostic, Error, Result, Timestamp};
+use pappra_base::{Code, Diagnostic, Error, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ impl Knowledge<'_> {
     pub fn review(&self, request: &ReviewRequest) -> Result<Reviewed> {
         if request.all != request.documents.is_empty() {
             return Err(Error::invalid(
-                "invalid_arguments",
+                Code::InvalidArguments,
                 "name the documents, or ask for all of them",
             )
             .hint("give ids or paths, or --all"));
@@ -75,7 +75,7 @@ impl Knowledge<'_> {
                 if !baseline.dead_links.is_empty() {
                     let targets = Vec::from_iter(baseline.dead_links.iter().cloned()).join(", ");
                     diagnostics.push(Diagnostic::warning(
-                        "link_dead",
+                        Code::LinkDead,
                         path,
                         format!("{path} was accepted with dead links: {targets}"),
                     ));

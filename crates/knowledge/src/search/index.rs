@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Diagnostic, Digest, Error, Lock, Result};
+use pappra_base::{Code, Context, Diagnostic, Digest, Error, Lock, Result};
 use pappra_tree::ContentId;
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -66,7 +66,7 @@ impl Index {
             work(&mut Self(Connection::open(&path).map_err(failed)?))
         };
         attempt().or_else(|problem| match problem.code {
-            "index_failed" => files::remove(&path).and_then(|()| attempt()),
+            Code::IndexFailed => files::remove(&path).and_then(|()| attempt()),
             _ => Err(problem),
         })
     }
@@ -176,7 +176,7 @@ impl Index {
     pub fn problems(&self) -> Result<Vec<Diagnostic>> {
         let warning = |row: &rusqlite::Row| {
             Ok(Diagnostic::warning(
-                "document_skipped",
+                Code::DocumentSkipped,
                 row.get::<_, String>(0)?,
                 row.get::<_, String>(1)?,
             ))
@@ -248,6 +248,6 @@ impl<'a> Writer<'a> {
 }
 
 fn failed(cause: rusqlite::Error) -> Error {
-    Error::unavailable("index_failed", format!("the document index failed: {cause}"))
+    Error::unavailable(Code::IndexFailed, format!("the document index failed: {cause}"))
         .hint("check that the disk has room, then try again")
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use pappra_base::limits::at_most;
-use pappra_base::{Diagnostic, Error, Result, Uuid};
+use pappra_base::{Code, Diagnostic, Error, Result, Uuid};
 use pappra_tree::{ContentId, ObjectFormat};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -90,7 +90,7 @@ impl Knowledge<'_> {
         let limit = request.limit.unwrap_or(DEFAULT_HITS);
         if !(1..=limits::HITS).contains(&limit) || request.query.trim().is_empty() {
             return Err(Error::invalid(
-                "invalid_arguments",
+                Code::InvalidArguments,
                 format!("a search needs some words, and a limit from 1 to {}", limits::HITS),
             )
             .hint("ask a question"));
@@ -119,7 +119,7 @@ impl Knowledge<'_> {
             [document_files.diagnostics.clone(), first_problems(problems)].concat();
         if documents.is_empty() {
             let remark = Diagnostic::info(
-                "no_documents",
+                Code::NoDocuments,
                 "knowledge.sources",
                 "there are no documents in the configured sources",
             );

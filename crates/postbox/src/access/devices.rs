@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use pappra_base::{Digest, Error, Result, Timestamp, Uuid, text};
+use pappra_base::{Code, Digest, Error, Result, Timestamp, Uuid, text};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -171,12 +171,15 @@ impl Postbox {
         let device = match <[Device; 1]>::try_from(found) {
             Ok([device]) => device,
             Err(found) if found.is_empty() => {
-                return Err(Error::not_found("device_unknown", format!("no device is `{named}`"))
-                    .hint("list them with `pappra postbox devices`"));
+                return Err(Error::not_found(
+                    Code::DeviceUnknown,
+                    format!("no device is `{named}`"),
+                )
+                .hint("list them with `pappra postbox devices`"));
             }
             Err(found) => {
                 let message = format!("{} devices are named `{named}`", found.len());
-                return Err(Error::needs_input("device_ambiguous", message)
+                return Err(Error::needs_input(Code::DeviceAmbiguous, message)
                     .hint("name one by its id, from `pappra postbox devices`"));
             }
         };
@@ -220,7 +223,7 @@ fn checked_name(name: &str) -> Result<String> {
     let name = text::one_line(name.trim());
     if name.is_empty() || name.chars().count() > NAME_CHARS {
         let message = format!("a device's name has 1 to {NAME_CHARS} characters");
-        return Err(Error::invalid("device_name_invalid", message).hint("choose another name"));
+        return Err(Error::invalid(Code::DeviceNameInvalid, message).hint("choose another name"));
     }
     Ok(name)
 }

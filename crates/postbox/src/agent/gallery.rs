@@ -6,7 +6,7 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD as BASE64, Engine};
 use image::ImageFormat;
-use pappra_base::{Context, Error, Result, Status, Uuid, files, text};
+use pappra_base::{Code, Context, Error, Result, Status, Uuid, files, text};
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
@@ -71,7 +71,7 @@ pub(crate) fn upload_galleries(
 
 fn read(path: &Path) -> Result<Vec<u8>> {
     let unreadable = || {
-        Error::invalid("image_file_unreadable", "it is not a file that can be read")
+        Error::invalid(Code::ImageFileUnreadable, "it is not a file that can be read")
             .hint("give the path of a file on this machine; URLs are not fetched")
     };
     let before = path.metadata().map_err(|_| unreadable())?;
@@ -79,14 +79,13 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     let bytes = files::read(path, limits::IMAGE_BYTES).ok().flatten().ok_or_else(unreadable)?;
     let after = path.metadata().map_err(|_| unreadable())?;
     if (bytes.len() as u64, after.modified().ok()) != (before.len(), before.modified().ok()) {
-        return Err(
-            Error::invalid("image_file_changed", "it changed while it was read").hint("try again")
-        );
+        return Err(Error::invalid(Code::ImageFileChanged, "it changed while it was read")
+            .hint("try again"));
     }
     let format = sanitise::format_of(&bytes)?;
     if ImageFormat::from_path(path).ok() != Some(format) {
         return Err(Error::invalid(
-            "image_extension_mismatch",
+            Code::ImageExtensionMismatch,
             format!("it is {}, and its name says otherwise", format.to_mime_type()),
         )
         .hint(format!("end its name in .{}", format.extensions_str()[0])));
@@ -116,7 +115,7 @@ pub(super) fn attach(
             text::size(total),
             text::size(limits::GALLERY_BYTES)
         );
-        return Err(Error::invalid("image_total_byte_limit", message)
+        return Err(Error::invalid(Code::ImageTotalByteLimit, message)
             .hint("give fewer or smaller ones")
             .into());
     }

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use pappra_base::files::{self, Access};
 use pappra_base::text::{clip, one_line};
-use pappra_base::{Context, Diagnostic, Digest, RelPath, Result, Uuid, json, limits, real_path};
+use pappra_base::{
+    Code, Context, Diagnostic, Digest, RelPath, Result, Uuid, json, limits, real_path,
+};
 use pappra_tree::{Git, GitDirs};
 use pappra_workspace::Workspace;
 use serde::{Deserialize, Serialize};
@@ -186,7 +188,7 @@ impl Agent {
             let path = icon.trim_start_matches("./").parse::<RelPath>()?.inside(root)?;
             let missing = || {
                 pappra_base::Error::not_found(
-                    "file_missing",
+                    Code::FileMissing,
                     format!("the icon {icon} does not exist"),
                 )
             };

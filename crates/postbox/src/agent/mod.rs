@@ -19,7 +19,7 @@ mod transaction;
 mod update;
 mod write;
 
-use pappra_base::{Error, Result, Timestamp, Uuid, json};
+use pappra_base::{Code, Error, Result, Timestamp, Uuid, json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -118,7 +118,7 @@ impl Postbox {
         ];
         let (_, serve) =
             calls.into_iter().find(|(name, _)| *name == envelope.name).ok_or_else(|| {
-                Error::invalid("operation_unknown", "the server does not know this call")
+                Error::invalid(Code::OperationUnknown, "the server does not know this call")
                     .hint("upgrade Pappra on the server")
             })?;
         serve(self, realm, envelope)

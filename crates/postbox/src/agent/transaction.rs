@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pappra_base::json::variant_name;
-use pappra_base::{Digest, Error, Timestamp};
+use pappra_base::{Code, Digest, Error, Timestamp};
 use rusqlite::params;
 
 use super::Agent;
@@ -224,7 +224,7 @@ impl<'a> AgentTransaction<'a> {
     pub fn require_owner(&self, question: &Question) -> TxResult<()> {
         if question.session_id != self.session_id {
             let message = format!("{} belongs to {}", question.question_id, question.owner);
-            return Err(Error::conflict("wrong_owner", message)
+            return Err(Error::conflict(Code::WrongOwner, message)
                 .hint("if that owner is offline, take the question over or recover its answer")
                 .into());
         }

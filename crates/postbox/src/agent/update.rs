@@ -1,6 +1,6 @@
 //! `write_question`: changing a pending question.
 
-use pappra_base::{Diagnostic, Error};
+use pappra_base::{Code, Diagnostic, Error};
 
 use super::gallery::{self, Gallery};
 use super::{Action, AgentTransaction, QuestionHandle, WriteQuestion};
@@ -49,7 +49,7 @@ pub(super) fn run(
                 .filter(|id| *id != question.question_id)
                 .ok_or_else(|| {
                     Error::invalid(
-                        "replacement_not_found",
+                        Code::ReplacementNotFound,
                         "`replacementQuestionId` must name another question",
                     )
                     .hint("create the replacement first")
@@ -70,14 +70,14 @@ pub(super) fn run(
                 .unwrap_or_default();
             if found.len() > 1 {
                 return Err(Error::conflict(
-                    "owner_ambiguous",
+                    Code::OwnerAmbiguous,
                     "agents on several machines claim to be that owner",
                 )
                 .hint("choose another owner")
                 .into());
             }
             let session = found.pop().ok_or_else(|| {
-                Error::not_found("owner_not_found", "the postbox does not know the new owner")
+                Error::not_found(Code::OwnerNotFound, "the postbox does not know the new owner")
                     .hint("list the owners, and give one of those")
             })?;
             caller.change_owner(
@@ -104,7 +104,7 @@ pub(super) fn run(
 }
 
 pub(super) fn not_offline(question: &Question) -> Error {
-    Error::conflict("owner_not_offline", format!("its owner, {}, is not offline", question.owner))
+    Error::conflict(Code::OwnerNotOffline, format!("its owner, {}, is not offline", question.owner))
         .hint("leave it to that owner")
 }
 
@@ -116,18 +116,18 @@ fn target(caller: &AgentTransaction, request: &WriteQuestion) -> TxResult<Questi
     }
     let problem = if question.status != Status::Pending {
         Error::conflict(
-            "question_terminal",
+            Code::QuestionTerminal,
             format!("it is {}, and can no longer change", question.status.as_str()),
         )
     } else if request.expected_owner.as_ref().is_some_and(|expected| *expected != question.owner) {
-        Error::conflict("owner_changed", format!("its owner is {}", question.owner))
+        Error::conflict(Code::OwnerChanged, format!("its owner is {}", question.owner))
     } else if request.expected_owner_revision != Some(question.owner_revision) {
         Error::conflict(
-            "stale_owner_revision",
+            Code::StaleOwnerRevision,
             format!("its `ownerRevision` is {}", question.owner_revision),
         )
     } else if request.expected_revision != Some(question.revision) {
-        Error::conflict("stale_revision", format!("its `revision` is {}", question.revision))
+        Error::conflict(Code::StaleRevision, format!("its `revision` is {}", question.revision))
     } else {
         return Ok(question);
     };
@@ -146,7 +146,7 @@ fn reparent(
     {
         let below = caller.tx.descendants(&question.question_id)?;
         if *id == question.question_id || below.iter().any(|it| it.id == *id) {
-            return Err(Error::invalid("parent_cycle", "a question cannot lie below itself")
+            return Err(Error::invalid(Code::ParentCycle, "a question cannot lie below itself")
                 .hint("choose another parent")
                 .into());
         }
@@ -167,14 +167,14 @@ pub(super) fn parent_with_room(
     levels: usize,
 ) -> TxResult<Question> {
     let parent = caller.find(id)?.ok_or_else(|| {
-        Error::not_found("parent_not_found", "the parent question does not exist")
+        Error::not_found(Code::ParentNotFound, "the parent question does not exist")
             .hint("create it first")
     })?;
     let children =
         caller.tx.descendants(&parent.question_id)?.iter().filter(|it| it.depth == 1).count();
     if children >= limits::CHILDREN {
         let message = format!("{} has {} children already", parent.question_id, limits::CHILDREN);
-        return Err(Error::invalid("child_limit_reached", message)
+        return Err(Error::invalid(Code::ChildLimitReached, message)
             .hint("choose another parent, or none")
             .into());
     }
@@ -186,7 +186,7 @@ pub(super) fn parent_with_room(
     }
     if depth > limits::DEPTH {
         let message = format!("questions nest {} levels deep at most", limits::DEPTH);
-        return Err(Error::invalid("depth_limit_reached", message)
+        return Err(Error::invalid(Code::DepthLimitReached, message)
             .hint("choose a parent nearer the top")
             .into());
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pappra_base::{Diagnostic, Digest, Error, Result, Uuid};
+use pappra_base::{Code, Diagnostic, Digest, Error, Result, Uuid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -213,7 +213,7 @@ fn repeated(
             "you gave this `requestId` to {}, which asks something else",
             earlier.question_id
         );
-        return Err(Error::conflict("request_id_conflict", message)
+        return Err(Error::conflict(Code::RequestIdConflict, message)
             .hint("use a new `requestId`, or revise that question")
             .into());
     }
@@ -232,7 +232,7 @@ fn create_batch(
         let attempt = || -> TxResult<QuestionHandle> {
             if is_aborted {
                 return Err(
-                    Error::invalid("batch_aborted", "an earlier question was rejected").into()
+                    Error::invalid(Code::BatchAborted, "an earlier question was rejected").into()
                 );
             }
             let at = format!("/questions/{n}");
@@ -242,11 +242,12 @@ fn create_batch(
                 let comes_later =
                     drafts[n..].iter().any(|it| it.local_ref.as_ref() == Some(parent));
                 let id = ids.get(parent).ok_or_else(|| match comes_later {
-                    true => {
-                        Error::invalid("forward_parent_reference", "its parent must come before it")
-                    }
+                    true => Error::invalid(
+                        Code::ForwardParentReference,
+                        "its parent must come before it",
+                    ),
                     false => Error::invalid(
-                        "parent_not_found",
+                        Code::ParentNotFound,
                         "no stored question of the batch has its `parentLocalRef`",
                     ),
                 })?;
@@ -261,12 +262,12 @@ fn create_batch(
                 BatchItem::Stored { local_ref, handle }
             }
             Err(TxError::Refused(Error { code, message, .. })) => {
-                is_aborted |= !code.starts_with("image_");
-                let reason = if code == "invalid_request" { "invalid_draft" } else { code };
+                is_aborted |= !code.as_str().starts_with("image_");
+                let reason = if code == Code::InvalidRequest { Code::InvalidDraft } else { code };
                 BatchItem::Rejected {
                     local_ref,
                     status: RejectedStatus::Rejected,
-                    reason: reason.into(),
+                    reason: reason.to_string(),
                     message,
                 }
             }

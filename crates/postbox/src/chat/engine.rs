@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use pappra_base::{Context, Error, Id, Result};
+use pappra_base::{Code, Context, Error, Id, Result};
 
 use super::hosts::{self, ChatHosts, RunningTurn};
 use super::{
@@ -145,7 +145,7 @@ impl Chats {
                 stored.create(&dir).map(|()| stored)?
             }
             (None, _) => {
-                return Err(Error::not_found("chat_not_active", "this question has no chat")
+                return Err(Error::not_found(Code::ChatNotActive, "this question has no chat")
                     .hint("open one"));
             }
         };
@@ -179,7 +179,7 @@ impl Chat {
     fn say(self: &Arc<Self>, question: &Question, text: &str) -> Result<()> {
         self.update(|live| {
             if live.stored.transcript.state == ChatState::Stopping {
-                return Err(Error::conflict("chat_busy", "the last reply is still stopping")
+                return Err(Error::conflict(Code::ChatBusy, "the last reply is still stopping")
                     .hint("try again in a moment"));
             }
             live.stored.transcript.add_message(Role::User, text);

@@ -7,7 +7,7 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Instant;
 
-use pappra_base::{Error, IoContext, RelPath, Result, secrets, text};
+use pappra_base::{Code, Error, IoContext, RelPath, Result, secrets, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -210,7 +210,7 @@ fn refused(path: &str) -> Error {
         "`{}` is missing, ignored, binary, secret, a symlink or outside the repository",
         text::clip(path, 200)
     );
-    Error::invalid("path_refused", message).hint("list the directory to see what can be read")
+    Error::invalid(Code::PathRefused, message).hint("list the directory to see what can be read")
 }
 
 #[cfg(all(test, unix))]
@@ -270,7 +270,7 @@ mod tests {
             "/",
             outside.to_str().unwrap(),
         ] {
-            assert_eq!(read(path).map_err(|it| it.code), Err("path_refused"), "{path}");
+            assert_eq!(read(path).map_err(|it| it.code), Err(Code::PathRefused), "{path}");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pappra_base::{Context, Error, HostId, Result};
+use pappra_base::{Code, Context, Error, HostId, Result};
 use serde_json::Value;
 
 use super::{CHAT_DIR_VARIABLE, ChatSettings, Transcript, limits};
@@ -85,7 +85,7 @@ pub(super) fn choose(
             hosts.supported().into_iter().map(|host| title(context, host)).collect();
         let message =
             format!("chat needs one of {} on the asking machine's PATH", titles.join(", "));
-        Error::unavailable("chat_host_missing", message)
+        Error::unavailable(Code::ChatHostMissing, message)
             .hint("install one; the question can be answered without chat")
     }))
 }
@@ -122,12 +122,12 @@ fn usable_models(
     let title = title(context, host);
     match &settings.model {
         Some(wanted) if !models.available.contains(wanted) => Err(Error::unavailable(
-            "chat_model_unavailable",
+            Code::ChatModelUnavailable,
             format!("{title} has no model {wanted}"),
         )
         .hint("choose another in the inbox's settings")),
         None if models.available.is_empty() => {
-            Err(Error::unavailable("chat_model_unavailable", format!("{title} has no model"))
+            Err(Error::unavailable(Code::ChatModelUnavailable, format!("{title} has no model"))
                 .hint(format!("sign in with `{host}`")))
         }
         _ => Ok(models),

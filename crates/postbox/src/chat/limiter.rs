@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use pappra_base::{Error, Result};
+use pappra_base::{Code, Error, Result};
 
 use super::limits::{COMMAND_ID_CHARS, COMMANDS_A_MINUTE, REPEAT_WINDOW};
 
@@ -29,7 +29,7 @@ impl CommandLimiter {
         let oldest_counted = self.0.iter().rev().nth(COMMANDS_A_MINUTE - 1);
         match oldest_counted.and_then(|(at, _)| MINUTE.checked_sub(at.elapsed())) {
             Some(left) => Err(Error::unavailable(
-                "rate_limited",
+                Code::RateLimited,
                 format!("a chat takes {COMMANDS_A_MINUTE} commands a minute"),
             )
             .hint(format!("try again in {} seconds", left.as_secs() + 1))),
@@ -56,7 +56,7 @@ mod tests {
         assert_eq!(runs, COMMANDS_A_MINUTE);
         assert_eq!(
             limiter.once("new", CommandLimiter::check_rate).unwrap_err().code,
-            "rate_limited"
+            Code::RateLimited
         );
     }
 }

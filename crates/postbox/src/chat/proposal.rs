@@ -1,6 +1,6 @@
 //! An option that a chat suggests. It is marked as such, and selects nothing.
 
-use pappra_base::{Context, Digest, Error, Result, secrets};
+use pappra_base::{Code, Context, Digest, Error, Result, secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,19 +58,19 @@ impl Postbox {
                 |it: &Choice| it.value == option.value || plain(&it.label) == plain(&option.label);
             if question.status != Status::Pending || question.owner_revision != owner_revision {
                 return Err(Error::conflict(
-                    "chat_closed",
+                    Code::ChatClosed,
                     "the question was resolved or has another owner",
                 )
                 .into());
             } else if question.options.iter().any(is_alike) {
                 return Err(Error::conflict(
-                    "duplicate_option",
+                    Code::DuplicateOption,
                     "the question has that option already",
                 )
                 .into());
             } else if question.options.len() >= OPTIONS {
                 return Err(Error::conflict(
-                    "option_limit_reached",
+                    Code::OptionLimitReached,
                     format!("a question has {OPTIONS} options at most"),
                 )
                 .into());

@@ -1,6 +1,6 @@
 //! The model and effort of new chats, shared by every device.
 
-use pappra_base::{Error, Result};
+use pappra_base::{Code, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -49,7 +49,7 @@ impl Postbox {
             let revision = stored(tx)?.revision;
             if revision != settings.revision {
                 return Err(Error::conflict(
-                    "stale_revision",
+                    Code::StaleRevision,
                     "the settings were changed elsewhere",
                 )
                 .hint("read them again, then save")

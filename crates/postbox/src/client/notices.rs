@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Diagnostic, Digest, Result, files};
+use pappra_base::{Code, Diagnostic, Digest, Result, files};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -75,7 +75,7 @@ impl Client {
     ) -> Result<(Vec<TaskQuestion>, Option<Diagnostic>)> {
         let warning = if self.is_remote() && network == Network::Forbidden {
             Diagnostic::warning(
-                "postbox_not_asked",
+                Code::PostboxNotAsked,
                 "postbox",
                 "Questions are as last heard from the remote inbox; a resume asks it again",
             )

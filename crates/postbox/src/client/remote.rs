@@ -3,14 +3,15 @@
 //! Invariant: a write keeps its call id until its reply has arrived, across retries and across
 //! processes. The server replies to a known id as it did the first time.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
 use backon::{BlockingRetryable, ExponentialBuilder};
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Digest, Error, Result, Status, Timestamp, Uuid, json, text};
+use pappra_base::{
+    Advice, Code, Context, Digest, Error, Result, Status, Timestamp, Uuid, json, text,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -72,7 +73,7 @@ pub(crate) struct SerializedError {
     status: Status,
     code: String,
     message: String,
-    next_action: Option<String>,
+    next_action: Option<Advice>,
 }
 
 impl Remote {
@@ -80,7 +81,7 @@ impl Remote {
         let Some(url) = &profile.config.server_url else { return Ok(None) };
         if !Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(Error::invalid(
-                "setting_invalid",
+                Code::SettingInvalid,
                 format!("`{}` is not an http or https URL", text::clip(url, 200)),
             )
             .hint("correct PAPPRA_POSTBOX_URL, or `serverUrl` in the profile's config.json"));
@@ -91,7 +92,7 @@ impl Remote {
             .clone()
             .filter(|it| it.bytes().all(|byte| byte.is_ascii_graphic()));
         let token = token.ok_or_else(|| {
-            Error::invalid("postbox_token_missing", format!("there is no token for {url}"))
+            Error::invalid(Code::PostboxTokenMissing, format!("there is no token for {url}"))
                 .hint("set PAPPRA_POSTBOX_TOKEN to what `pappra postbox pair --agent` prints on that machine")
         })?;
         Ok(Some(Self {
@@ -212,7 +213,7 @@ impl Remote {
                     self.url,
                     text::clip(&version, 20)
                 );
-                return Err(Error::unavailable("protocol_mismatch", message)
+                return Err(Error::unavailable(Code::ProtocolMismatch, message)
                     .hint("upgrade the older of the two"));
             }
             None => {
@@ -231,7 +232,7 @@ impl Remote {
 
     fn unreachable(&self, cause: impl std::fmt::Display) -> Error {
         Error::unavailable(
-            "postbox_unreachable",
+            Code::PostboxUnreachable,
             format!("cannot reach the postbox at {}: {cause}", self.url),
         )
         .hint("try again later with the same input, which will not be stored twice")
@@ -239,7 +240,7 @@ impl Remote {
 }
 
 pub(crate) fn is_unreachable(problem: &Error) -> bool {
-    problem.code == "postbox_unreachable"
+    problem.code == Code::PostboxUnreachable
 }
 
 pub(crate) fn pause(context: &Context, time: Duration) -> Result<()> {
@@ -257,21 +258,14 @@ fn json_bytes(value: &impl Serialize) -> Vec<u8> {
 
 impl From<Error> for SerializedError {
     fn from(Error { status, code, message, next_action, .. }: Error) -> Self {
-        Self { status, code: code.into(), message, next_action }
+        Self { status, code: code.to_string(), message, next_action }
     }
 }
 
 impl From<SerializedError> for Error {
-    /// A code is a static string, so each one that is met is kept, up to a bound.
     fn from(SerializedError { status, code, message, next_action }: SerializedError) -> Self {
-        static MET: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-        let mut met = MET.lock().unwrap_or_else(PoisonError::into_inner);
-        let code = match met.get(code.as_str()) {
-            Some(known) => *known,
-            None if met.len() < 256 && code.len() <= 64 => &*code.leak(),
-            None => "postbox_refused",
-        };
-        met.insert(code);
+        // A newer inbox may have more codes.
+        let code = code.parse().unwrap_or(Code::PostboxRefused);
         Self { next_action, ..Self::new(status, code, text::clip(&message, 2000)) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use pappra_base::{Context, Error, Lock, Result, Timestamp};
+use pappra_base::{Code, Context, Error, Lock, Result, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -191,7 +191,7 @@ impl Client {
             Err(problem) if problem.is_denied() => Ok(None),
             Err(problem) if problem.status == pappra_base::Status::Timeout => {
                 self.context.check()?;
-                Err(Error::conflict("wait_already_active", "you are waiting already")
+                Err(Error::conflict(Code::WaitAlreadyActive, "you are waiting already")
                     .hint("that wait covers all your questions"))
             }
             other => other.map(Some),

@@ -7,7 +7,7 @@ pub(crate) mod sanitise;
 use std::path::PathBuf;
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Error, Result, Uuid};
+use pappra_base::{Code, Error, Result, Uuid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,7 @@ pub struct StoredImage {
 impl Postbox {
     /// Only one that a question or a project refers to.
     pub fn image(&self, id: &str) -> Result<StoredImage> {
-        let missing = || Error::not_found("image_not_found", "there is no such image");
+        let missing = || Error::not_found(Code::ImageNotFound, "there is no such image");
         let sql = "SELECT body FROM images WHERE id = ? AND staged_at IS NULL";
         let image: Image = self.read(|tx| tx.record(sql, [id]))?.ok_or_else(missing)?;
         let bytes = files::read(&path(self.profile(), image.image_id), limits::IMAGE_BYTES)?;
@@ -74,7 +74,7 @@ impl Tx<'_> {
     pub fn staged_image(&self, id: Uuid) -> TxResult<Image> {
         let image = self.record("SELECT body FROM images WHERE id = ?", [id.to_string()])?;
         Ok(image.ok_or_else(|| {
-            Error::invalid("image_upload_expired", "the image's upload has lapsed")
+            Error::invalid(Code::ImageUploadExpired, "the image's upload has lapsed")
                 .hint("try again")
         })?)
     }

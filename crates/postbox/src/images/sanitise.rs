@@ -6,7 +6,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngDecoder, PngEncoder};
 use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
-use pappra_base::{Error, Result, text};
+use pappra_base::{Code, Error, Result, text};
 
 use crate::limits::{IMAGE_BYTES, IMAGE_PIXELS, IMAGE_SIDE};
 
@@ -24,7 +24,7 @@ pub struct SanitisedImage {
 pub(crate) fn format_of(bytes: &[u8]) -> Result<ImageFormat> {
     match image::guess_format(bytes) {
         Ok(format @ (ImageFormat::Jpeg | ImageFormat::Png | ImageFormat::WebP)) => Ok(format),
-        _ => Err(Error::invalid("image_format", "the image is not a JPEG, PNG or WebP")
+        _ => Err(Error::invalid(Code::ImageFormat, "the image is not a JPEG, PNG or WebP")
             .hint("convert it to one of those")),
     }
 }
@@ -33,9 +33,8 @@ pub(crate) fn sanitise(bytes: &[u8]) -> Result<SanitisedImage> {
     within_byte_limit(bytes.len() as u64)?;
     let format = format_of(bytes)?;
     if is_animated(bytes, format).map_err(undecodable)? {
-        return Err(
-            Error::invalid("image_animated", "the image is animated").hint("give one frame of it")
-        );
+        return Err(Error::invalid(Code::ImageAnimated, "the image is animated")
+            .hint("give one frame of it"));
     }
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(memory_limit());
@@ -58,7 +57,7 @@ pub(crate) fn within_byte_limit(size: u64) -> Result<()> {
     if size > IMAGE_BYTES {
         let message =
             format!("the image has {}; the limit is {}", text::size(size), text::size(IMAGE_BYTES));
-        return Err(Error::invalid("image_byte_limit", message).hint("scale it down"));
+        return Err(Error::invalid(Code::ImageByteLimit, message).hint("scale it down"));
     }
     Ok(())
 }
@@ -67,11 +66,11 @@ fn check_size((width, height): (u32, u32)) -> Result<()> {
     let size = format!("the image is {width} by {height} pixels");
     if width.max(height) > IMAGE_SIDE {
         let message = format!("{size}; the limit is {IMAGE_SIDE} a side");
-        return Err(Error::invalid("image_dimension_limit", message).hint("scale it down"));
+        return Err(Error::invalid(Code::ImageDimensionLimit, message).hint("scale it down"));
     }
     if u64::from(width) * u64::from(height) > IMAGE_PIXELS {
         let message = format!("{size}; the limit is {IMAGE_PIXELS} in all");
-        return Err(Error::invalid("image_pixel_limit", message).hint("scale it down"));
+        return Err(Error::invalid(Code::ImagePixelLimit, message).hint("scale it down"));
     }
     Ok(())
 }
@@ -113,6 +112,6 @@ fn memory_limit() -> Limits {
 }
 
 fn undecodable(cause: ImageError) -> Error {
-    Error::invalid("image_decode", format!("the image cannot be decoded: {cause}"))
+    Error::invalid(Code::ImageDecode, format!("the image cannot be decoded: {cause}"))
         .hint("save it again")
 }

@@ -9,7 +9,7 @@ use axum::http::Method;
 use axum::response::Response;
 use futures_util::stream;
 use pappra_app::postbox::chat::ConfinedHosts;
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 use pappra_postbox::chat::{
     Action, ChatEvent, Chats, Command, Message, Settings, Stop, Transcript,
 };
@@ -29,7 +29,8 @@ use crate::routes::Route;
 const EVENTS_KEPT: usize = 1024;
 
 pub fn routes() -> Vec<Route> {
-    let (get, post) = (&Method::GET, &Method::POST);
+    let get = &Method::GET;
+    let post = &Method::POST;
     vec![
         Route::new(post, "/api/requests/{id}/chat", Person, |app, id| {
             run(app, id, Action::Activate)
@@ -115,7 +116,7 @@ fn asked(app: &App, id: &str) -> Result<(Question, Session)> {
     let question = app.postbox.question(id)?;
     if question.resolution.is_some() {
         return Err(Error::conflict(
-            "request_already_resolved",
+            Code::RequestAlreadyResolved,
             "the question is no longer pending",
         ));
     }
@@ -123,7 +124,7 @@ fn asked(app: &App, id: &str) -> Result<(Question, Session)> {
     Ok((
         question,
         session.ok_or_else(|| {
-            Error::not_found("owner_not_found", "the question's owner is not known")
+            Error::not_found(Code::OwnerNotFound, "the question's owner is not known")
         })?,
     ))
 }

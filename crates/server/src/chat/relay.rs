@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use pappra_base::{Error, Result};
+use pappra_base::{Code, Error, Result};
 use pappra_postbox::chat::{Action, Command, Relayed, Transcript, limits};
 use tokio::sync::{Notify, oneshot};
 
@@ -43,7 +43,7 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 impl Relay {
     pub async fn send(&self, session: &str, command: Command) -> Result<Transcript> {
         let offline = || {
-            Error::unavailable("extension_offline", "the asking agent's machine does not reply")
+            Error::unavailable(Code::ExtensionOffline, "the asking agent's machine does not reply")
                 .hint("try again when it is back; the question can be answered without it")
         };
         if !self.with(session, |it| it.is_attended()) {

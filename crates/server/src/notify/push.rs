@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
-use pappra_base::{Context, Error, PACKAGE_NAME, Result, Timestamp};
+use pappra_base::{Code, Context, Error, PACKAGE_NAME, Result, Timestamp};
 use pappra_postbox::Postbox;
 use pappra_postbox::access::Subscription;
 use serde_json::json;
@@ -29,7 +29,10 @@ pub fn send(app: &App, subscription: &Subscription, messages: &[Message]) -> Res
     let recipient = Recipient::new(&app.context, subscription)?;
     let authorization = Key::load(&app.postbox)?.authorization(&recipient.origin);
     let failed = |cause: &dyn std::fmt::Display| {
-        Error::unavailable("push_failed", format!("cannot push to {}: {cause}", recipient.origin))
+        Error::unavailable(
+            Code::PushFailed,
+            format!("cannot push to {}: {cause}", recipient.origin),
+        )
     };
     // A proxy would resolve the name where we cannot check it.
     let config = client_config().proxy(None).build();
@@ -78,7 +81,7 @@ pub struct Recipient {
 impl Recipient {
     pub fn new(context: &Context, subscription: &Subscription) -> Result<Self> {
         let refused = || {
-            Error::invalid("push_endpoint_refused", "pushes go only to public HTTPS endpoints")
+            Error::invalid(Code::PushEndpointRefused, "pushes go only to public HTTPS endpoints")
                 .hint("subscribe from a browser that uses its maker's push service")
         };
         let endpoint = Url::parse(&subscription.endpoint).map_err(|_| refused())?;
@@ -93,7 +96,7 @@ impl Recipient {
         let key = decode(&subscription.p256dh).and_then(|b| PublicKey::from_sec1_bytes(&b).ok());
         let auth = decode(&subscription.auth).and_then(|bytes| bytes.try_into().ok());
         let (key, auth) = key.zip(auth).ok_or_else(|| {
-            Error::invalid("push_keys_invalid", "`keys` is not a P-256 key and a 16-byte secret")
+            Error::invalid(Code::PushKeysInvalid, "`keys` is not a P-256 key and a 16-byte secret")
                 .hint("send the browser's subscription as it is")
         })?;
         Ok(Self { endpoint, origin, is_trusted, key, auth })
@@ -108,7 +111,7 @@ impl Key {
         let secret = postbox.push_key(|| SigningKey::random(&mut OsRng).to_bytes().to_vec())?;
         SigningKey::from_slice(&secret)
             .map(Self)
-            .map_err(|_| Error::failed("push_key_damaged", "the stored push key is damaged"))
+            .map_err(|_| Error::failed(Code::PushKeyDamaged, "the stored push key is damaged"))
     }
 
     pub fn public(&self) -> String {

@@ -1,6 +1,6 @@
 //! One JSON post for new questions, which Slack and ntfy both understand.
 
-use pappra_base::{Error, Result};
+use pappra_base::{Code, Error, Result};
 use serde_json::json;
 
 use super::{Kind, Message, client_config, send_with_retries};
@@ -30,7 +30,7 @@ pub fn send(app: &App, url: &str, messages: &[Message]) -> Result<()> {
         });
         sent.map_err(|cause| {
             let cause = cause.to_string().replace(url, "its URL");
-            Error::unavailable("webhook_failed", format!("cannot post to the webhook: {cause}"))
+            Error::unavailable(Code::WebhookFailed, format!("cannot post to the webhook: {cause}"))
         })?;
     }
     Ok(())

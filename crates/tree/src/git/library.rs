@@ -57,7 +57,8 @@ pub fn files_of(repo: &Repository, commit: ContentId) -> Result<Vec<Entry>> {
 }
 
 pub fn blob(repo: &Repository, id: ContentId, limit: u64) -> Result<Option<Vec<u8>>> {
-    let (objects, id) = (repo.odb()?, oid(id)?);
+    let objects = repo.odb()?;
+    let id = oid(id)?;
     match found(objects.read_header(id))? {
         Some((size, ObjectType::Blob)) if size as u64 <= limit => {
             Ok(Some(objects.read(id)?.data().to_vec()))
@@ -72,7 +73,8 @@ pub fn commits_between(
     to: ContentId,
     limit: usize,
 ) -> Result<Option<Vec<Commit>>> {
-    let (from, to) = (oid(from)?, oid(to)?);
+    let from = oid(from)?;
+    let to = oid(to)?;
     if found(repo.find_commit(from))?.is_none() || found(repo.find_commit(to))?.is_none() {
         return Ok(None);
     }

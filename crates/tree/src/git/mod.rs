@@ -12,7 +12,7 @@ mod settings;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -175,7 +175,7 @@ impl<'a> Git<'a> {
         let git = Program::find(self.context, &self.root).ok_or_else(|| {
             let message =
                 format!("reading {} needs the `git` program ({refusal})", self.root.display());
-            Error::unavailable("git_unavailable", message).hint("put `git` on PATH")
+            Error::unavailable(Code::GitUnavailable, message).hint("put `git` on PATH")
         })?;
         program(&git)
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 
 use super::{Commit, GitProcess, Head, IndexEntry};
 use crate::{ContentId, Entry, Mode, Version, stamp};
@@ -121,7 +121,7 @@ impl<'a> Program<'a> {
 
     fn failure(&self, cause: &str) -> Error {
         Error::unavailable(
-            "git_failed",
+            Code::GitFailed,
             format!("Git cannot read {}: {cause}", self.0.root.display()),
         )
         .hint("run `git status` there to see what is wrong")

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::time::Duration;
 
-use pappra_base::{Context, Digest, Env};
+use pappra_base::{Code, Context, Digest, Env};
 use pappra_tree::{ChangeKind, GitDirs, GitState, ScanOptions, WorkingTree};
 use support::{Repo, settle};
 
@@ -59,8 +59,8 @@ fn an_edit_that_keeps_size_and_time_is_seen() {
     repo.write("a", "one");
     repo.commit();
     settle();
-    let (before, modified) =
-        (repo.scan().digest(), repo.path("a").metadata().unwrap().modified().unwrap());
+    let before = repo.scan().digest();
+    let modified = repo.path("a").metadata().unwrap().modified().unwrap();
     repo.write("a", "two");
     fs::File::options().write(true).open(repo.path("a")).unwrap().set_modified(modified).unwrap();
     settle();
@@ -94,7 +94,7 @@ fn a_scan_that_runs_out_of_time_leaves_no_false_cache() {
     let repo = Repo::new(&[]);
     repo.write("a", "one");
     let late = repo.context.within(Duration::ZERO);
-    assert_eq!(repo.scan_in(&late).err().unwrap().code, "deadline_passed");
+    assert_eq!(repo.scan_in(&late).err().unwrap().code, Code::DeadlinePassed);
     repo.assert_agrees_with_git();
 }
 

@@ -2,7 +2,9 @@
 
 use pappra_base::files::{self, Access};
 use pappra_base::json::Record;
-use pappra_base::{Context, Diagnostic, Digest, Error, Lock, RelPath, Result, limits, real_path};
+use pappra_base::{
+    Code, Context, Diagnostic, Digest, Error, Lock, RelPath, Result, limits, real_path,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -50,7 +52,9 @@ pub fn apply(context: &Context, plan: &Plan) -> Result<Applied> {
                     "{} changed after the plan was made, so nothing was written",
                     file.path
                 );
-                return Err(Error::conflict("plan_stale", message).hint("run `pappra init` again"));
+                return Err(
+                    Error::conflict(Code::PlanStale, message).hint("run `pappra init` again")
+                );
             }
         }
     }
@@ -61,7 +65,7 @@ pub fn apply(context: &Context, plan: &Plan) -> Result<Applied> {
                 local.join("backups").join(plan.plan_id.to_string()).join(file.path.as_str());
             files::write(&backup, &before, Access::Private)?;
             let message = format!("the earlier {} is kept at {}", file.path, backup.display());
-            diagnostics.push(Diagnostic::info("backup_made", backup.display(), message));
+            diagnostics.push(Diagnostic::info(Code::BackupMade, backup.display(), message));
         }
         let access =
             if file.path.as_str() == CONFIG_FILE { Access::Shared } else { Access::Private };
@@ -91,7 +95,7 @@ fn planned_workspace(context: &Context, plan: &Plan) -> Result<Workspace> {
             || Digest::of(&file.content) != file.next_digest
         {
             let message = format!("the plan's entry for {} is not one that `init` made", file.path);
-            return Err(Error::invalid("plan_invalid", message).hint("make a new plan"));
+            return Err(Error::invalid(Code::PlanInvalid, message).hint("make a new plan"));
         }
     }
     let Some(file) = plan.files.iter().find(|file| file.path.as_str() == CONFIG_FILE) else {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pappra_base::json::{self, Record};
-use pappra_base::{HostId, Id, RelPath, Result, Uuid, VERSION, real_path, text};
+use pappra_base::{Code, HostId, Id, RelPath, Result, Uuid, VERSION, real_path, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -165,7 +165,8 @@ impl Inspection {
         source: &str,
     ) -> Result<(Config, Vec<ExternalRepository>)> {
         let existing = self.existing.as_ref().map(|workspace| &workspace.config);
-        let (mut repositories, mut externals) = (Vec::<RepositoryConfig>::new(), Vec::new());
+        let mut repositories = Vec::<RepositoryConfig>::new();
+        let mut externals = Vec::new();
         let mut offered = Vec::new();
         for (at, choice) in choices.repositories.iter().enumerate() {
             let dir = real_path(&self.root.join(&choice.path))
@@ -174,7 +175,7 @@ impl Inspection {
                 .ok_or_else(|| {
                     let problem = format!("`{}` is not a directory", choice.path);
                     json::invalid_at(
-                        "choice_unknown",
+                        Code::ChoiceUnknown,
                         source,
                         &format!("/repositories/{at}/path"),
                         &problem,
@@ -255,7 +256,7 @@ fn commands(
         let Some(found) = found else {
             let problem = format!("`{wanted}` was not discovered in a chosen repository");
             return Err(json::invalid_at(
-                "choice_unknown",
+                Code::ChoiceUnknown,
                 source,
                 &format!("/validation/{at}"),
                 &problem,

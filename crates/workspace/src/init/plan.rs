@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use pappra_base::json::Record;
 use pappra_base::{
-    Context, Digest, Error, HostId, Id, RelPath, Result, Status, Timestamp, Uuid, files, limits,
-    real_path,
+    Code, Context, Digest, Error, HostId, Id, RelPath, Result, Status, Timestamp, Uuid, files,
+    limits, real_path,
 };
 use pappra_tree::{GitDirs, ScanOptions, WorkingTree};
 use schemars::JsonSchema;
@@ -112,7 +112,7 @@ impl Planned {
                 .any(|known| known.root.as_ref().is_ok_and(|root| *root == path))
             {
                 return Err(Error::invalid(
-                    "repository_unknown",
+                    Code::RepositoryUnknown,
                     format!("this workspace has no external repository `{id}`"),
                 )
                 .hint("pass --reconfigure and --yes as well to add it"));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Error, HostId, Result, Uuid};
+use pappra_base::{Code, Context, Error, HostId, Result, Uuid};
 use pappra_hosts::Host;
 use pappra_hosts::headless::{self, Activity, Confinement, Launch, Models, RunOutcome, Worker};
 use pappra_postbox::chat::{
@@ -80,10 +80,9 @@ fn turn_event(activity: Activity) -> TurnEvent {
 }
 
 fn launch(context: &Context, settings: &ChatSettings, prompt: Option<String>) -> Result<Launch> {
-    let package = context
-        .package
-        .as_ref()
-        .ok_or_else(|| Error::unavailable("package_unknown", "chat needs the installed package"))?;
+    let package = context.package.as_ref().ok_or_else(|| {
+        Error::unavailable(Code::PackageUnknown, "chat needs the installed package")
+    })?;
     files::create_dirs(&context.cwd, Access::Private)?;
     // OpenCode loads us into a program that is no Node.
     let is_node = package.node.file_stem().is_some_and(|name| name == "node");

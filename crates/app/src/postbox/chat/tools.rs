@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pappra_base::{Context, Error, Result};
+use pappra_base::{Code, Context, Error, Result};
 use pappra_postbox::chat::{CHAT_DIR_VARIABLE, Proposal, StoredChat, evidence};
 
 use crate::text::fence;
@@ -53,5 +53,5 @@ fn stored_chat(context: &Context) -> Result<StoredChat> {
         .map(|dir| StoredChat::load(&dir))
         .transpose()?
         .flatten();
-    stored.ok_or_else(|| Error::conflict("chat_closed", "this chat has ended"))
+    stored.ok_or_else(|| Error::conflict(Code::ChatClosed, "this chat has ended"))
 }

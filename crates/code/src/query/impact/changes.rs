@@ -1,6 +1,6 @@
 //! What the uncommitted changes touch.
 
-use pappra_base::{Context, Error, Result, text};
+use pappra_base::{Code, Context, Error, Result, text};
 use pappra_syntax::{DefId, Definition, Expr, Flags, Kind, Language, MAX_SOURCE_BYTES, Role};
 use pappra_tree::{Git, GitState};
 use rustc_hash::FxHashSet;
@@ -18,7 +18,7 @@ pub fn uncommitted(context: &Context, project: &Project) -> Result<Option<Change
         _ => None,
     };
     let git = git.ok_or_else(|| {
-        Error::unavailable("git_unavailable", "there is no readable Git history to compare with")
+        Error::unavailable(Code::GitUnavailable, "there is no readable Git history to compare with")
             .hint("name a symbol or a file as the query")
     })?;
     let mut start = None;

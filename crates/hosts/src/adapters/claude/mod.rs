@@ -5,7 +5,7 @@ mod headless;
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, HostInfo, Result};
+use pappra_base::{Advice, Context, HostInfo, Result};
 use serde_json::{Value, json};
 
 use super::common::{self, CHECKPOINT_SKILL, PLUGIN_HOOKS};
@@ -84,7 +84,7 @@ impl Adapter for Claude {
         Ok(parts)
     }
 
-    fn missing_trust(&self, context: &Context, target: &Target, seen_running: bool) -> Vec<String> {
+    fn missing_trust(&self, context: &Context, target: &Target, seen_running: bool) -> Vec<Advice> {
         if !target.is_shared() || seen_running {
             return Vec::new();
         }
@@ -97,7 +97,7 @@ impl Adapter for Claude {
         if is_trusted { Vec::new() } else { vec![step.into()] }
     }
 
-    fn approvals(&self, target: &Target) -> Vec<String> {
+    fn approvals(&self, target: &Target) -> Vec<Advice> {
         let server =
             target.is_shared().then_some("approve the MCP server `pappra` when Claude Code asks");
         let tools = "allow Pappra's tools when Claude Code first asks, or add `mcp__pappra` under /permissions";

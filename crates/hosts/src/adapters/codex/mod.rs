@@ -5,7 +5,7 @@ mod headless;
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Diagnostic, Digest, HostInfo, Result, real_path, text};
+use pappra_base::{Advice, Code, Context, Diagnostic, Digest, HostInfo, Result, real_path, text};
 use pappra_tree::Git;
 use serde_json::{Value, json};
 use toml_edit::{Array, DocumentMut, Item, Table};
@@ -87,7 +87,7 @@ impl Adapter for Codex {
     }
 
     /// Each hook is trusted separately, so Codex's own record is read even if one was seen running.
-    fn missing_trust(&self, context: &Context, target: &Target, _: bool) -> Vec<String> {
+    fn missing_trust(&self, context: &Context, target: &Target, _: bool) -> Vec<Advice> {
         let config = self.user_config(context).unwrap_or_default();
         // Codex files a worktree's trust under the main checkout.
         let git = if target.is_shared() { Git::open(context, target.project_root()) } else { None };
@@ -136,7 +136,7 @@ impl Adapter for Codex {
         let message =
             "your hooks that follow Pappra's move up, and Codex will ask to trust them again";
         Some(
-            Diagnostic::warning("hook_trust_moves", path.display(), message)
+            Diagnostic::warning(Code::HookTrustMoves, path.display(), message)
                 .hint("enter /hooks in Codex"),
         )
     }

@@ -1,7 +1,7 @@
 //! The variables that limit what a headless OpenCode may do, in the spelling of its major version.
 
 use pappra_base::files::{self, Access};
-use pappra_base::{Context, Error, Result, json};
+use pappra_base::{Code, Context, Error, Result, json};
 use serde_json::{Map, Value, json};
 
 use crate::headless::{Confinement, Launch, items};
@@ -21,7 +21,7 @@ pub fn variables(context: &Context, launch: &Launch) -> Result<Vec<(&'static str
     let version =
         detect(context, super::FACTS.info.name.parse()?, Probe::Run).version.ok_or_else(|| {
             Error::unavailable(
-                "host_version_unknown",
+                Code::HostVersionUnknown,
                 "cannot tell OpenCode's version, so cannot make it read-only",
             )
             .hint("check that `opencode --version` works")

@@ -4,7 +4,7 @@ mod headless;
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, HostInfo, Result, VERSION};
+use pappra_base::{Advice, Context, HostInfo, Result, VERSION};
 use serde_json::json;
 
 use super::common::{self, DESCRIPTION};
@@ -67,7 +67,7 @@ impl Adapter for Pi {
         Ok(vec![target.part(EXTENSION, Content::file(common::loader(LOADER, target)))])
     }
 
-    fn missing_trust(&self, context: &Context, target: &Target, seen_running: bool) -> Vec<String> {
+    fn missing_trust(&self, context: &Context, target: &Target, seen_running: bool) -> Vec<Advice> {
         if !target.is_shared() || seen_running {
             return Vec::new();
         }

@@ -388,11 +388,9 @@ impl Walker<'_> {
         nodes.retain(|&it| self.text.of(it) != "void");
         let types: Vec<_> = nodes.iter().map(|&it| self.parameter(it, false)).collect();
         // The grammars put defaults and dots in different places, so they are counted in the text.
-        let (start, end) = (
-            list.start_byte(),
-            body_of(signature)
-                .map_or(list.end_byte(), |body| body.start_byte().min(list.end_byte())),
-        );
+        let start = list.start_byte();
+        let end = body_of(signature)
+            .map_or(list.end_byte(), |body| body.start_byte().min(list.end_byte()));
         let text = self.text.source.get(start..end).unwrap_or_default();
         let is_variadic = ["...", "vararg ", "params "].iter().any(|mark| text.contains(mark));
         let optional = text.matches('=').count() + usize::from(is_variadic);
