@@ -160,7 +160,6 @@ test("a beta.10 task opens whole", (t) => {
     attempted: ["Tried"],
     nextActions: ["Later"],
     limitations: ["Limited"],
-    truncated: false,
   });
   assert.deepEqual(driftOf(app), []);
   assert.deepEqual(
