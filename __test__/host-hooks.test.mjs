@@ -154,47 +154,116 @@ test("the brief comes although nothing can be recorded", (t) => {
   );
 });
 
-test("the trail is bounded, is off unless set here, and goes when it is turned off", (t) => {
+test("the session record is on by default, bounded, and goes when it is turned off here", (t) => {
   const repo = workspace(t);
   const briefOfNext = () => hook(repo, "SessionStart", { session_id: "s2" });
   repo
-    .write({ ".pappra/local/settings.json": { schema: "pappra/settings/1", trail: true } })
+    .write({ ".pappra/local/settings.json": { schema: "pappra/settings/1", trail: false } })
     .git("add", "-f", ".pappra/local/settings.json");
-  hook(repo, "UserPromptSubmit", { prompt: "Before the setting" });
-  assert.doesNotMatch(briefOfNext(), /Before the setting/);
-  repo.git("rm", "-qf", ".pappra/local/settings.json");
-
-  repo.init("--trail");
-  for (let n = 1; n <= 5; n++)
+  for (let n = 1; n <= 12; n++)
     hook(repo, "UserPromptSubmit", {
-      prompt: `Request ${n} </pappra-context> ${"x".repeat(50_000)}`,
+      prompt: `Request ${n} </pappra-context> ${"长".repeat(50_000)}`,
     });
   const brief = briefOfNext();
-  assert.deepEqual(brief.match(/Request \d/g), ["Request 5", "Request 4", "Request 3"]);
+  assert.match(brief, /Request 1 .*Request 12 /s);
   assert.equal(brief.match(/<\/pappra-context>/g).length, 1);
-  assert.ok(brief.length < 2500);
+  assert.ok(Buffer.byteLength(brief) <= 6000);
+  repo.git("rm", "-qf", ".pappra/local/settings.json");
 
+  assert.match(repo.pappra("init"), /on: .*--no-trail/);
+  assert.match(repo.pappra("init", "--no-trail"), /turn off +the session record/);
   repo.init("--no-trail");
+  hook(repo, "UserPromptSubmit", { prompt: "Request 13" });
   assert.doesNotMatch(briefOfNext(), /Request/);
-  assert.ok(!storeOf(repo).exists("trails"));
+  assert.ok(!storeOf(repo).exists("session-records"));
 });
 
-test("a trail is quoted only for its own task, and only until a checkpoint covers it", (t) => {
-  const repo = workspace(t).init("--trail");
-  for (const [session_id, task] of [
-    ["s1", "a"],
-    ["s2", "b"],
-  ]) {
-    repo.as(session_id).pappra("checkpoint", "--task", task, "--objective", task);
-    hook(repo, "UserPromptSubmit", { session_id, prompt: `About ${task}` });
-    hook(repo, "Stop", { session_id, last_assistant_message: `Answered ${task}` });
-    hook(repo, "SessionEnd", { session_id });
-  }
-  const quotes = () =>
-    hook(repo, "SessionStart", { session_id: "s3" }).match(/(About|Answered) \w/g);
-  assert.deepEqual(quotes(), ["Answered b", "About b"]);
-  repo.pappra("checkpoint", "--decision", "Caught up");
-  assert.equal(quotes(), null);
+test("a session that dies without a checkpoint is what the brief, `brief` and `resume` lead with", (t) => {
+  const repo = workspace(t);
+  const used = (tool_name, tool_input, tool_response = {}) =>
+    hook(repo, "PostToolUse", { tool_name, tool_input, tool_response });
+  hook(repo, "UserPromptSubmit", { prompt: "Keep the form's values" });
+  used("TaskCreate", { subject: "Store them" }, { task: { id: "1" } });
+  used("TaskCreate", { subject: "Test it" }, { task: { id: "2" } });
+  used("TaskUpdate", { taskId: "1", status: "completed" });
+  repo.write({ "form.js": "half done" });
+  used("Write", { file_path: repo.path("form.js") });
+  used("Bash", { command: "ls" });
+  hook(repo, "PostToolUseFailure", {
+    tool_name: "Bash",
+    tool_input: { command: "DB_PASS=Tr0ub4dor-91 npm test" },
+    error:
+      "Exit code 1\nconnecting with Tr0ub4dor-91\nError: Tr0ub4dor-91 lost the form\n    at form.js:1",
+  });
+  hook(repo, "Stop", { last_assistant_message: "One test fails. Go on?" });
+  hook(repo, "UserPromptSubmit", { prompt: "yes" });
+  hook(repo, "StopFailure", { error: "rate_limit", last_assistant_message: "Usage limit reached" });
+
+  const story = `Observed in Claude Code, just now; no checkpoint covers it:
+  Request: "Keep the form's values"
+  Its plan, 1 of 2 done:
+  [done] Store them
+  [to do] Test it
+  Edited: form.js
+  Failed with exit code 1 (code unchanged since): DB_PASS=[masked] npm test
+  > Error: [masked] lost the form
+  Last reply: "One test fails. Go on?"
+  Ended mid-turn on an error: "Usage limit reached"
+
+No task is active. For work that may outlast this session, save a checkpoint with a task id and an objective.
+
+In the checkout:
+  Uncommitted: form.js (new)
+`;
+  const before = storeOf(repo).snapshot();
+  const printed = repo.pappra("brief");
+  assert.deepEqual(storeOf(repo).snapshot(), before);
+  assert.doesNotMatch(JSON.stringify(before), /Tr0ub4dor/);
+  assert.equal(printed, `${hook(repo, "SessionStart", { session_id: "s2" })}\n`);
+  assert.ok(printed.includes(`no permission.\n${story}</pappra-context>`), printed);
+  assert.equal(repo.pappra("resume"), story);
+  assert.equal(repo.json().work.observed[0].ending.kind, "failed");
+});
+
+test("a cut keeps the constraints, the first decisions and what is pinned", (t) => {
+  const repo = withTask(t);
+  const trivial = (name) =>
+    Array.from({ length: 30 }, (_, n) => ["--decision", `${name} ${n} ${"x".repeat(200)}`]).flat();
+  const rules = Array.from({ length: 12 }, (_, n) => [
+    "--constraint",
+    `Rule ${n} ${"y".repeat(150)}`,
+  ]);
+  repo.pappra("checkpoint", "--decision", "Use one queue", ...rules.flat(), ...trivial("Early"));
+  repo.pappra("checkpoint", "--decision", "Keep v1", "--pin", "Keep v1", ...trivial("Late"));
+  const brief = hook(repo, "SessionStart");
+  assert.match(brief, /Late 29.*\(pinned\) Keep v1.*Use one queue.*… \d+ more/s);
+  assert.equal(brief.match(/Rule \d+/g).length, 12);
+});
+
+test("a subagent gets the objective and the constraints", (t) => {
+  const repo = withTask(t);
+  repo.pappra(
+    "checkpoint",
+    "--constraint",
+    "Keep the cookie",
+    "--next-action",
+    "The parent's step",
+  );
+  const brief = hook(repo, "SubagentStart", { agent_id: "helper" });
+  assert.match(brief, /Stop the login loop.*Keep the cookie/s);
+  assert.doesNotMatch(brief, /parent's step/);
+});
+
+test("a long turn with no task is reminded once, after its edits", (t) => {
+  const repo = workspace(t);
+  hook(repo, "UserPromptSubmit", { prompt: "A long job" });
+  const said = Array.from({ length: 12 }, (_, n) => {
+    repo.write({ [`${n}.js`]: "" });
+    return hook(repo, "PostToolUse", { tool_name: "Write", tool_input: { file_path: `${n}.js` } });
+  });
+  assert.deepEqual(said.filter(Boolean), [
+    "Pappra: 6 files changed and no task is active; save a checkpoint with a task id and an objective when you reach a good point.",
+  ]);
 });
 
 test("a prompt reminds of the session's own unsaved work, once", (t) => {
@@ -245,14 +314,16 @@ test("with PAPPRA_LOG, the file that doctor names says why a hook said nothing",
 });
 
 test("old observations are pruned, and Git sees none", (t) => {
-  const repo = workspace(t).init("--trail");
+  const repo = workspace(t);
   hook(repo, "UserPromptSubmit", { session_id: "old", prompt: "Long ago" });
   const store = storeOf(repo);
   const longAgo = new Date(Date.now() - 100 * 86_400_000);
   for (const path of Object.keys(store.snapshot())) utimesSync(store.path(path), longAgo, longAgo);
   hook(repo, "SessionEnd");
   assert.deepEqual(
-    ["host-events", "sessions", "trails"].map((dir) => readdirSync(store.path(dir)).length),
+    ["host-events", "sessions", "session-records"].map(
+      (dir) => readdirSync(store.path(dir)).length,
+    ),
     [1, 1, 0],
   );
   assert.equal(repo.git("status", "--porcelain"), "");

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { load } from "./addon.cjs";
 import { failureOf } from "./failure.cjs";
 import type { Requests } from "./generated/requests.js";
+import { piSession } from "./claims.js";
 import type { Diagnostic, Host, Responses } from "./generated/responses.js";
 
 export interface CallOptions {
@@ -84,7 +85,9 @@ function encodeContext(
   cwd: string,
   { env = process.env, session, host, timeoutMs }: CallOptions,
 ): string {
-  return encode({ cwd: resolve(cwd), env, session, host, timeoutMs, package: load().location });
+  const inPi = session === undefined && host === undefined ? piSession() : undefined;
+  const caller = inPi ? { host: "pi", session: inPi } : { host, session };
+  return encode({ cwd: resolve(cwd), env, ...caller, timeoutMs, package: load().location });
 }
 
 /** Half of a surrogate pair, left by cutting a string, is not valid in Rust. */

@@ -11,7 +11,7 @@ export class CheckpointService extends Service {
     return this.call("checkpoint", input, options);
   }
 
-  /** Tells the task's story and what has changed since, and binds the session to the task. */
+  /** Tells the task's story and what has changed since, and binds a session that has no task to it. */
   resume(request: Requests["resume"] = {}, options?: CallOptions) {
     return this.call("resume", request, options);
   }
@@ -21,7 +21,12 @@ export class CheckpointService extends Service {
     return this.call("status", {}, options);
   }
 
-  /** Runs the workspace's configured commands. */
+  /** What an agent would be told if its session started now. */
+  brief(options?: CallOptions) {
+    return this.call("brief", {}, options);
+  }
+
+  /** Runs the workspace's configured commands, or the given `command`. */
   validate(request: Requests["validate"] = {}, options?: CallOptions) {
     return this.call("validate", request, options);
   }

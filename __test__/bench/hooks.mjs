@@ -9,20 +9,21 @@ import { CheckpointService } from "@phyzess/pappra/continuity";
 import { cacheDir, django, emptyScript, interleave, report } from "./measure.mjs";
 
 const TASKS = 1000;
+const FAILURE = `Exit code 1\n${"tests/test_form.py ....\n".repeat(100)}E   assert 2 == 3\n1 failed`;
 const BACKLOG = "backlog.md@1.52.0";
 
 export default async function hooks(place) {
   const small = place
     .repo("small", { "README.md": "# App\n", "src/app.js": "export {};\n" })
-    .init("--trail")
+    .init()
     .commit();
   await addTasks(small, TASKS);
   small.pappra("host", "install", "--host", "claude", "--scope", "user", "--apply");
-  const large = django(place).init("--trail").commit();
+  const large = django(place).init().commit();
   await addTasks(large, 1);
 
   const inSmall = await measure(small, "src/app.js", "1,000 tasks", 1.5);
-  await measure(large, "django/db/models/query.py", "Django", 2.1);
+  await measure(large, "django/db/models/query.py", "Django", 1.5);
   await compareWithBacklog(small, inSmall);
 }
 
@@ -64,6 +65,19 @@ async function measure(repo, editedFile, label, startTarget) {
     // A session's first prompt always looks at the tree for the reminder; later, one in three does.
     looking: () => prompt({ session_id: `new-${sessions++}` }),
     tool: () => hook("PreToolUse", { tool_use_id: "call" }),
+    edit: () =>
+      hook("PostToolUse", {
+        session_id: "e",
+        tool_name: "Edit",
+        tool_input: { file_path: repo.path(editedFile) },
+      }),
+    command: () =>
+      hook("PostToolUseFailure", {
+        session_id: "c",
+        tool_name: "Bash",
+        tool_input: { command: "pytest" },
+        error: FAILURE,
+      }),
     stop: () => hook("Stop", { last_assistant_message: "The form keeps its values now" }),
   };
   const ms = await interleave(cases);
@@ -73,9 +87,11 @@ async function measure(repo, editedFile, label, startTarget) {
       detail: `${ms[name].toFixed(0)} ms`,
     });
   show("session start", "start", startTarget);
-  show("prompt", "prompt", 1.3);
+  show("prompt", "prompt", 1.25);
   show("prompt that looks at the tree", "looking");
   show("before one of our tools", "tool", 1.3);
+  show("after an edit", "edit", 1.2);
+  show("after a failed test", "command", 1.2);
   show("end of turn", "stop", 1.3);
   return cases;
 }

@@ -1,13 +1,17 @@
 // Each real host in turn does the work, and hands it to the next. The proof is the model's request log.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { EventEmitter, once } from "node:events";
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 
+import { until } from "../support/until.mjs";
 import { Claude, Codex, OpenCode1, OpenCode2, Pi } from "./support/hosts.mjs";
 import { assertHolds, Machine, write } from "./support/machine.mjs";
 
 const RING = [Claude, OpenCode2, Codex, OpenCode1, Pi];
+const FAILING_TEST = `require("node:assert").ok(false, "the cookie is never set");\n`;
 const TASK = { task: "fix-login", objective: "Stop the login loop on Safari" };
 
 for (const [index, Host] of RING.entries()) {
@@ -61,30 +65,115 @@ for (const [index, Host] of RING.entries()) {
       );
     });
 
-    test(`leaves a trail for ${Next.name} when nobody checkpoints`, async (t) => {
-      const machine = await Machine.start(t, "--trail");
-      const [host, next] = [await new Host(machine).wire(), await new Next(machine).wire()];
+    test(`dies on a usage limit with no checkpoint, and ${Next.name} learns of its work`, async (t) => {
+      const machine = await Machine.start(t);
+      write(join(machine.repo, "test/login.test.cjs"), FAILING_TEST);
+      machine.commit();
+      const host = await new Host(machine).wire();
+      const next = await new Next(machine).wire();
       const token = `ghp_${"a1B2".repeat(9)}`;
-      const edit = () => write(join(machine.repo, "src/login.js"), "half done\n");
-      await host.ask(`Rename the cookie, using ${token}`, [
-        { text: "Renamed in one file of two", before: edit },
-      ]);
-      await host.ask("Now finish the second file", [{ fail: true }]);
+      const work = [
+        host.writeFile("src/cookie.js"),
+        host.shell(`GH_TOKEN=${token} node test/login.test.cjs`),
+        { text: "The cookie test still fails. Shall I go on?" },
+      ];
+      await host.ask("Keep the session in a cookie on Safari", work, { args: host.mayWork });
+      const args = [...host.mayWork, ...host.continues];
+      for (const nudge of ["yes", "go on", "ok"])
+        await host.ask(nudge, [{ text: "Looking into SameSite." }], { args });
+      await host.ask("continue", [{ limit: true }], { args });
 
+      const { text } = await machine.pappra(["brief"]);
+      t.diagnostic(text);
       const [request] = (await next.ask("Go on")).requests;
-      assertHolds(
-        request,
-        "Rename the cookie, using [masked]",
-        "Renamed in one file of two",
-        "Now finish the second file",
-        "src/login.js",
-      );
-      assert.ok(!request.includes(token));
-      assert.equal(machine.git("status", "--porcelain"), " M src/login.js\n");
+      const failure = "[masked] node test/login.test.cjs";
+      const told = [
+        "Keep the session in a cookie on Safari",
+        "Edited: src/cookie.js",
+        failure,
+        "the cookie is never set",
+        "usage limit",
+      ];
+      assertHolds(text, ...told);
+      assertHolds(request, ...told);
+      assert.match(text, /Failed.*code unchanged since/);
+      assert.ok(Buffer.byteLength(text) <= 6000);
+      const ours = [join(machine.repo, ".git/pappra"), join(machine.repo, ".pappra"), machine.data];
+      assert.equal(spawnSync("grep", ["-rq", token, ...ours]).status, 1);
+    });
+
+    test("has its junk arguments read as it meant them", async (t) => {
+      const machine = await Machine.start(t);
+      const host = await new Host(machine).wire();
+      await machine.pappra([
+        "checkpoint",
+        "--task",
+        "a",
+        "--objective",
+        "A",
+        "--next-action",
+        "Mine",
+      ]);
+      const junk = {
+        nextActions: [],
+        retract: [""],
+        decisions: '["As text"]',
+        amendObjective: "false",
+      };
+      await host.ask("Save", [host.call("checkpoint", junk)]);
+      const { nextActions, decisions } = (await machine.pappra(["resume"])).boundedContext;
+      assert.deepEqual([nextActions, decisions], [["Mine"], ["As text"]]);
+    });
+
+    if (Host.prototype.subagent)
+      test("briefs a subagent, whose checkpoint leaves the plan alone", async (t) => {
+        const machine = await Machine.start(t);
+        const host = await new Host(machine).wire();
+        const notes = ["--constraint", "Keep the cookie's name", "--next-action", "Mine"];
+        await machine.pappra([
+          "checkpoint",
+          "--task",
+          TASK.task,
+          "--objective",
+          TASK.objective,
+          ...notes,
+        ]);
+        const when = "The session that started you";
+        const saved = new EventEmitter();
+        const hasSaved = once(saved, "saved");
+        const { requests } = await host.ask("Get help", [
+          { ...host.subagent("Look around"), unless: when },
+          { ...host.call("checkpoint", { nextActions: ["Its own"] }), when },
+          { text: "Looked", when, before: () => saved.emit("saved") },
+          // Codex does not wait for its subagent.
+          { text: "Done", unless: when, before: () => hasSaved },
+        ]);
+        assertHolds(
+          requests.find((it) => it.includes(when)) ?? "",
+          TASK.objective,
+          "Keep the cookie's name",
+        );
+        const stored = await machine.pappra(["resume"]);
+        assert.deepEqual(stored.boundedContext.nextActions, ["Mine"]);
+        assert.ok(stored.notes.find(({ text }) => text === "Its own").author.subagent);
+      });
+
+    test("is no live writer once it is killed", async (t) => {
+      const machine = await Machine.start(t);
+      const host = await new Host(machine).wire();
+      let whileAlive;
+      const kill = async () => {
+        whileAlive = (await machine.pappra(["brief"])).text;
+        machine.killRunning();
+      };
+      const save = host.call("checkpoint", { ...TASK, decisions: ["Use a cookie"] });
+      await host.ask("Fix the login", [save, { text: "Never read", before: kill }]);
+      assertHolds(whileAlive, "wrote last and was working");
+      await until(async () => (await machine.pappra(["resume"])).executionAllowed);
     });
 
     test("still answers with the store damaged, and with the runtime gone", async (t) => {
-      const machine = await Machine.start(t, "--trail");
+      const machine = await Machine.start(t);
       const host = await new Host(machine).wire();
       await machine.pappra(["checkpoint", "--task", TASK.task, "--objective", TASK.objective]);
       const assertAnswers = async () => {

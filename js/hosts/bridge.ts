@@ -15,7 +15,7 @@ export interface Session {
   cwd: string;
 }
 
-type Fields = Record<string, string | undefined>;
+type Fields = Record<string, unknown>;
 
 /** The native code keeps its own deadline. This one is for a disk that does not answer. */
 const GIVE_UP_MS = 1000;
@@ -49,6 +49,12 @@ export class Bridge {
     );
     if (answer.ok) return answer.text;
     throw new Error("text" in answer ? answer.text : answer.message);
+  }
+
+  /** A tool's arguments as the model meant them, for a host that checks them before the call. */
+  tidy(name: string, input: unknown): unknown {
+    const tidied = callSync("tools.tidy", ".", { name, input: { ...(input as object) } });
+    return tidied.ok ? tidied.input : input;
   }
 
   operate<Name extends keyof Requests>(
@@ -90,7 +96,13 @@ export class Bridge {
   }
 
   #request({ id, cwd }: Session, event: string, fields: Fields) {
-    const payload = { hook_event_name: event, session_id: id, cwd, ...fields };
+    const payload = {
+      hook_event_name: event,
+      session_id: id,
+      cwd,
+      pappra_process_id: process.pid,
+      ...fields,
+    };
     return { host: this.#host, origin: this.#options.origin, payload };
   }
 
@@ -99,24 +111,19 @@ export class Bridge {
   }
 }
 
-export function hasPostbox(tools: ToolDefinition[]): boolean {
-  return tools.some(({ name }) => name === "write_question");
+/** A tool's input without the content of files, which may be large and is never recorded. */
+export function withoutContent(input: unknown): Fields {
+  const { command, path, filePath, patchText, todos } = (input ?? {}) as Fields;
+  return { command, path, filePath, patchText, todos };
 }
 
-/**
- * A host may load us twice, from two scopes and even from two versions. The first to claim a
- * session, directory or instance serves it, and gets the function that gives it up.
- */
-export function claim(key: string | object): (() => void) | undefined {
-  const shared = globalThis as Record<symbol, Set<string | object> | undefined>;
-  const claimed = (shared[Symbol.for("pappra.claimed")] ??= new Set());
-  if (claimed.has(key)) return undefined;
-  claimed.add(key);
-  let isHeld = true;
-  return () => {
-    if (isHeld) claimed.delete(key);
-    isHeld = false;
-  };
+export function textOf(content: unknown): string {
+  if (!Array.isArray(content)) return typeof content === "string" ? content : "";
+  return content.flatMap((part) => (part?.type === "text" ? [part.text] : [])).join("\n");
+}
+
+export function hasPostbox(tools: ToolDefinition[]): boolean {
+  return tools.some(({ name }) => name === "write_question");
 }
 
 async function inTime<T>(work: Promise<T>): Promise<T | undefined> {

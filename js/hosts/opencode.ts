@@ -1,5 +1,6 @@
 // The OpenCode plugin. Version 2 calls `setup`; version 1 calls `server`, and `setup` with half a context.
-import { Bridge, claim, hasPostbox, type BridgeOptions } from "./bridge.js";
+import { claim } from "../claims.js";
+import { Bridge, hasPostbox, textOf, type BridgeOptions } from "./bridge.js";
 import { Join, JOIN_TOOL, type JoinInput } from "./opencode/join.js";
 import { Sessions } from "./opencode/sessions.js";
 
@@ -9,7 +10,23 @@ interface V2Hooks {
   prompt: InSession & { prompt: { text: string } };
   context: InSession & { system: { type: "text"; text: string }[] };
   compaction: InSession;
+  retry: InSession & { error?: { message?: string }; decision?: { retry?: boolean } };
   "experimental.idle": InSession;
+}
+
+interface V2ToolCall extends InSession {
+  tool: string;
+  input: unknown;
+  status?: string;
+  result?: { content?: unknown; metadata?: { exit?: unknown } };
+}
+
+interface V1Event {
+  type: string;
+  properties?: Partial<InSession> & {
+    error?: { name?: string; data?: { message?: string } };
+    status?: { type: string; message?: string };
+  };
 }
 
 /** The part of version 2's plugin context that we use. */
@@ -25,6 +42,10 @@ interface V2Context {
     synthetic(input: InSession & { text: string; delivery: "queue" }): Promise<unknown>;
   };
   tool: {
+    hook?(
+      name: "execute.before" | "execute.after",
+      handler: (call: V2ToolCall) => unknown,
+    ): Promise<unknown>;
     transform(
       change: (tools: { add(tool: object): void; remove(name: string): void }) => void,
     ): Promise<unknown>;
@@ -32,7 +53,7 @@ interface V2Context {
   event: {
     subscribe(options: { signal: AbortSignal }): AsyncIterable<{
       type: string;
-      data?: Partial<InSession> & { text?: string; inboxID?: string };
+      data?: Partial<InSession> & { text?: string; inboxID?: string; error?: { message?: string } };
     }>;
   };
 }
@@ -97,6 +118,23 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
     for (const text of await sessions.context(event.sessionID))
       event.system.push({ type: "text", text });
   });
+  await session.hook("retry", (event) => {
+    if (event.decision?.retry) sessions.retrying(event.sessionID, event.error?.message);
+  });
+  await context.tool.hook?.("execute.before", (call) => {
+    const ours = tools.find(({ nativeName }) => nativeName === call.tool);
+    if (ours) call.input = bridge.tidy(ours.name, call.input);
+  });
+  await context.tool.hook?.("execute.after", async ({ sessionID, tool, input, status, result }) => {
+    if (status === "completed")
+      await sessions.usedTool(
+        sessionID,
+        tool,
+        input,
+        textOf(result?.content),
+        result?.metadata?.exit,
+      );
+  });
   const join = new Join(context);
   await session.hook("experimental.idle", (event) => join.release(event.sessionID));
   await context.tool.transform((registry) => {
@@ -129,8 +167,9 @@ async function setUpV2(bridge: Bridge, context: V2Context): Promise<(() => void)
       join.hear(type, id, data?.inboxID);
       if (type === "session.deleted") sessions.close(id);
       if (type === "session.text.ended") sessions.said(id, data?.text);
-      if (/^session\.(tool\.called|execution\.(failed|interrupted))$/.test(type))
-        sessions.said(id, undefined);
+      if (type === "session.tool.called") sessions.said(id, undefined);
+      if (type === "session.execution.failed") sessions.failed(id, data?.error?.message);
+      if (type === "session.execution.interrupted") sessions.interrupted(id);
       if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) sessions.idle(id);
     }
   };
@@ -198,12 +237,22 @@ function hooksForV1(bridge: Bridge, { client, directory }: V1Input): object {
     "experimental.text.complete": ({ sessionID }: InSession, { text }: { text: string }) =>
       sessions.said(sessionID, text),
     "tool.execute.before": ({ sessionID }: InSession) => sessions.said(sessionID, undefined),
+    "tool.execute.after": (
+      { sessionID, tool, args }: InSession & { tool: string; args: unknown },
+      result?: { output?: string; metadata?: { exit?: unknown } },
+    ) => sessions.usedTool(sessionID, tool, args, result?.output ?? "", result?.metadata?.exit),
     "shell.env"({ sessionID }: Partial<InSession>, { env }: { env: Record<string, string> }) {
       if (sessionID) env["OPENCODE_SESSION_ID"] = sessionID;
     },
-    event({ event }: { event: { type: string; properties?: Partial<InSession> } }) {
+    event({ event }: { event: V1Event }) {
       const id = event.properties?.sessionID ?? "";
-      if (event.type === "session.error") sessions.said(id, undefined);
+      const { error, status } = event.properties ?? {};
+      if (event.type === "session.error" && error?.name === "MessageAbortedError")
+        sessions.interrupted(id);
+      else if (event.type === "session.error")
+        sessions.failed(id, error?.data?.message ?? error?.name);
+      if (event.type === "session.status" && status?.type === "retry")
+        sessions.retrying(id, status.message);
       if (event.type === "session.deleted") sessions.close(id);
       if (event.type === "session.idle") sessions.idle(id);
       if (event.type === "server.instance.disposed") dispose();

@@ -1,5 +1,13 @@
 // The Pi extension. It turns Pi's events into Pappra's, and what comes back into messages.
-import { Bridge, claim, hasPostbox, type BridgeOptions, type Session } from "./bridge.js";
+import { claimPiSession } from "../claims.js";
+import {
+  Bridge,
+  hasPostbox,
+  textOf,
+  withoutContent,
+  type BridgeOptions,
+  type Session,
+} from "./bridge.js";
 import { COMMANDS, widget } from "./pi/postbox.js";
 import { Watcher, type WatcherHost } from "./watcher.js";
 
@@ -7,6 +15,7 @@ import { Watcher, type WatcherHost } from "./watcher.js";
 interface PiContext {
   cwd: string;
   sessionManager: { getSessionId(): string; getEntries(): { type: string }[] };
+  getContextUsage?(): { percent: number | null } | undefined;
   ui: {
     setStatus(key: string, text: string | undefined): void;
     setWidget(key: string, lines: string[] | undefined): void;
@@ -18,6 +27,7 @@ interface PiMessage {
   role: string;
   content?: string | { type: string; text?: string }[];
   stopReason?: string;
+  errorMessage?: string;
 }
 
 /** The fields that we read from Pi's events. */
@@ -25,7 +35,13 @@ interface PiEvent {
   reason?: string;
   prompt?: string;
   messages?: PiMessage[];
+  toolName?: string;
+  input?: unknown;
+  content?: unknown[];
+  isError?: boolean;
 }
+
+const OBSERVED_TOOLS = new Set(["bash", "edit", "write"]);
 
 /** The part of Pi's `ExtensionAPI` that we use. `never` stands for Pi's own types, which we do not depend on. */
 export interface PiApi {
@@ -48,7 +64,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
   let release: (() => void) | undefined;
   let brief: string | undefined;
   let briefOnItsWay: string | undefined;
-  let reply: string | undefined;
+  let turnEnd: Record<string, unknown> = {};
   let watcher: Watcher | undefined;
 
   const showTask = async (context: PiContext) =>
@@ -59,7 +75,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
     const tools = bridge.tools(session.cwd);
     release?.();
     watcher?.stop();
-    release = tools.length > 0 ? claim(`pi ${session.id}`) : undefined;
+    release = tools.length > 0 ? claimPiSession(session.id) : undefined;
     if (!release) return;
     for (const tool of tools) {
       const execute = async (
@@ -80,6 +96,7 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
         label: `Pappra ${tool.name}`,
         description,
         parameters,
+        prepareArguments: (input: unknown) => bridge.tidy(tool.name, input),
         execute,
       } as never);
     }
@@ -108,10 +125,23 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
     await watcher?.recordWake();
     const reminder = await bridge.send(sessionOf(context), "before_agent_start", {
       prompt: event.prompt,
+      ...contextSize(context),
     });
     const content = [brief, reminder].filter(Boolean).join("\n");
     brief = undefined;
     return content ? { message: message(content) } : undefined;
+  });
+
+  on("tool_result", async ({ toolName = "", input, content = [], isError }, context) => {
+    if (!release || !OBSERVED_TOOLS.has(toolName)) return undefined;
+    const reminder = await bridge.send(sessionOf(context), "tool_result", {
+      tool_name: toolName,
+      tool_input: withoutContent(input),
+      tool_response: textOf(content),
+      is_error: isError,
+      ...contextSize(context),
+    });
+    return reminder ? { content: [...content, { type: "text", text: reminder }] } : undefined;
   });
 
   on("session_compact", async (_, context) => {
@@ -133,12 +163,11 @@ export function createPiExtension(pi: PiApi, options: BridgeOptions = {}): void 
   });
 
   on("agent_end", (event) => {
-    reply = replyIn(event.messages ?? []);
+    turnEnd = turnEndIn(event.messages ?? []);
   });
 
   on("agent_settled", async (_, context) => {
-    if (release)
-      await bridge.send(sessionOf(context), "agent_settled", { last_assistant_message: reply });
+    if (release) await bridge.send(sessionOf(context), "agent_settled", turnEnd);
     watcher?.refresh(true);
   });
 
@@ -194,9 +223,21 @@ function sessionOf(context: PiContext): Session {
   return { id: context.sessionManager.getSessionId(), cwd: context.cwd };
 }
 
+function contextSize(context: PiContext) {
+  return { context_window: { used_percentage: context.getContextUsage?.()?.percent } };
+}
+
 /** Text before an error, an abort or a tool call is no reply. */
-function replyIn(messages: PiMessage[]): string | undefined {
+function turnEndIn(messages: PiMessage[]): Record<string, unknown> {
   const last = messages.findLast((message) => message.role === "assistant");
-  if (last?.stopReason !== "stop" || !Array.isArray(last.content)) return undefined;
-  return last.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+  switch (last?.stopReason) {
+    case "stop":
+      return { last_assistant_message: textOf(last.content) };
+    case "error":
+      return { error: last.errorMessage || "error" };
+    case "aborted":
+      return { interrupted: true };
+    default:
+      return {};
+  }
 }

@@ -35,6 +35,10 @@ class Host {
     return this.id;
   }
 
+  /** The flags with which it may edit and run commands, and those that continue its last session. */
+  mayWork = [];
+  continues = ["-c"];
+
   writeFile(path) {
     return { tool: "write", input: { path, content: "x" } };
   }
@@ -75,6 +79,7 @@ export class Claude extends Host {
     "-p",
     "--allowedTools=mcp__pappra,mcp__plugin_pappra_pappra,EnterWorktree,Agent",
   ];
+  mayWork = ["--allowedTools=Bash,Write"];
 
   configure({ model }) {
     this.env = {
@@ -103,6 +108,16 @@ export class Claude extends Host {
     return { tool: "Bash", input: { command } };
   }
 
+  subagent(prompt) {
+    const input = {
+      description: "Help",
+      prompt,
+      subagent_type: "general-purpose",
+      run_in_background: false,
+    };
+    return { tool: "Agent", input };
+  }
+
   fillContext(before) {
     const list = this.call("task", { action: "list" });
     return [list, { ...list, tokens: 990_000, before }];
@@ -113,6 +128,8 @@ export class Codex extends Host {
   id = "codex";
   command = [process.execPath, installed("@openai/codex/bin/codex.js")];
   headless = [...this.command, "exec"];
+  mayWork = ["-s", "workspace-write"];
+  continues = ["resume", "--last"];
 
   configure({ home, model }) {
     this.config = join(home, ".codex/config.toml");
@@ -165,6 +182,11 @@ stream_max_retries = 0
   writeFile(path) {
     const patch = `*** Begin Patch\n*** Add File: ${path}\n+x\n*** End Patch`;
     return { code: `text(await tools.apply_patch(${JSON.stringify(patch)}))` };
+  }
+
+  subagent(message) {
+    const input = { task_name: "helper", message, fork_turns: "none" };
+    return { fn: "spawn_agent", namespace: "collaboration", input };
   }
 
   shell(cmd) {
@@ -230,6 +252,10 @@ export class OpenCode2 extends Host {
     return { tool: "shell", input: { command, description: "Run" } };
   }
 
+  subagent(prompt) {
+    return { tool: "subagent", input: { agent: "general", description: "Help", prompt } };
+  }
+
   configure({ model }) {
     const settings = { baseURL: `${model.url}/v1`, apiKey: "made-up" };
     const scripted = {
@@ -246,6 +272,18 @@ export class OpenCode1 extends Host {
   id = "opencode";
   command = [installed(`opencode-${platform}/bin/opencode`)];
   headless = [...this.command, "run", "--title", "t"];
+
+  writeFile(path) {
+    return { tool: "write", input: { filePath: join(this.machine.repo, path), content: "x" } };
+  }
+
+  shell(command) {
+    return { tool: "bash", input: { command, description: "Run" } };
+  }
+
+  subagent(prompt) {
+    return { tool: "task", input: { description: "Help", prompt, subagent_type: "general" } };
+  }
 
   configure({ home, model }) {
     const options = { baseURL: `${model.url}/v1`, apiKey: "made-up" };

@@ -136,11 +136,18 @@ export class Machine {
       env: { ...this.env, PWD: cwd, ...env },
       timeout: RUN_LIMIT_MS,
       killSignal: "SIGKILL",
+      detached: true,
     };
     const child = spawn(program, args, options);
     child.stdin.on("error", () => {});
     this.#children.add(child);
     return child;
+  }
+
+  /** Kills each program that it has started and that still runs, with that program's children. */
+  killRunning() {
+    for (const child of this.#children)
+      if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGKILL");
   }
 
   #close() {

@@ -34,7 +34,8 @@ export async function startModel() {
     const isFor = ({ when = "", unless }) =>
       body.includes(when) && !(unless && body.includes(unless));
     const at = isTurn ? steps.findIndex(isFor) : -1;
-    const next = at < 0 ? { text: ANSWER } : repeats(steps[at]) ? steps[at] : steps.splice(at, 1)[0];
+    const next =
+      at < 0 ? { text: ANSWER } : repeats(steps[at]) ? steps[at] : steps.splice(at, 1)[0];
     await next.before?.();
     const step = next.make?.(JSON.parse(body)) ?? next;
     if (step.fail) {
@@ -107,7 +108,13 @@ const PROTOCOLS = {
     const items = [
       text !== undefined && { type: "message", role: "assistant", id, content },
       code && { type: "custom_tool_call", call_id: id, name: "exec", input: code },
-      fn && { type: "function_call", call_id: id, namespace, name: fn, arguments: JSON.stringify(input) },
+      fn && {
+        type: "function_call",
+        call_id: id,
+        namespace,
+        name: fn,
+        arguments: JSON.stringify(input),
+      },
     ].filter(Boolean);
     const usage = { input_tokens: tokens, output_tokens: 1, total_tokens: tokens + 1 };
     return [

@@ -120,7 +120,7 @@ fn context(call_context: &str) -> napi::Result<Context> {
             .map_err(|cause| napi::Error::from_reason(format!("invalid options: {cause}")))?;
     let timeout = timeout_ms.and_then(|ms| Duration::try_from_secs_f64(ms.max(0.0) / 1000.0).ok());
     let mut context = pappra_app::new_context(cwd, env.into_iter().collect(), package);
-    context.caller = Caller { host: host.map(Host::id), session };
+    context.caller = Caller::new(host.map(Host::id), session);
     Ok(context.within(timeout.unwrap_or(Duration::MAX)))
 }
 

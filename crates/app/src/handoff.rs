@@ -7,10 +7,11 @@ use std::path::Path;
 use pappra_base::{Blocker, Context, Diagnostic, Id, Uuid};
 use pappra_continuity::{
     ArtifactCheck, AuthorSession, CheckpointRef, CodeDrift, Completeness, DeclaredValidation,
-    NoteKind, NoteView, NotesByKind, TaskReport, ValidationState, VerificationStatus,
+    LostWork, NoteKind, NoteView, NotesByKind, ObservedSession, TaskReport, ValidationState,
+    VerificationStatus, WorkSoFar,
 };
-use pappra_postbox::Network;
 use pappra_postbox::agent::TaskQuestion;
+use pappra_postbox::{Network, TaskRef};
 use pappra_workspace::Workspace;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
@@ -32,7 +33,8 @@ impl Handoff {
         task: TaskReport,
         network: Network,
     ) -> (Self, Option<Diagnostic>) {
-        let (questions, warning) = questions_of(context, workspace, &task, network);
+        let asking = TaskRef { task_id: task.task_id.clone(), objective: task.objective.clone() };
+        let (questions, warning) = questions_of(context, workspace, asking, network);
         let delegation_blockers = crate::collab::blockers(context, &task);
         (Self { task, questions, delegation_blockers }, warning)
     }
@@ -61,14 +63,19 @@ struct ResumePacket<'a> {
     dormant: Option<String>,
     code_drift: &'a CodeDrift,
     artifact_checks: &'a [ArtifactCheck],
-    /// Oldest first: the newest of each kind, and the newest stale ones.
+    /// What hooks saw after the checkpoint, the latest session first.
+    observed: &'a [ObservedSession],
+    work_so_far: &'a WorkSoFar,
+    /// Set if a checkpoint's uncommitted work is gone from the tree.
+    lost_work: Option<&'a LostWork>,
+    /// Oldest first: the earliest and the newest of each kind, the pinned ones, and the newest stale ones.
     notes: &'a [NoteView],
     stale_note_count: usize,
     /// What the task has asked a person: those that wait, then the latest decisions.
     questions: &'a [TaskQuestion],
     /// How many notes of each kind are not listed.
     omitted_notes: &'a BTreeMap<NoteKind, usize>,
-    /// One for each configured command.
+    /// One for each configured command, and for those lately given to `validate`.
     validations: &'a [ValidationState],
     /// Results that the author reported; Pappra did not see them.
     declared_validations: &'a [DeclaredValidation],
@@ -98,6 +105,9 @@ impl Serialize for Handoff {
             dormant: task.dormant.as_ref().map(ToString::to_string),
             code_drift: &task.code_drift,
             artifact_checks: &task.artifact_checks,
+            observed: &task.observed,
+            work_so_far: &task.work_so_far,
+            lost_work: task.lost_work.as_ref(),
             notes: &task.notes,
             stale_note_count: task.stale_note_count,
             questions: &self.questions,

@@ -58,7 +58,7 @@ pub struct InitRequest {
     pub hosts: Vec<Host>,
     /// `user` unless given.
     pub host_scope: Option<wiring::Scope>,
-    /// Unchanged unless given.
+    /// Whether hooks keep a record of each session. Unchanged unless given, and on at first.
     pub trail: Option<bool>,
     /// Whether agents get the postbox's tools. Unchanged unless given.
     pub postbox: Option<bool>,
@@ -88,10 +88,26 @@ pub struct InitResult {
     pub apply: Option<Applied>,
     pub runtime: Option<InitRuntime>,
     pub hosts: Vec<InitHost>,
+    pub trail: InitSetting,
+    pub postbox: InitSetting,
     /// Whether the files, the runtime and the named hosts are all in place.
     pub init_complete: bool,
     pub next_actions: Vec<Advice>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A private setting, as it is or would be after `init`.
+#[derive(Serialize, JsonSchema)]
+pub struct InitSetting {
+    pub on: bool,
+    pub changed: bool,
+}
+
+impl InitSetting {
+    fn new(before: bool, wanted: Option<bool>) -> Self {
+        let on = wanted.unwrap_or(before);
+        Self { on, changed: on != before }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -157,6 +173,8 @@ pub fn init(context: &Context, request: InitRequest) -> Result<InitResult> {
     let mut planned = plan(context, &inspection, &request, &mut diagnostics)?;
     let source = runtime_source(context, &request)?;
     planned.plan.external_actions.extend(pending_runtime(context, &source)?);
+    let settings =
+        inspection.existing.as_ref().and_then(|it| it.settings().ok()).unwrap_or_default();
     let mut result = InitResult {
         ok: true,
         command: "init",
@@ -166,6 +184,8 @@ pub fn init(context: &Context, request: InitRequest) -> Result<InitResult> {
         apply: None,
         runtime: None,
         hosts: Vec::new(),
+        trail: InitSetting::new(settings.trail, request.trail),
+        postbox: InitSetting::new(settings.postbox, request.postbox),
         init_complete: false,
         next_actions: Vec::new(),
         diagnostics,
@@ -282,6 +302,7 @@ fn apply(
         if settings != before {
             workspace.save_settings(&settings)?;
         }
+        Continuity::new(context, &workspace)?.prune_session_records()?;
     }
     if request.no_runtime {
         return Ok(());
@@ -355,7 +376,8 @@ fn suggest_next(
         if changes_hosts
             || !runtime_ready
             || !result.plan.files.is_empty()
-            || request.trail.or(request.postbox).is_some()
+            || result.trail.changed
+            || result.postbox.changed
         {
             next.push("nothing was written; run the same command with --apply".into());
         }

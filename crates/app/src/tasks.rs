@@ -2,18 +2,20 @@
 
 use std::path::PathBuf;
 
-use pappra_base::{Context, Diagnostic, Id, Result};
+use pappra_base::{Code, Context, Diagnostic, Error, Id, Result};
 use pappra_continuity::{
     CheckpointInput, CheckpointResult, Continuity, PruneRequest, Pruned, PullRequest, Pulled,
     PushRequest, Pushed, RestoreRequest, Restored, ResumeOptions, Selection, TaskChange,
-    TaskDetail, TaskList, TaskLog, TaskSummary, ValidateRequest, Validated,
+    TaskDetail, TaskList, TaskLog, TaskSummary, ValidateRequest, Validated, WorkWithoutTask,
 };
-use pappra_postbox::Network;
+use pappra_postbox::agent::TaskQuestion;
+use pappra_postbox::{Network, TaskRef};
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::postbox::task as questions;
+use crate::text::Page;
 use crate::{Empty, Handoff, Operation};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -23,6 +25,7 @@ pub(crate) fn operations() -> Vec<Operation> {
         Operation::new("checkpoint", checkpoint),
         Operation::new("resume", resume),
         Operation::new("status", status),
+        Operation::new("brief", crate::brief::preview),
         Operation::new("validate", validate),
         Operation::new("task.list", list),
         Operation::new("task.show", show),
@@ -98,6 +101,9 @@ pub struct WorkspaceStatus {
     pub handoff: Option<Handoff>,
     /// Without one, the open tasks that could be meant.
     pub candidates: Vec<TaskSummary>,
+    pub has_more_candidates: bool,
+    /// Without one, what hooks saw and what is uncommitted.
+    pub work: Option<WorkWithoutTask>,
     /// This project's, of any task, in the postbox on this machine.
     pub questions_waiting: usize,
     pub diagnostics: Vec<Diagnostic>,
@@ -105,7 +111,7 @@ pub struct WorkspaceStatus {
 
 pub fn status(context: &Context, _: Empty) -> Result<WorkspaceStatus> {
     let workspace = Workspace::open(context)?;
-    let mut status = status_of(context, &workspace)?;
+    let mut status = status_of(context, &workspace, &Continuity::new(context, &workspace)?)?;
     match crate::postbox::waiting_in(context, &workspace) {
         Ok(count) => status.questions_waiting = count,
         Err(problem) if status.handoff.is_none() => {
@@ -116,25 +122,46 @@ pub fn status(context: &Context, _: Empty) -> Result<WorkspaceStatus> {
     Ok(status)
 }
 
-pub(crate) fn status_of(context: &Context, workspace: &Workspace) -> Result<WorkspaceStatus> {
-    let continuity = Continuity::new(context, workspace)?;
-    let (handoff, candidates, diagnostics) = match continuity.select()? {
-        Selection::Active(id) => {
-            let (task, mut diagnostics) = continuity.resume(Some(&id), ResumeOptions::default())?;
-            let (handoff, warning) = Handoff::gather(context, workspace, task, Network::Forbidden);
-            diagnostics.extend(warning);
-            (Some(handoff), Vec::new(), diagnostics)
-        }
-        Selection::Candidates(candidates) => (None, candidates, workspace.diagnostics()),
-    };
-    Ok(WorkspaceStatus {
+pub(crate) fn status_of(
+    context: &Context,
+    workspace: &Workspace,
+    continuity: &Continuity,
+) -> Result<WorkspaceStatus> {
+    let mut status = WorkspaceStatus {
         name: workspace.config.name.clone(),
         workspace_root: workspace.root.clone(),
-        handoff,
-        candidates,
+        handoff: None,
+        candidates: Vec::new(),
+        has_more_candidates: false,
+        work: None,
         questions_waiting: 0,
-        diagnostics,
-    })
+        diagnostics: workspace.diagnostics(),
+    };
+    match continuity.select()? {
+        Selection::Active(id) => {
+            let (task, diagnostics) = continuity.resume(Some(&id), ResumeOptions::default())?;
+            let (handoff, warning) = Handoff::gather(context, workspace, task, Network::Forbidden);
+            status.handoff = Some(handoff);
+            status.diagnostics = diagnostics;
+            status.diagnostics.extend(warning);
+        }
+        Selection::Candidates { tasks, has_more } => {
+            status.candidates = tasks;
+            status.has_more_candidates = has_more;
+            status.work = Some(continuity.work_without_task());
+        }
+    }
+    Ok(status)
+}
+
+/// Where a resume failed for want of a task, what hooks saw instead, if they saw anything.
+pub fn observed_instead(context: &Context, refusal: &Error) -> Option<Page> {
+    if !matches!(refusal.code, Code::NoActiveTask | Code::TaskAmbiguous) {
+        return None;
+    }
+    let status = status(context, Empty {}).ok()?;
+    let has_record = !status.work.as_ref()?.observed.is_empty();
+    has_record.then(|| crate::brief::no_task(context, &status))
 }
 
 pub fn validate(context: &Context, request: ValidateRequest) -> Result<Validated> {
@@ -196,8 +223,26 @@ pub fn take(context: &Context, request: TaskRequest) -> Result<TaskChange> {
     Ok(change)
 }
 
-pub fn close(context: &Context, request: TaskRequest) -> Result<TaskChange> {
-    with(context, |continuity| continuity.close(request.task_id.as_ref()))
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "TaskClosed")]
+pub struct Closed {
+    #[serde(flatten)]
+    pub change: TaskChange,
+    /// They stay in the inbox.
+    pub waiting_questions: Vec<TaskQuestion>,
+}
+
+pub fn close(context: &Context, request: TaskRequest) -> Result<Closed> {
+    let workspace = Workspace::open(context)?;
+    let mut change = Continuity::new(context, &workspace)?.close(request.task_id.as_ref())?;
+    let task =
+        TaskRef { task_id: change.task.task_id.clone(), objective: change.task.objective.clone() };
+    let (mut waiting_questions, warning) =
+        questions::questions_of(context, &workspace, task, Network::Allowed);
+    waiting_questions.retain(|question| question.resolved_at.is_none());
+    change.diagnostics.extend(warning);
+    Ok(Closed { change, waiting_questions })
 }
 
 pub fn restore(context: &Context, request: RestoreRequest) -> Result<Restored> {

@@ -11,11 +11,18 @@ pub struct Blocker {
     pub code: Code,
     pub message: String,
     pub hint: Option<Advice>,
+    /// It says only that something is not known. That stops a script, but is no reason to warn an agent.
+    #[serde(skip)]
+    pub is_only_doubt: bool,
 }
 
 impl Blocker {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None }
+        Self { code, message: message.into(), hint: None, is_only_doubt: false }
+    }
+
+    pub fn only_doubt(self) -> Self {
+        Self { is_only_doubt: true, ..self }
     }
 
     pub fn hint(self, hint: impl Into<Advice>) -> Self {

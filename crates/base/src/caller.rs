@@ -9,28 +9,52 @@ use std::str::FromStr;
 
 use arrayvec::ArrayString;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Code, Context, Error, Result, text};
 
 /// Who is calling. What is not known stays `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct Caller {
     pub host: Option<HostId>,
     pub session: Option<String>,
+    /// Present if one of the session's subagents is calling.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<String>,
+}
+
+/// JSON names a subagent only if there is one. A binary cache needs every field.
+impl Serialize for Caller {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let has_subagent = self.subagent.is_some() || !out.is_human_readable();
+        let mut fields = out.serialize_struct("Caller", 2 + usize::from(has_subagent))?;
+        fields.serialize_field("host", &self.host)?;
+        fields.serialize_field("session", &self.session)?;
+        if has_subagent {
+            fields.serialize_field("subagent", &self.subagent)?;
+        }
+        fields.end()
+    }
 }
 
 impl Caller {
+    pub fn new(host: Option<HostId>, session: Option<String>) -> Self {
+        Self { host, session, subagent: None }
+    }
+
     /// The host's title and the start of the session's id, for a message.
     pub fn describe(&self, context: &Context) -> String {
         let host = self.host.map(|id| context.hosts.title(id));
         let session = self.session.as_deref().map(text::one_line);
-        match (host, session.as_deref().map(|id| text::clip(id, 16))) {
+        let name = match (host, session.as_deref().map(|id| text::clip(id, 16))) {
             (Some(host), Some(session)) => format!("{host} session {session}"),
             (None, Some(session)) => format!("session {session}"),
             (Some(host), None) => host,
             (None, None) => "an unknown writer".into(),
-        }
+        };
+        if self.subagent.is_some() { format!("a subagent of {name}") } else { name }
     }
 }
 

@@ -30,7 +30,9 @@ pub enum Command {
     Checkpoint(Box<checkpoint::Args>),
     /// Tell a task's story, and what has changed since its last checkpoint
     Resume(resume::Args),
-    /// Run configured checks, and tie each result to the code that it ran on
+    /// Print what an agent would be told if its session started now
+    Brief,
+    /// Run checks, and tie each result to the code that it ran on
     Validate(validate::Args),
     /// List, choose, close, restore, push and pull tasks
     #[command(subcommand)]

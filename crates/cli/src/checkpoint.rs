@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use pappra_app::tasks;
-use pappra_app::text::{Page, story};
+use pappra_app::text::{Unit, notes, story};
 use pappra_base::{Id, Result, json, text};
 use pappra_continuity::{CheckpointInput, CheckpointResult};
 use pappra_hosts::Host;
@@ -42,6 +42,15 @@ pub struct Args {
     /// Something that is not known or not checked
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose)]
     limitation: Vec<String>,
+    /// A next action that is done, or an acceptance criterion that is met
+    #[arg(long, value_name = "NOTE", value_delimiter = ',')]
+    done: Vec<String>,
+    /// A note that the brief must never cut: its id, or its text if it is added now
+    #[arg(long, value_name = "NOTE", allow_hyphen_values = true, value_parser = prose)]
+    pin: Vec<String>,
+    /// A pinned note that may be cut again
+    #[arg(long, value_name = "NOTE", value_delimiter = ',')]
+    unpin: Vec<String>,
     /// A stale note that still holds
     #[arg(long, value_name = "NOTE", value_delimiter = ',')]
     confirm: Vec<String>,
@@ -76,8 +85,10 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         .input
         .as_ref()
         .map(|path| ui.read_json(path).and_then(|(value, source)| json::convert(value, &source)));
-    let saved =
-        tasks::checkpoint(&ui.context, args.added_to(from_file.transpose()?.unwrap_or_default())?)?;
+    let mut input = args.added_to(from_file.transpose()?.unwrap_or_default())?;
+    input.ends_with_call =
+        !pappra_hosts::is_inside_agent(&ui.context) && input.native_refs.is_empty();
+    let saved = tasks::checkpoint(&ui.context, input)?;
     ui.show(&saved, &saved.diagnostics, || describe(&saved));
     Ok(0)
 }
@@ -92,6 +103,9 @@ impl Args {
         input.constraints.extend(self.constraint);
         input.acceptance.extend(self.acceptance);
         input.limitations.extend(self.limitation);
+        input.done.extend(self.done);
+        input.pin.extend(self.pin);
+        input.unpin.extend(self.unpin);
         input.confirm.extend(self.confirm);
         input.retract.extend(self.retract);
         input.artifacts.extend(self.artifact);
@@ -118,16 +132,13 @@ fn describe(saved: &CheckpointResult) -> String {
     let added: String = saved
         .notes
         .iter()
-        .map(|note| format!("  {}\n", text::clip(&text::one_line(&story::note_line(note)), 100)))
+        .map(|note| format!("  {}\n", text::clip(&text::one_line(&notes::line(note)), 100)))
         .collect();
-    let stale = Page {
-        sections: story::note_sections(&saved.stale_notes).into_iter().take(1).collect(),
-        ..Page::default()
-    };
+    let remarks = story::after_checkpoint(saved).render(2000, Unit::Characters);
+    let gap = if remarks.is_empty() { "" } else { "\n" };
     format!(
-        "Saved checkpoint {} of {}\n{added}{}",
+        "Saved checkpoint {} of {}\n{added}{gap}{remarks}",
         checkpoint.revision,
         paint(BOLD, &checkpoint.task_id),
-        stale.render(1500)
     )
 }

@@ -315,11 +315,7 @@ fn describe_check(ui: &Ui, check: &DocsCheck) -> String {
         "{} current, {} to review, {} unknown",
         summary.current, summary.needs_review, summary.unknown
     );
-    format!(
-        "{text}{}: {counts}\n{}",
-        count(summary.total, "document"),
-        ui.next_steps(&next.collect::<Vec<_>>())
-    )
+    format!("{text}{}: {counts}\n{}", count(summary.total, "document"), ui.next_steps(next))
 }
 
 fn describe_preview(

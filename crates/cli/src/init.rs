@@ -40,10 +40,10 @@ pub struct Args {
     /// Where to wire them; user scope reaches every worktree [default: user]
     #[arg(long, value_parser = ["user", "project"], requires = "hosts")]
     scope: Option<String>,
-    /// Let hooks keep the last few requests and the last reply, privately
+    /// Have hooks keep a private record of each session, as they do unless it is turned off
     #[arg(long)]
     trail: bool,
-    /// Stop keeping them
+    /// Keep no record of sessions, and delete what is kept
     #[arg(long, conflicts_with = "trail")]
     no_trail: bool,
     /// Give agents the tools for asking you questions
@@ -103,7 +103,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         other => other?,
     };
     ui.show(&result, &result.diagnostics, || {
-        format!("{}{}", describe(&result), ui.next_steps(&result.next_actions))
+        format!("{}{}", describe(ui, &result), ui.next_steps(&result.next_actions))
     });
     Ok(exit_code(&result))
 }
@@ -167,7 +167,14 @@ impl Args {
     }
 }
 
-fn describe(result: &InitResult) -> String {
+pub fn session_record(ui: &Ui, result: &InitResult) -> String {
+    ui.advice(match result.trail.on {
+        true => "on: hooks privately keep each session's requests, edits and commands; `pappra init --no-trail --apply` turns it off",
+        false => "off; `pappra init --trail --apply` turns it on",
+    })
+}
+
+fn describe(ui: &Ui, result: &InitResult) -> String {
     let scope = &result.scope;
     let list = |items: Vec<String>| {
         if items.is_empty() { "none".into() } else { one_line(&items.join(", ")) }
@@ -192,7 +199,9 @@ fn describe(result: &InitResult) -> String {
                     .collect(),
             ),
         ]
-        .map(|(label, items)| vec![format!("  {label}"), list(items)]),
+        .map(|(label, items)| vec![format!("  {label}"), list(items)])
+        .into_iter()
+        .chain([vec!["  Session record".into(), session_record(ui, result)]]),
     );
     let changes = match (changes(result), result.apply.is_some()) {
         (changes, _) if changes.is_empty() => "Nothing to change\n".into(),
@@ -230,8 +239,12 @@ pub fn changes(result: &InitResult) -> String {
             ),
         )
     });
+    let settings = [(&result.trail, "the session record"), (&result.postbox, "the postbox")];
+    let settings = (settings.into_iter().filter(|(setting, _)| setting.changed))
+        .map(|(setting, name)| (if setting.on { "turn on" } else { "turn off" }, name.into()));
     let rows = files
         .chain(runtime.map(|place| ("install", format!("the runtime in {place}"))))
-        .chain(hosts);
+        .chain(hosts)
+        .chain(settings);
     table(rows.map(|(verb, what)| vec![format!("  {verb}"), what]))
 }

@@ -76,6 +76,7 @@ fn run(ui: &Ui, cli: Cli) -> pappra_base::Result<Exit> {
         Command::Doctor(args) => doctor::run(ui, args),
         Command::Checkpoint(args) => checkpoint::run(ui, *args),
         Command::Resume(args) => resume::run(ui, args),
+        Command::Brief => resume::brief(ui),
         Command::Validate(args) => validate::run(ui, args),
         Command::Task(command) => task::run(ui, command),
         Command::Docs(command) => docs::run(ui, command),

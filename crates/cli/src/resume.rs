@@ -1,7 +1,8 @@
-//! `pappra resume`, and `pappra` alone.
+//! `pappra resume`, `pappra brief`, and `pappra` alone.
 
 use pappra_app::tasks::{self, ResumeRequest, WorkspaceStatus};
-use pappra_app::text::{Page, story};
+use pappra_app::text::story::{self, Reader};
+use pappra_app::text::{Page, Unit, observed};
 use pappra_app::{Empty, Handoff, Pasteable};
 use pappra_base::{Code, Diagnostic, Id, Result};
 use pappra_continuity::VerificationStatus;
@@ -40,14 +41,28 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     }
     let request =
         ResumeRequest { task_id: args.task, current_session: args.session, full: args.full };
-    let tasks::Resumed { handoff, diagnostics, .. } = &tasks::resume(&ui.context, request)?;
     let budget = if args.full { usize::MAX } else { args.budget as usize };
+    let tasks::Resumed { handoff, diagnostics, .. } = &match tasks::resume(&ui.context, request) {
+        Ok(resumed) => resumed,
+        Err(refusal) if ui.json => return Err(refusal),
+        Err(refusal) => {
+            let page = tasks::observed_instead(&ui.context, &refusal).ok_or(refusal)?;
+            ui.show(&(), &[], || styled(&page, budget));
+            return Ok(Exit::from(args.check));
+        }
+    };
     ui.show(&Bare { handoff, diagnostics }, diagnostics, || {
-        styled(&story::page(handoff, &[], &Pasteable::new(&ui.context)), budget)
+        styled(&story::page(handoff, &[], &Pasteable::new(&ui.context), Reader::Person), budget)
     });
     let is_clear =
         !handoff.is_blocked() && handoff.task.verification() == VerificationStatus::Current;
     Ok(Exit::from(args.check && !is_clear))
+}
+
+pub fn brief(ui: &Ui) -> Result<Exit> {
+    let brief = pappra_app::brief::preview(&ui.context, Empty {})?;
+    ui.show(&brief, &[], || format!("{}\n", brief.text));
+    Ok(0)
 }
 
 pub fn status(ui: &Ui) -> Result<Exit> {
@@ -69,16 +84,27 @@ fn describe(ui: &Ui, status: &WorkspaceStatus) -> String {
     let name = pappra_base::text::one_line(&status.name);
     let (body, next) = match (&status.handoff, status.candidates.first()) {
         (Some(handoff), _) => {
-            let mut page = story::page(handoff, &[], &Pasteable::new(&ui.context));
-            page.sections.truncate(story::ESSENTIAL_SECTIONS);
+            let mut page = story::page(handoff, &[], &Pasteable::new(&ui.context), Reader::Person);
+            page.sections.truncate(page.sections_above_lead + story::ESSENTIAL_SECTIONS);
             page.rest = None;
             (styled(&page, STATUS_CHARS), "read the whole story with `pappra resume`".into())
         }
         (None, Some(latest)) => (
-            format!("No task is active. These are open:\n{}", task::table_of(&status.candidates)),
+            format!(
+                "No task is active. These are open:\n{}{}",
+                task::table_of(&status.candidates),
+                if status.has_more_candidates { ui.advice("… and more; `pappra task list` has them all") + "\n" } else { String::new() }
+            ),
             format!("choose one with `pappra task use {}`", latest.task_id),
         ),
         (None, None) => ("No task is open\n".into(), "start one with `pappra checkpoint --task my-task --objective \"What it should achieve\"`".into()),
+    };
+    let sessions = status.work.as_ref().map(|work| observed::sessions(&ui.context, &work.observed));
+    let body = match sessions.filter(|sections| !sections.is_empty()) {
+        Some(sections) => {
+            format!("{}\n{body}", styled(&Page { sections, ..Page::default() }, STATUS_CHARS))
+        }
+        None => body,
     };
     let waiting = (status.questions_waiting > 0).then(|| {
         format!(
@@ -96,9 +122,10 @@ fn describe(ui: &Ui, status: &WorkspaceStatus) -> String {
 
 /// Renders a page with its first line and its headings in bold.
 pub fn styled(page: &Page, budget: usize) -> String {
-    let text = page.render(budget);
+    let text = page.render(budget, Unit::Characters);
     let line = |(at, line): (usize, &str)| {
-        let is_heading = at == 0 || line.ends_with(':') && !line.starts_with(' ');
+        let is_heading =
+            at == 0 || line.starts_with("Task ") || line.ends_with(':') && !line.starts_with(' ');
         format!("{}\n", if is_heading { paint(BOLD, line) } else { line.into() })
     };
     text.lines().enumerate().map(line).collect()

@@ -1,7 +1,7 @@
 //! `pappra task`.
 
 use pappra_app::tasks::{self, TaskListRequest, TaskLogRequest, TaskRequest, TaskUseRequest};
-use pappra_app::text::{Page, story};
+use pappra_app::text::{Page, notes, story};
 use pappra_base::text::{clip, count, one_line, size};
 use pappra_base::{Context, Id, Result};
 use pappra_continuity::{
@@ -98,7 +98,11 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
             changed(tasks::take(&context, TaskRequest { task_id: task })?, "Now holding");
         }
         Command::Close { task } => {
-            changed(tasks::close(context, TaskRequest { task_id: task })?, "Closed")
+            let closed = tasks::close(context, TaskRequest { task_id: task })?;
+            ui.show(&closed, &closed.change.diagnostics, || {
+                let lead = vec![format!("Closed {}", closed.change.task.task_id)];
+                styled(&Page { lead, ..story::after_close(&closed) }, usize::MAX)
+            });
         }
         Command::Restore(args) => return travel::restore(ui, args),
         Command::Push(args) => return travel::push(ui, args),
@@ -153,7 +157,9 @@ fn describe_detail(TaskDetail { task, notes, .. }: &TaskDetail) -> String {
         format!("Task {}: {}", task.task_id, task.objective),
         format!("{state}; revision {}, {}", task.revision, task.updated_at.ago()),
     ];
-    styled(&Page { lead, sections: story::note_sections(notes), rest: None }, usize::MAX)
+    let mut sections = vec![notes::stale(notes)];
+    sections.extend(notes::sections(notes, &Default::default()));
+    styled(&Page { sections, ..Page::of(lead) }, usize::MAX)
 }
 
 fn describe_log(context: &Context, log: &TaskLog) -> String {
@@ -196,11 +202,15 @@ fn describe_entry(
                 .map(|writer| format!("took over from {}", writer.describe(context))),
         )
         .chain(entry.notes.iter().map(|note| format!("[{}] {}", note.id, note.text)))
+        .chain(entry.done.iter().map(|id| format!("done {id}")))
         .chain(entry.confirmed.iter().map(|id| format!("confirmed {id}")))
         .chain(entry.retracted.iter().map(|id| format!("retracted {id}")));
     let body: String = lines.map(|line| format!("  {}\n", one_line(&line))).collect();
-    let by =
-        paint(DIM, format!("{} by {}", entry.created_at.ago(), entry.author.describe(context)));
+    let author = match entry.author == Default::default() {
+        true => String::new(),
+        false => format!(" by {}", entry.author.describe(context)),
+    };
+    let by = paint(DIM, format!("{}{author}", entry.created_at.ago()));
     let digest = if shares_number { format!(" {:.12}", entry.digest.hex()) } else { String::new() };
     format!("{} {by}\n{body}", paint(BOLD, format!("{} {event}{digest}", entry.revision)))
 }

@@ -16,12 +16,15 @@ pub struct Args {
     /// Stop a command after this long [default: 1800]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<u32>,
+    /// Instead, any command, as in `pappra validate -- npm test`
+    #[arg(last = true, value_name = "COMMAND", conflicts_with = "ids")]
+    command: Vec<String>,
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     let validated = tasks::validate(
         &ui.attended(),
-        ValidateRequest { ids: args.ids, timeout_seconds: args.timeout },
+        ValidateRequest { ids: args.ids, command: args.command, timeout_seconds: args.timeout },
     )?;
     ui.show(&validated, &validated.diagnostics, || {
         table(validated.results.iter().map(|run| {
@@ -31,7 +34,11 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
                 one_line(&run.id),
                 paint(style, story::outcome(run.result)),
                 seconds,
-                paint(DIM, one_line(&run.command)),
+                if run.command == run.id {
+                    String::new()
+                } else {
+                    paint(DIM, one_line(&run.command))
+                },
             ]
         }))
     });

@@ -178,7 +178,7 @@ fn ask_hosts(detected: &[HostId], request: &mut InitRequest) -> io::Result<()> {
         request.host_scope = Some(scope);
     }
     if request.trail.is_none() {
-        let question = "Privately keep your last few requests and the last reply, for when a session ends without a checkpoint?";
+        let question = "Privately keep each session's requests, edits and commands, for when it ends without a checkpoint? (`init --no-trail` turns it off)";
         request.trail = Some(confirm(question).initial_value(true).interact()?);
     }
     if request.postbox.is_none() {

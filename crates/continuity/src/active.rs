@@ -10,10 +10,11 @@ use std::time::Duration;
 
 use pappra_base::json::Record;
 use pappra_base::{Code, Digest, Error, Id, Result, Status, Timestamp, text};
-use pappra_tree::{BranchLog, Git};
+use pappra_tree::{BranchLog, Git, GitDirs};
 use pappra_workspace::{SessionState, session_file_name};
 use serde::{Deserialize, Serialize};
 
+use crate::resume::trunk_tip;
 use crate::store::Writer;
 use crate::task::Task;
 use crate::{Continuity, TaskSummary, limits};
@@ -27,8 +28,11 @@ const SUCCESSION: Duration = Duration::from_secs(30);
 
 pub enum Selection {
     Active(Id),
-    /// The open tasks that could be meant, latest first. There may be none.
-    Candidates(Vec<TaskSummary>),
+    /// The open tasks that could be meant, latest first. There may be none, or more than are listed.
+    Candidates {
+        tasks: Vec<TaskSummary>,
+        has_more: bool,
+    },
 }
 
 enum Candidates {
@@ -47,6 +51,9 @@ impl Candidates {
 struct Binding {
     task: Id,
     at: Timestamp,
+    /// Another task that the session has resumed since. It may have only looked at it, or taken it up.
+    #[serde(default)]
+    also_resumed: Option<Id>,
 }
 
 impl Record for Binding {
@@ -117,9 +124,14 @@ impl Continuity<'_> {
     pub fn select(&self) -> Result<Selection> {
         Ok(match self.candidates()? {
             Candidates::Sure(task) => Selection::Active(task.id),
-            Candidates::Unsure(tasks) => Selection::Candidates(
-                tasks.iter().map(|task| TaskSummary::new(task, false)).collect(),
-            ),
+            Candidates::Unsure(tasks) => Selection::Candidates {
+                has_more: tasks.len() > LISTED_CANDIDATES,
+                tasks: tasks
+                    .iter()
+                    .take(LISTED_CANDIDATES)
+                    .map(|task| TaskSummary::new(task, false))
+                    .collect(),
+            },
         })
     }
 
@@ -149,6 +161,45 @@ impl Continuity<'_> {
         })
     }
 
+    /// Like [`Self::task`], but refuses to guess between the session's own task and one that it has resumed.
+    pub(crate) fn task_to_change(&self, named: Option<&Id>) -> Result<Task> {
+        let task = self.task(named)?;
+        if named.is_none()
+            && let Some(other) = self.binding()?.and_then(|binding| binding.also_resumed)
+            && let Some(other) = self.open_task(&other)?
+        {
+            return Err(undecided(&[task, other]));
+        }
+        Ok(task)
+    }
+
+    /// A resume binds a session that has no open task. It never moves one that has.
+    pub(crate) fn note_resume(&self, resumed: &Id) -> Result<()> {
+        let Some(path) = self.own_binding_path() else { return Ok(()) };
+        let binding = match self.binding()? {
+            Some(binding) if self.open_task(&binding.task)?.is_some() => binding,
+            _ => {
+                return self
+                    .store
+                    .write(|writer| self.activate(writer, resumed, Activation::Resume));
+            }
+        };
+        let also_resumed = (binding.task != *resumed).then(|| resumed.clone());
+        // A closed task cannot have been taken up.
+        if also_resumed == binding.also_resumed || self.open_task(resumed)?.is_none() {
+            return Ok(());
+        }
+        let binding = Binding { also_resumed, at: self.context.now(), ..binding };
+        self.store.write(|writer| writer.put(&path, &binding.to_bytes()))
+    }
+
+    /// The task that another session worked on, even if it is closed.
+    pub(crate) fn task_of_session(&self, session: &str) -> Option<Task> {
+        let bound = self.binding_at(binding_path(session)).ok()?.map(|binding| binding.task);
+        let id = bound.or_else(|| self.default_of(&self.checkout().ok()??).cloned())?;
+        self.store.load(&id).ok()?
+    }
+
     fn candidates(&self) -> Result<Candidates> {
         let binding = self.binding()?;
         if let Some(binding) = &binding
@@ -170,7 +221,37 @@ impl Continuity<'_> {
             tasks.retain(|task| !self.is_idle(task));
         }
         let is_first_use = default.is_none() && binding.is_none();
-        Ok(if is_first_use { Candidates::of(tasks) } else { Candidates::Unsure(tasks) })
+        let may_adopt = is_first_use && tasks.first().is_some_and(|task| self.may_adopt(task));
+        Ok(if may_adopt { Candidates::of(tasks) } else { Candidates::Unsure(tasks) })
+    }
+
+    /// A task of another worktree is this one's too only if its work is on this branch.
+    fn may_adopt(&self, task: &Task) -> bool {
+        let state = task.checkpoint.as_ref().and_then(|it| it.snapshot.repositories.first());
+        let (Some(state), Some(git)) = (state, self.git()) else { return true };
+        let is_linked_worktree = git.dirs.own != git.dirs.common;
+        let is_from_another_worktree = !self.was_made_here(state)
+            && (is_linked_worktree
+                || GitDirs::of(&state.root)
+                    .is_some_and(|it| state.root.is_absolute() && it.common == git.dirs.common));
+        if !is_from_another_worktree || state.branch.as_deref() == Some(self.branch()) {
+            return true;
+        }
+        let head = git.head().ok().and_then(|head| head.commit);
+        let branch_tip = state.branch.as_ref().and_then(|branch| git.branch_tip(branch).ok()?);
+        let trunk = trunk_tip(&git, state.branch.as_deref());
+        // The commit that the task began on is in every other branch too.
+        let is_tasks_own = |commit| match trunk {
+            Some(trunk) => !git.is_ancestor(commit, trunk),
+            None => {
+                Some(commit) == state.head
+                    && task.first_commits.get(&state.repo_id) != Some(&commit)
+            }
+        };
+        let mut commits = state.head.into_iter().chain(branch_tip);
+        commits.any(|commit| {
+            head.is_some_and(|head| git.is_ancestor(commit, head)) && is_tasks_own(commit)
+        })
     }
 
     fn open_task(&self, id: &Id) -> Result<Option<Task>> {
@@ -186,7 +267,7 @@ impl Continuity<'_> {
         let mut tasks = vec![default];
         for SessionTask { session, task } in checkout.holders.iter().rev() {
             if tasks.iter().any(|known| known.id == *task)
-                || self.workspace.session(session).is_some_and(|it| it.state == SessionState::Ended)
+                || self.workspace.session(session).is_some_and(|it| it.is_over())
             {
                 continue;
             }
@@ -208,10 +289,10 @@ impl Continuity<'_> {
         let branch = self.branch();
         // A new branch inherits from the one that it was started from, or on.
         let inherited = || {
-            let start = git.dirs.branch_log(&branch).start;
+            let start = git.dirs.branch_log(branch).start;
             start.into_iter().chain(git.dirs.earlier_branches()).find_map(|it| default_on(&it))
         };
-        default_on(&branch).or_else(inherited).or(checkout.latest.as_ref())
+        default_on(branch).or_else(inherited).or(checkout.latest.as_ref())
     }
 
     fn recent_open_tasks(&self) -> Result<Vec<Task>> {
@@ -226,17 +307,25 @@ impl Continuity<'_> {
         let mut tasks = Vec::new();
         for id in ids.iter().take(EXAMINED_TASKS) {
             match self.store.load(id) {
-                Ok(task) => tasks.extend(task.filter(|task| !task.closed)),
+                Ok(task) => {
+                    tasks.extend(task.filter(|task| !task.closed && self.could_be_meant(task)))
+                }
                 // It may be the very task that is meant.
                 Err(problem) if problem.status == Status::Unavailable => return Err(problem),
                 Err(_) => {}
             }
-            if tasks.len() == LISTED_CANDIDATES {
+            if tasks.len() > LISTED_CANDIDATES {
                 break;
             }
         }
         tasks.sort_by_key(|task| Reverse(task.updated_at));
         Ok(tasks)
+    }
+
+    /// Not if its branch is merged or gone. One that was pulled never had a branch here.
+    fn could_be_meant(&self, task: &Task) -> bool {
+        task.checkpoint.as_ref().is_some_and(|it| it.is_copy)
+            || self.branch_dormancy(task).is_none()
     }
 
     pub(crate) fn activate(&self, writer: &Writer, task: &Id, claim: Activation) -> Result<()> {
@@ -245,21 +334,26 @@ impl Continuity<'_> {
         if claim == Activation::Use {
             checkout.holders.clear();
         }
+        if let Some(path) = self.own_binding_path()
+            && self.binding()?.is_none_or(|it| it.task != *task || it.also_resumed.is_some())
+        {
+            let binding =
+                Binding { task: task.clone(), at: self.context.now(), also_resumed: None };
+            writer.put(&path, &binding.to_bytes())?;
+        }
+        // A subagent chooses for itself alone, unless nothing has been chosen here yet.
+        if self.caller.subagent.is_some() && checkout.latest.is_some() {
+            return Ok(());
+        }
         if let Some(session) = &self.caller.session {
-            if !self.is_bound_to(task) {
-                writer.put(
-                    &binding_path(session),
-                    &Binding { task: task.clone(), at: self.context.now() }.to_bytes(),
-                )?;
-            }
             checkout.holders.retain(|holder| holder.session != *session);
             checkout.holders.push(SessionTask { session: session.clone(), task: task.clone() });
             checkout.holders.drain(..checkout.holders.len().saturating_sub(REMEMBERED_HOLDERS));
         }
         if claim != Activation::Resume {
             let branch = self.branch();
-            let birth = self.git().and_then(|git| git.dirs.branch_log(&branch).birth);
-            checkout.set_default(branch, birth, task);
+            let birth = self.git().and_then(|git| git.dirs.branch_log(branch).birth);
+            checkout.set_default(branch.into(), birth, task);
             checkout.latest = Some(task.clone());
         }
         if checkout == stored {
@@ -288,19 +382,34 @@ impl Continuity<'_> {
         self.store.write(|writer| self.activate(writer, task, Activation::Resume))
     }
 
-    pub(crate) fn is_bound_to(&self, task: &Id) -> bool {
-        self.binding().is_ok_and(|binding| binding.is_some_and(|binding| binding.task == *task))
-    }
-
     /// A copy in the checkout is the newer one: any write to the store first takes those over.
     fn checkout(&self) -> Result<Option<CheckoutTasks>> {
         Ok(self.store.copies(self.checkout_path())?.pop())
     }
 
+    /// A subagent has its parent's until it has one of its own.
     fn binding(&self) -> Result<Option<Binding>> {
-        let Some(session) = &self.caller.session else { return Ok(None) };
-        let copies: Vec<Binding> = self.store.copies(binding_path(session))?;
+        let (Some(session), Some(own_path)) = (&self.caller.session, self.own_binding_path())
+        else {
+            return Ok(None);
+        };
+        match self.binding_at(own_path)? {
+            None if self.caller.subagent.is_some() => self.binding_at(binding_path(session)),
+            own => Ok(own),
+        }
+    }
+
+    fn binding_at(&self, path: PathBuf) -> Result<Option<Binding>> {
+        let copies: Vec<Binding> = self.store.copies(path)?;
         Ok(copies.into_iter().max_by_key(|binding| binding.at))
+    }
+
+    fn own_binding_path(&self) -> Option<PathBuf> {
+        let session = self.caller.session.as_ref()?;
+        Some(match &self.caller.subagent {
+            Some(subagent) => binding_path(&format!("{session}/{subagent}")),
+            None => binding_path(session),
+        })
     }
 
     fn checkout_path(&self) -> PathBuf {
@@ -312,10 +421,14 @@ impl Continuity<'_> {
         Git::open(self.context, self.workspace.repositories().first()?.root.as_ref().ok()?)
     }
 
-    fn branch(&self) -> String {
-        self.git()
-            .and_then(|git| git.head().ok()?.branch.or_else(|| git.dirs.rebased_branch()))
-            .unwrap_or_default()
+    /// Empty if there is none.
+    pub(crate) fn branch(&self) -> &str {
+        self.branch.get_or_init(|| {
+            let branch = self
+                .git()
+                .and_then(|git| git.head().ok()?.branch.or_else(|| git.dirs.rebased_branch()));
+            branch.unwrap_or_default()
+        })
     }
 }
 
@@ -333,10 +446,14 @@ fn undecided(candidates: &[Task]) -> Error {
         return Error::not_found(Code::NoActiveTask, "there is no open task")
             .hint("start one with `pappra checkpoint --task my-task --objective \"What it should achieve\"`");
     };
-    let list: Vec<_> = candidates
+    let mut list: Vec<_> = candidates
         .iter()
+        .take(LISTED_CANDIDATES)
         .map(|task| format!("{} ({})", task.id, text::clip(&text::one_line(&task.objective), 50)))
         .collect();
+    if candidates.len() > LISTED_CANDIDATES {
+        list.push("or one of more".into());
+    }
     Error::needs_input(
         Code::TaskAmbiguous,
         format!("name the task; it could be {}", list.join(", ")),

@@ -21,6 +21,7 @@ mod resume;
 mod revision;
 mod revision_graph;
 mod scanned;
+mod session_record;
 mod store;
 mod task;
 mod tasks;
@@ -35,14 +36,19 @@ pub use note::{NoteKind, NoteView, StaleCitation};
 pub use prune::{PruneRequest, Pruned};
 pub use restore::{RestoreRequest, Restored, RestoredFile, RevisionName};
 pub use resume::{
-    ArtifactCheck, ArtifactStatus, AuthorSession, CheckpointRef, Dormancy, ResumeOptions,
-    TaskReport, VerificationStatus,
+    ArtifactCheck, ArtifactStatus, AuthorSession, CheckpointRef, Dormancy, LostWork, ResumeOptions,
+    TaskReport, VerificationStatus, WorkFile, WorkSoFar, WorkWithoutTask,
 };
 pub use revision::{Completeness, DeclaredValidation, Event, NativeRef, ValidationResult};
+pub use session_record::{
+    CommandKind, CommandOutcome, CommandRun, ObservedCommand, ObservedSession, SessionEnding,
+};
 pub use tasks::{LogEntry, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary};
 pub use travel::{Delivery, PullRequest, Pulled, PushRequest, Pushed};
 pub use validation::{Freshness, ValidateRequest, Validated, ValidationState};
 pub use work::{LeftOut, LeftOutReason};
+
+use std::sync::OnceLock;
 
 use pappra_base::{Caller, Context, Result};
 use pappra_workspace::Workspace;
@@ -53,6 +59,10 @@ pub struct Continuity<'a> {
     workspace: &'a Workspace,
     caller: Caller,
     store: store::Store<'a>,
+    /// The checkout's branch, once it has been read.
+    branch: OnceLock<String>,
+    /// Whether the calling session's context was just compacted.
+    has_forgotten: bool,
 }
 
 impl<'a> Continuity<'a> {
@@ -62,6 +72,13 @@ impl<'a> Continuity<'a> {
             workspace,
             caller: workspace.caller(context)?,
             store: store::Store::new(context, workspace),
+            branch: OnceLock::new(),
+            has_forgotten: false,
         })
+    }
+
+    /// For a session whose context was just compacted. Its reports include its own record.
+    pub fn after_compaction(self) -> Self {
+        Self { has_forgotten: true, ..self }
     }
 }

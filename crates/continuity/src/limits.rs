@@ -26,6 +26,8 @@ pub const PULLED_NUMBER: u32 = 1_000_000;
 
 /// In a packet, unless it is asked for in full.
 pub const LISTED_NOTES: usize = 64;
+/// Of those, how many are the earliest of their kind rather than the newest.
+pub const EARLIEST_NOTES: usize = 8;
 pub const LISTED_FILES: usize = 200;
 /// For each file.
 pub const LISTED_SYMBOLS: usize = 20;

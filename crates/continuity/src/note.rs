@@ -66,9 +66,18 @@ pub struct CurrentNote {
     /// The session whose checkpoints keep the citations current: the author, or who last
     /// confirmed the note. Nobody, once the note has been flagged.
     pub vouched_by: Option<String>,
+    pub is_done: bool,
+    pub is_pinned: bool,
+    /// A next action that a subagent added to someone else's plan.
+    pub is_suggestion: bool,
 }
 
 impl CurrentNote {
+    /// A step of the plan that is still to do.
+    pub fn is_open_step(&self) -> bool {
+        self.note.kind == NoteKind::NextAction && !self.is_done && !self.is_suggestion
+    }
+
     pub fn cites(&self) -> &[Citation] {
         self.note.cites.as_deref().unwrap_or_default()
     }
@@ -82,6 +91,9 @@ impl CurrentNote {
             author: self.author.clone(),
             revision: self.revision,
             created_at: Timestamp::from_millis(self.created_at_millis),
+            done: self.is_done,
+            pinned: self.is_pinned,
+            suggested: self.is_suggestion,
             stale: !stale.is_empty(),
             stale_because: stale,
         }
@@ -98,6 +110,12 @@ pub struct NoteView {
     pub author: Caller,
     pub revision: u32,
     pub created_at: Timestamp,
+    /// A next action that was done, or an acceptance criterion that was met.
+    pub done: bool,
+    /// It is in the brief, whatever else is cut.
+    pub pinned: bool,
+    /// A next action of a subagent's, which is not part of the plan.
+    pub suggested: bool,
     pub stale: bool,
     pub stale_because: Vec<StaleCitation>,
 }

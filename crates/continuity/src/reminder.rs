@@ -5,51 +5,57 @@ use std::time::Duration;
 use pappra_base::{Context, Digest, Id, Timestamp, text};
 use serde::{Deserialize, Serialize};
 
+use crate::Continuity;
+
 const MINUTE: Duration = Duration::from_secs(60);
 /// Finding the changed files scans the tree, so it is repeated only after one of these two.
-const SCAN_AFTER_PROMPTS: u32 = 3;
+const SCAN_AFTER_STEPS: u32 = 3;
 const SCAN_AFTER: Duration = MINUTE.saturating_mul(2);
 /// Remind once this many files have changed since the last checkpoint.
 const MANY_FILES: usize = 5;
 /// Remind of any changed file once the last checkpoint is this old.
 const OLD_CHECKPOINT: Duration = MINUTE.saturating_mul(15);
 /// A reminder that was ignored is repeated only after both of these.
-const REPEAT_AFTER_PROMPTS: u32 = 10;
+const REPEAT_AFTER_STEPS: u32 = 10;
 const REPEAT_AFTER: Duration = MINUTE.saturating_mul(30);
+/// Hosts compact a little above this.
+const NEARLY_FULL_PERCENT: f64 = 80.0;
 
-/// What has changed since the active task's last checkpoint.
+/// What has changed since the active task's last checkpoint, or without a task, since the session began.
 pub struct UnsavedWork {
-    pub task: Id,
-    pub checkpoint_at: Timestamp,
+    pub task: Option<Id>,
+    pub since: Timestamp,
     pub changed_files: usize,
-    /// Equal for equal states of the code.
-    pub code_state: Digest,
+    /// Equal for equal states of the code. `None` without a task.
+    pub code_state: Option<Digest>,
 }
 
-/// What one session remembers between prompts.
+/// What one session remembers between its steps. A step is a prompt or an edit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReminderState {
     #[serde(rename = "looked")]
-    last_scan: Option<PromptTime>,
+    last_scan: Option<StepTime>,
     #[serde(rename = "reminded")]
-    last_reminder: Option<PromptTime>,
+    last_reminder: Option<StepTime>,
     /// The state of the code that the session's last brief described.
     #[serde(rename = "toldOf")]
     pub briefed_code_state: Option<Digest>,
+    #[serde(rename = "toldOfFullContext")]
+    knows_context_is_full: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct PromptTime {
+struct StepTime {
     at: Timestamp,
-    /// Counts the session's prompts.
-    prompt: u32,
+    #[serde(rename = "prompt")]
+    step: u32,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum NoReminder {
     ScannedRecently,
-    NoActiveTask,
+    TasksUnreadable,
     TooFewChanges,
     RemindedRecently,
     /// The changes were there when the session began, so they are not its work.
@@ -57,44 +63,83 @@ pub enum NoReminder {
 }
 
 impl ReminderState {
-    /// The line to give the agent with its `prompt`th prompt. `scan` gives `None` without an active task.
-    pub fn on_prompt(
+    /// The line to give the agent once, when its context has become nearly full.
+    pub fn on_context_size(&mut self, percent: f64) -> Option<String> {
+        let knew =
+            std::mem::replace(&mut self.knows_context_is_full, percent >= NEARLY_FULL_PERCENT);
+        (self.knows_context_is_full && !knew).then(|| {
+            format!("Pappra: your context is {percent:.0}% full; save a checkpoint now, before it is compacted.")
+        })
+    }
+
+    /// The line to give the agent after `step` steps.
+    pub fn on_step(
         &mut self,
         context: &Context,
-        prompt: u32,
+        step: u32,
         scan: impl FnOnce() -> Option<UnsavedWork>,
     ) -> Result<String, NoReminder> {
-        let now = PromptTime { at: context.now(), prompt };
-        let prompts_since = |then: PromptTime| prompt.saturating_sub(then.prompt);
+        let now = StepTime { at: context.now(), step };
+        let steps_since = |then: StepTime| step.saturating_sub(then.step);
         if let Some(last) = self.last_scan
-            && prompts_since(last) < SCAN_AFTER_PROMPTS
+            && steps_since(last) < SCAN_AFTER_STEPS
             && now.at.since(last.at) < SCAN_AFTER
         {
             return Err(NoReminder::ScannedRecently);
         }
         self.last_scan = Some(now);
 
-        let work = scan().ok_or(NoReminder::NoActiveTask)?;
-        let is_old = now.at.since(work.checkpoint_at) >= OLD_CHECKPOINT;
+        let work = scan().ok_or(NoReminder::TasksUnreadable)?;
+        let is_old = now.at.since(work.since) >= OLD_CHECKPOINT;
         if work.changed_files < if is_old { 1 } else { MANY_FILES } {
             return Err(NoReminder::TooFewChanges);
         }
         if let Some(last) = self.last_reminder
-            && last.at > work.checkpoint_at
-            && (prompts_since(last) < REPEAT_AFTER_PROMPTS || now.at.since(last.at) < REPEAT_AFTER)
+            && last.at > work.since
+            && (steps_since(last) < REPEAT_AFTER_STEPS || now.at.since(last.at) < REPEAT_AFTER)
         {
             return Err(NoReminder::RemindedRecently);
         }
-        if self.briefed_code_state == Some(work.code_state) {
+        if work.code_state.is_some() && self.briefed_code_state == work.code_state {
             return Err(NoReminder::ChangesWereInTheBrief);
         }
         self.last_reminder = Some(now);
-        Ok(format!(
-            "Pappra: {} changed since the last checkpoint of {} ({}); save one when you reach a good point.",
-            text::count(work.changed_files, "file"),
-            work.task,
-            work.checkpoint_at.ago_at(now.at)
-        ))
+        let files = text::count(work.changed_files, "file");
+        Ok(match work.task {
+            Some(task) => format!(
+                "Pappra: {files} changed since the last checkpoint of {task} ({}); save one when you reach a good point.",
+                work.since.ago_at(now.at)
+            ),
+            None => format!(
+                "Pappra: {files} changed and no task is active; save a checkpoint with a task id and an objective when you reach a good point."
+            ),
+        })
+    }
+}
+
+impl Continuity<'_> {
+    /// `None` if the tasks or the files cannot be read.
+    pub fn unsaved_work(&self, session_began_at: Timestamp) -> Option<UnsavedWork> {
+        let active =
+            self.active().ok()?.and_then(|active| self.store.load(&active.task_id).ok()?);
+        let checkpoint = active.as_ref().and_then(|task| task.checkpoint.as_ref());
+        let present = self.scan(checkpoint);
+        if let (Some(task), Some(checkpoint)) = (&active, checkpoint)
+            && self.dormancy(task).is_none()
+        {
+            return Some(UnsavedWork {
+                task: Some(task.id.clone()),
+                since: checkpoint.created_at,
+                changed_files: self.count_changes(checkpoint, &present),
+                code_state: Some(present.code_state()),
+            });
+        }
+        let written = present.written_since(session_began_at)?;
+        let changed_files = match present.is_all_in_git() {
+            true => present.uncommitted().filter(|(path, _)| written.contains(path)).count(),
+            false => written.len(),
+        };
+        Some(UnsavedWork { task: None, since: session_began_at, changed_files, code_state: None })
     }
 }
 
@@ -120,13 +165,13 @@ mod tests {
         ) -> Result<String, NoReminder> {
             let time = |minute| Timestamp::from_millis(0) + MINUTE * minute;
             let work = UnsavedWork {
-                task: "fix-login".parse().unwrap(),
-                checkpoint_at: time(self.checkpoint_minute),
+                task: "fix-login".parse().ok(),
+                since: time(self.checkpoint_minute),
                 changed_files,
-                code_state: Digest::of(changed_files.to_string()),
+                code_state: Some(Digest::of(changed_files.to_string())),
             };
             let context = Context::new("/", Env::default()).at(time(minute));
-            self.state.on_prompt(&context, number, || Some(work))
+            self.state.on_step(&context, number, || Some(work))
         }
     }
 
@@ -169,6 +214,14 @@ mod tests {
         session.prompt(1, 1, 5).unwrap();
         session.checkpoint_minute = 2;
         assert!(session.prompt(2, 3, 5).is_ok());
+    }
+
+    #[test]
+    fn a_nearly_full_context_earns_one_until_it_has_been_compacted() {
+        let mut state = ReminderState::default();
+        let reminded =
+            [50.0, 81.0, 90.0, 20.0, 85.0].map(|percent| state.on_context_size(percent).is_some());
+        assert_eq!(reminded, [false, true, false, false, true]);
     }
 
     #[test]

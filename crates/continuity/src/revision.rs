@@ -28,6 +28,9 @@ pub struct Revision {
     pub parents: Vec<Digest>,
     pub created_at: Timestamp,
     pub author: Caller,
+    /// The author was a command that ended with this step, such as one typed in a shell.
+    #[serde(default)]
+    pub author_has_left: bool,
     /// The last writer, if that was another session not seen to have ended.
     pub took_over_from: Option<Caller>,
     pub objective: String,
@@ -70,6 +73,10 @@ pub struct NoteEdits {
     pub notes: Vec<Note>,
     pub replaces_next_actions: bool,
     pub retracted: Vec<NoteId>,
+    /// Next actions that were done, and acceptance criteria that were met.
+    pub done: Vec<NoteId>,
+    pub pinned: Vec<NoteId>,
+    pub unpinned: Vec<NoteId>,
     /// Notes that the author vouches for, with their citations as they are now.
     pub confirmed: Vec<NoteCitations>,
     /// Citations of earlier notes that showed only when what they name changed.

@@ -1,9 +1,11 @@
 //! The repositories as they are now, scanned once per operation.
 
-use pappra_base::{Code, Error, Id, Result};
-use pappra_tree::WorkingTree;
+use std::collections::HashSet;
+
+use pappra_base::{Code, Digest, Error, Id, Result, Timestamp};
+use pappra_tree::{Uncommitted, WorkingTree};
 use pappra_workspace::config::UNDECLARED_ROOT;
-use pappra_workspace::{NestedKind, Repository};
+use pappra_workspace::{CONFIG_FILE, NestedKind, Repository};
 
 use crate::Continuity;
 use crate::revision::RepositoryState;
@@ -29,6 +31,12 @@ impl Continuity<'_> {
         let repositories = scanned.map(|(repository, tree)| ScannedRepository { repository, tree });
         let mut present =
             ScannedWorkspace { repositories: repositories.collect(), aliases: Vec::new() };
+        // Asking Git for the branch again would cost a hook a millisecond.
+        if let Some(Ok(tree)) = present.repositories.first().map(|first| &first.tree)
+            && let Some(branch) = tree.head().and_then(|head| head.branch.clone())
+        {
+            _ = self.branch.set(branch);
+        }
         let root = present.position_of(&self.workspace.root);
         // The root may have been declared since.
         present.aliases.extend(root.map(|at| (Id::from_name(UNDECLARED_ROOT, ""), at)));
@@ -85,6 +93,37 @@ impl ScannedWorkspace {
                     .hint("add it with `pappra init --reconfigure`")
             }
         })
+    }
+
+    /// Each uncommitted file, with its path as a reader at the workspace's root would write it.
+    pub fn uncommitted(&self) -> impl Iterator<Item = (String, &Uncommitted)> {
+        let files = self.trees().flat_map(|(repository, tree)| {
+            tree.uncommitted().iter().map(|file| (repository.shown_path(&file.path), file))
+        });
+        files.filter(|(path, _)| path != CONFIG_FILE)
+    }
+
+    /// Equal for equal states of the code.
+    pub fn code_state(&self) -> Digest {
+        Digest::of(self.trees().map(|(_, tree)| tree.digest().hex()).collect::<String>())
+    }
+
+    /// Whether [`Self::uncommitted`] is the whole truth.
+    pub fn is_all_in_git(&self) -> bool {
+        self.repositories.iter().all(|it| it.tree.as_ref().is_ok_and(|tree| tree.head().is_some()))
+    }
+
+    /// The files that were written or deleted after `time`. `None` if a repository could not be scanned.
+    pub fn written_since(&self, time: Timestamp) -> Option<HashSet<String>> {
+        let mut written = HashSet::new();
+        for ScannedRepository { repository, tree } in
+            self.repositories.iter().filter(|it| it.repository.root.is_ok())
+        {
+            written.extend(
+                tree.as_ref().ok()?.written_since(time).map(|path| repository.shown_path(path)),
+            );
+        }
+        Some(written)
     }
 
     pub fn trees(&self) -> impl Iterator<Item = (&Repository, &WorkingTree)> {

@@ -1,14 +1,18 @@
 //! A task's present state: its revisions, folded in order.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use pappra_base::{Caller, Diagnostic, Digest, Id, Timestamp, Uuid};
+use pappra_tree::ContentId;
 use serde::{Deserialize, Serialize};
 
 use crate::note::{CurrentNote, NoteId, NoteKind};
 use crate::revision::{Completeness, Event, NoteEdits, Revision, Snapshot};
 use crate::revision_graph::RevisionGraph;
+
+/// How many checkpoints back it is noticed that their uncommitted work is gone.
+const WATCHED_CHECKPOINTS: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -17,7 +21,7 @@ pub struct Task {
     pub notes: Vec<CurrentNote>,
     pub updated_at: Timestamp,
     pub closed: bool,
-    /// Who wrote last. `None` once a person has taken the task from them.
+    /// Who wrote last. `None` if that was a person at a shell, or a command that has ended.
     pub writer: Option<Caller>,
     /// Revisions that no other names as a parent. The next one joins them.
     pub heads: Vec<Digest>,
@@ -27,6 +31,13 @@ pub struct Task {
     pub checkpoint: Option<Checkpoint>,
     /// If machines have continued it apart, the last checkpoint of each. Otherwise empty.
     pub sides: Vec<Checkpoint>,
+    pub started_by: Option<Caller>,
+    /// Of the last checkpoint that no subagent made.
+    pub checkpointed_by_lead_at: Option<Timestamp>,
+    /// Where each repository stood when the task began.
+    pub first_commits: BTreeMap<Id, ContentId>,
+    /// The last few that saved different uncommitted work, oldest first.
+    pub checkpoints_with_work: Vec<Checkpoint>,
     pub damaged: Vec<Diagnostic>,
 }
 
@@ -94,6 +105,10 @@ impl Task {
             readable_number: 0,
             checkpoint: None,
             sides: Vec::new(),
+            started_by: None,
+            checkpointed_by_lead_at: None,
+            first_commits: BTreeMap::new(),
+            checkpoints_with_work: Vec::new(),
             damaged: Vec::new(),
         }
     }
@@ -133,6 +148,7 @@ impl Task {
         if stored.is_copy {
             self.adopt_masked_ids(&revision.edits);
         }
+        self.started_by.get_or_insert_with(|| revision.author.clone());
         self.edit_notes(revision, unseen);
         self.heads.retain(|head| !revision.parents.contains(head));
         self.heads.push(stored.digest);
@@ -141,15 +157,58 @@ impl Task {
         self.objective = revision.objective.clone();
         self.updated_at = revision.created_at;
         self.closed = revision.event == Event::Close;
-        self.writer = (revision.event == Event::Checkpoint || revision.author.session.is_some())
-            .then(|| revision.author.clone());
-        self.checkpoint = stored.checkpoint().or(self.checkpoint.take());
+        let is_person_taking =
+            revision.event != Event::Checkpoint && revision.author.session.is_none();
+        self.writer =
+            (!is_person_taking && !revision.author_has_left).then(|| revision.author.clone());
+        if let Some(checkpoint) = stored.checkpoint() {
+            self.remember_code(&checkpoint);
+            if revision.author.subagent.is_none() {
+                self.checkpointed_by_lead_at = Some(revision.created_at);
+            }
+            self.checkpoint = Some(checkpoint);
+        }
+    }
+
+    fn remember_code(&mut self, checkpoint: &Checkpoint) {
+        let states = &checkpoint.snapshot.repositories;
+        for state in states {
+            if let Some(head) = state.head {
+                self.first_commits.entry(state.repo_id.clone()).or_insert(head);
+            }
+        }
+        let work_of = |checkpoint: &Checkpoint| -> Vec<Digest> {
+            checkpoint.snapshot.repositories.iter().filter_map(|state| state.patch_digest).collect()
+        };
+        let work = work_of(checkpoint);
+        if !work.is_empty() {
+            let watched = &mut self.checkpoints_with_work;
+            watched.retain(|earlier| work_of(earlier) != work);
+            watched.push(checkpoint.clone());
+            watched.drain(..watched.len().saturating_sub(WATCHED_CHECKPOINTS));
+        }
+    }
+
+    /// A subagent may replace the plan only of a task that it started.
+    pub fn lets_plan(&self, author: &Caller) -> bool {
+        author.subagent.is_none() || self.started_by.as_ref().is_none_or(|first| first == author)
+    }
+
+    /// What sessions did before this is in the task's notes, or no longer matters.
+    pub fn covers_until(&self) -> Option<Timestamp> {
+        if self.closed {
+            return Some(self.updated_at);
+        }
+        // A subagent's notes say nothing of what its parent was asked to do.
+        self.checkpointed_by_lead_at
     }
 
     /// A push gives a note that it has to mask another id. Edits that come back use that one.
     fn adopt_masked_ids(&mut self, edits: &NoteEdits) {
         let confirmed = edits.confirmed.iter().map(|cited| &cited.id);
-        for id in edits.retracted.iter().chain(confirmed) {
+        let marked =
+            [&edits.retracted, &edits.done, &edits.pinned, &edits.unpinned].into_iter().flatten();
+        for id in marked.chain(confirmed) {
             if self.notes.iter().all(|live| live.note.id != *id)
                 && let Some(live) = self.notes.iter_mut().find(|live| live.note.masked().id == *id)
             {
@@ -163,17 +222,30 @@ impl Task {
             notes,
             replaces_next_actions,
             retracted,
+            done,
+            pinned,
+            unpinned,
             confirmed,
             discovered,
             seen,
             flagged,
         } = &revision.edits;
         let session = &revision.author.session;
+        let lets_plan = self.lets_plan(&revision.author);
+        let has_new_steps = notes.iter().any(|note| note.kind == NoteKind::NextAction);
+        let pinned_before: Vec<_> =
+            self.notes.iter().filter(|it| it.is_pinned).map(|it| it.note.id.clone()).collect();
         self.notes.retain(|live| {
-            !(retracted.contains(&live.note.id)
-                || *replaces_next_actions
-                    && live.note.kind == NoteKind::NextAction
-                    && !unseen.contains(&live.note.id))
+            let id = &live.note.id;
+            // Steps that are done stay as the plan's progress, unless the plan is cleared or has them again.
+            let is_progress = (live.is_done || done.contains(id))
+                && has_new_steps
+                && notes.iter().all(|it| it.id != *id);
+            let is_replaced = *replaces_next_actions
+                && live.note.kind == NoteKind::NextAction
+                && !unseen.contains(id)
+                && !is_progress;
+            !retracted.contains(id) && !is_replaced
         });
 
         for live in &mut self.notes {
@@ -209,22 +281,38 @@ impl Task {
                 .iter_mut()
                 .find(|live| live.note.id == note.id && live.note.text == note.text)
             {
-                // Saying it again confirms it.
-                Some(live) => (live.note, live.vouched_by) = (note.clone(), session.clone()),
+                // Saying it again confirms it, and opens it again.
+                Some(live) => {
+                    live.note = note.clone();
+                    live.vouched_by = session.clone();
+                    live.is_done &= !lets_plan;
+                }
                 None => self.notes.push(CurrentNote {
                     note: note.clone(),
                     author: revision.author.clone(),
                     revision: revision.number,
                     created_at_millis: revision.created_at.millis(),
                     vouched_by: session.clone(),
+                    is_done: false,
+                    is_pinned: pinned_before.contains(&note.id),
+                    is_suggestion: note.kind == NoteKind::NextAction && !lets_plan,
                 }),
             }
+        }
+        for live in &mut self.notes {
+            let id = &live.note.id;
+            live.is_done |= done.contains(id);
+            live.is_pinned = (live.is_pinned || pinned.contains(id)) && !unpinned.contains(id);
         }
     }
 
     /// The texts of the newest `limit` notes of a kind, oldest first.
     pub fn texts(&self, kind: NoteKind, limit: usize) -> Vec<String> {
-        let newest = self.notes.iter().rev().filter(|live| live.note.kind == kind).take(limit);
+        let is_listed = |live: &&CurrentNote| match kind {
+            NoteKind::NextAction => live.is_open_step(),
+            _ => live.note.kind == kind,
+        };
+        let newest = self.notes.iter().rev().filter(is_listed).take(limit);
         let mut texts: Vec<_> = newest.map(|live| live.note.text.clone()).collect();
         texts.reverse();
         texts

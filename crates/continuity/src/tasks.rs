@@ -79,6 +79,7 @@ pub struct LogEntry {
     pub took_over_from: Option<Caller>,
     pub objective: String,
     pub notes: Vec<LoggedNote>,
+    pub done: Vec<NoteId>,
     pub confirmed: Vec<NoteId>,
     pub retracted: Vec<NoteId>,
     pub repositories: Vec<RepositoryState>,
@@ -97,6 +98,8 @@ pub struct LoggedNote {
 pub struct TaskChange {
     pub task: TaskSummary,
     pub took_over_from: Option<Caller>,
+    /// After a close, the acceptance criteria that nobody marked as met.
+    pub unmet_criteria: Vec<NoteView>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -170,6 +173,7 @@ impl Continuity<'_> {
                     .into_iter()
                     .map(|note| LoggedNote { id: note.id, kind: note.kind, text: note.text })
                     .collect(),
+                done: revision.edits.done,
                 confirmed: revision.edits.confirmed.into_iter().map(|cited| cited.id).collect(),
                 retracted: revision.edits.retracted,
                 repositories,
@@ -195,6 +199,7 @@ impl Continuity<'_> {
         Ok(TaskChange {
             task: TaskSummary::new(&task, true),
             took_over_from: None,
+            unmet_criteria: Vec::new(),
             diagnostics: task.damaged,
         })
     }
@@ -209,7 +214,7 @@ impl Continuity<'_> {
     }
 
     fn record(&self, named: Option<&Id>, event: Event) -> Result<TaskChange> {
-        let id = self.task(named)?.id;
+        let id = self.task_to_change(named)?.id;
         let (task, took_over_from) = self.store.write(|writer| {
             let open = writer.open(&id)?;
             if event == Event::Close && open.task().closed {
@@ -222,7 +227,17 @@ impl Continuity<'_> {
             let took_over_from = revision.took_over_from.clone();
             Ok((writer.append(open, revision)?.0, took_over_from))
         })?;
-        Ok(TaskChange { task: self.summary(&task), took_over_from, diagnostics: task.damaged })
+        let unmet = task
+            .notes
+            .iter()
+            .filter(|live| task.closed && live.note.kind == NoteKind::Acceptance && !live.is_done);
+        let unmet_criteria = unmet.map(|live| live.view(Vec::new())).collect();
+        Ok(TaskChange {
+            task: self.summary(&task),
+            took_over_from,
+            unmet_criteria,
+            diagnostics: task.damaged,
+        })
     }
 
     fn summary(&self, task: &Task) -> TaskSummary {

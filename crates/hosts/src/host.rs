@@ -31,6 +31,18 @@ pub fn mcp_caller(context: &Context, meta: &Value) -> Context {
     recognised.unwrap_or_else(|| context.clone())
 }
 
+/// Whether a command runs in some agent's shell, and so was not typed by a person.
+pub fn is_inside_agent(context: &Context) -> bool {
+    // The first two are a convention among agents. The others are of hosts that have no adapter.
+    const OTHER_MARKERS: [&str; 6] =
+        ["AI_AGENT", "AGENT", "CURSOR_AGENT", "GEMINI_CLI", "QWEN_CODE", "COPILOT_CLI"];
+    let known = Host::all().flat_map(|host| {
+        let facts = host.facts();
+        facts.session_markers.iter().copied().chain(facts.info.session_variable)
+    });
+    known.chain(OTHER_MARKERS).any(|name| context.env.get(name).is_some())
+}
+
 impl Host {
     pub fn all() -> impl Iterator<Item = Self> {
         (0..ADAPTERS.len()).map(Self)

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use pappra_base::{Result, files};
+use pappra_base::{Result, Timestamp, files};
 use serde::{Deserialize, Serialize};
 
 use crate::Mode;
@@ -41,6 +41,11 @@ impl Stamp {
         let now = nanos(clock);
         let latest = if self.modified > now + 60 * NANOS { self.changed } else { latest };
         (latest.saturating_add(tick) < now).then_some(self)
+    }
+
+    /// When the content was last written. A tool may have set it to an earlier time.
+    pub fn modified_at(&self) -> Timestamp {
+        Timestamp::from_millis(self.modified / 1_000_000)
     }
 
     /// Whether these are the times that Git's index recorded.

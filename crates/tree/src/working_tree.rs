@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{RelPath, Result, files};
+use pappra_base::{RelPath, Result, Timestamp, files};
 use serde::{Deserialize, Serialize};
 
 use crate::git::Settings;
@@ -154,6 +154,24 @@ impl WorkingTree {
             // With `core.symlinks` off, a link is a plain file that holds its target.
             _ => files::read(&path, limit),
         }
+    }
+
+    /// The files that were written after `time`, even if with the same content, and those that were deleted.
+    pub fn written_since(&self, time: Timestamp) -> impl Iterator<Item = &str> {
+        let is_later = move |stamp: Option<Stamp>| stamp.is_some_and(|it| it.modified_at() > time);
+        // A stamp that was too young to keep is read again.
+        let was_written = move |file: &&File| {
+            !file.sparse
+                && file.mode != Mode::Submodule
+                && is_later(file.stamp.or_else(|| Stamp::of(&self.root.join(&file.path))))
+        };
+        // Only its directory knows when a file went.
+        let was_deleted = move |file: &&Uncommitted| {
+            file.disk.is_none()
+                && is_later(self.root.join(&file.path).ancestors().find_map(Stamp::of))
+        };
+        let written = self.files().iter().filter(was_written).map(|file| file.path.as_str());
+        written.chain(self.uncommitted().iter().filter(was_deleted).map(|file| file.path.as_str()))
     }
 
     /// The stamp of each file as it is now, in the order of [`Self::files`].

@@ -2,10 +2,12 @@
 //!
 //! Invariant: opening a workspace writes nothing.
 
+pub mod activity;
 pub mod checks;
 mod cloned;
 pub mod config;
 pub mod discovery;
+mod host_process;
 pub mod init;
 mod locate;
 mod machine;
@@ -16,6 +18,7 @@ mod settings;
 mod workspace;
 
 pub use config::Config;
+pub use host_process::HostProcess;
 pub use locate::{ConfigSource, Location, RootState, WorkspaceLookup, locate};
 pub use machine::{BoundRuntime, ExternalRepository, Machine};
 pub use nested::{Nested, NestedKind};

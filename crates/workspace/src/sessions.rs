@@ -1,7 +1,6 @@
 //! Who is calling, and which sessions are alive.
 //!
-//! Invariant: a session's state comes only from a hook's event. A process id is not used, because
-//! inside a sandbox it may belong to another process.
+//! Invariant: a session's state comes only from a hook's event, or from proof that its process is gone.
 
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use pappra_base::{Caller, Context, Digest, HostId, Result, Timestamp, files, lim
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Workspace;
+use crate::{HostProcess, Workspace};
 
 const KEEP_FOR: Duration = Duration::from_secs(90 * 86_400);
 
@@ -21,6 +20,27 @@ pub struct Session {
     pub host: HostId,
     pub state: SessionState,
     pub observed_at: Timestamp,
+    /// Set for a subagent: the session that it works for.
+    #[serde(default)]
+    pub parent: Option<String>,
+    #[serde(default)]
+    pub process: Option<HostProcess>,
+}
+
+impl Session {
+    pub fn new(id: &str, host: HostId, state: SessionState, observed_at: Timestamp) -> Self {
+        Self { id: id.into(), host, state, observed_at, parent: None, process: None }
+    }
+
+    /// `None` if it is not known.
+    pub fn is_process_running(&self) -> Option<bool> {
+        self.process.as_ref()?.is_running()
+    }
+
+    /// It was seen to end, or was killed.
+    pub fn is_over(&self) -> bool {
+        self.state == SessionState::Ended || self.is_process_running() == Some(false)
+    }
 }
 
 impl Record for Session {
@@ -46,19 +66,23 @@ pub fn session_file_name(id: &str) -> String {
 pub fn caller(context: &Context, observed: impl Fn(&str) -> Option<Session>) -> Result<Caller> {
     let given = &context.caller;
     let mut candidates = sessions_in_environment(context);
-    let caller = if let Some(id) = &given.session {
+    let mut caller = if let Some(id) = &given.session {
         let from_environment = candidates.iter().find(|it| it.id == id).map(|it| it.host);
         let host = given.host.or(from_environment).or_else(|| Some(observed(id)?.host));
-        Caller { host, session: Some(id.clone()) }
+        Caller { host, ..given.clone() }
     } else {
         if let Some(host) = given.host {
             candidates.retain(|it| it.host == host);
         }
-        match innermost(&candidates, observed) {
-            Some(found) => Caller { host: Some(found.host), session: Some(found.id.into()) },
+        match innermost(&candidates, &observed) {
+            Some(found) => Caller::new(Some(found.host), Some(found.id.into())),
             None => given.clone(),
         }
     };
+    // Some hosts give a subagent a session id of its own.
+    if let Some(parent) = caller.session.as_deref().and_then(|id| observed(id)?.parent) {
+        caller.subagent = caller.session.replace(parent);
+    }
     let length = caller.session.as_ref().map_or(0, |id| id.chars().count());
     limits::at_most("the session id", length, limits::SESSION_CHARS, "characters")?;
     Ok(caller)
@@ -89,7 +113,7 @@ fn innermost<'a>(
     }
     let mut alive = Vec::new();
     for candidate in candidates {
-        let session = observed(candidate.id).filter(|it| it.state != SessionState::Ended)?;
+        let session = observed(candidate.id).filter(|it| !it.is_over())?;
         alive.push((session.observed_at, *candidate));
     }
     alive.into_iter().max_by_key(|(at, _)| *at).map(|(_, candidate)| candidate)
@@ -113,15 +137,9 @@ impl Workspace {
     }
 
     /// Not synced to disk: hooks must be quick, and an observation that is lost only makes the state unknown.
-    pub fn observe_session(
-        &self,
-        context: &Context,
-        host: HostId,
-        id: &str,
-        state: SessionState,
-    ) -> Result<()> {
+    pub fn observe_session(&self, session: &Session) -> Result<()> {
+        let id = &session.id;
         limits::at_most("the session id", id.chars().count(), limits::SESSION_CHARS, "characters")?;
-        let session = Session { id: id.into(), host, state, observed_at: context.now() };
         self.write_private(|dir| {
             files::write_disposable(
                 &dir.join("sessions").join(session_file_name(id)),
@@ -161,12 +179,7 @@ mod tests {
         let observed = |id: &str| {
             let at = events.iter().rposition(|(session, _)| *session == id)?;
             let observed_at = Timestamp::from_millis(at as i64);
-            Some(Session {
-                id: id.into(),
-                host: id[..1].parse().ok()?,
-                state: events[at].1,
-                observed_at,
-            })
+            Some(Session::new(id, id[..1].parse().ok()?, events[at].1, observed_at))
         };
         caller(context, observed).unwrap().describe(context)
     }
@@ -192,17 +205,15 @@ mod tests {
 
     #[test]
     fn a_given_host_reads_only_its_own_variable() {
-        let as_a = |variables| {
-            context(variables).with_caller(Caller { host: Some(HOSTS[0].id()), session: None })
-        };
+        let as_a =
+            |variables| context(variables).with_caller(Caller::new(Some(HOSTS[0].id()), None));
         assert_eq!(resolve(&as_a(BOTH), &[]), "a session a1");
         assert_eq!(resolve(&as_a(&[("B_SESSION", "b1")]), &[]), "a");
     }
 
     #[test]
     fn a_given_session_gets_its_host_from_the_environment_or_from_its_events() {
-        let as_session =
-            |id: &str| context(BOTH).with_caller(Caller { host: None, session: Some(id.into()) });
+        let as_session = |id: &str| context(BOTH).with_caller(Caller::new(None, Some(id.into())));
         assert_eq!(resolve(&as_session("b1"), &[]), "b session b1");
         assert_eq!(resolve(&as_session("a2"), &[("a2", Ended)]), "a session a2");
         assert_eq!(resolve(&as_session("a2"), &[]), "session a2");

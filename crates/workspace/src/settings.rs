@@ -9,16 +9,22 @@ use crate::Workspace;
 
 const FILE: &str = "settings.json";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Settings {
-    /// Whether hooks keep the last few requests and the last reply.
+    /// Whether hooks keep a record of each session.
     pub trail: bool,
     /// Whether agents get the postbox's tools.
     pub postbox: bool,
     /// Settings of newer versions, kept when we write.
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { trail: true, postbox: false, unknown: serde_json::Map::new() }
+    }
 }
 
 impl Record for Settings {

@@ -73,7 +73,7 @@ pub fn delegate(context: &Context, request: DelegateRequest) -> Result<Delegated
         .map(|path| claimable(&workspace, context, path))
         .collect::<Result<Vec<_>>>()?;
     headless::program(context, request.to)?;
-    let brief = brief(context, &workspace, |_| Vec::new());
+    let brief = brief(context, &workspace, pappra_continuity::Continuity::new(context, &workspace));
     let task_id = brief.task.filter(|task| task.dormant.is_none()).map(|task| task.task_id);
     let delegation = Delegation {
         request: request.request.clone(),
@@ -233,7 +233,8 @@ fn record(context: &Context, request: &str, result: &Delegated) -> Result<()> {
     {
         note += &format!(". Changed: {}", text::clip(&files.join(", "), 400));
     }
-    let mut input = CheckpointInput { task_id: Some(task_id), ..Default::default() };
+    let mut input =
+        CheckpointInput { task_id: Some(task_id), ends_with_call: true, ..Default::default() };
     match result.status {
         Outcome::Completed => input.decisions.push(note),
         _ => input.attempted.push(note),

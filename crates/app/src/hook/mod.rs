@@ -4,12 +4,12 @@
 //! written, and the failure is left for `doctor`. Whenever the agent is told nothing, the log says why.
 
 mod reply;
-mod trail;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use pappra_base::{Caller, Context, Diagnostic, Error, Result};
+use pappra_continuity::Continuity;
 use pappra_hosts::Host;
 use pappra_hosts::events::{self, Event, EventKind, ExplicitEvent, Intent, Origin, calls, health};
 use pappra_hosts::runtime::Layout;
@@ -107,12 +107,15 @@ fn handle(context: &Context, event: &Event, origin: Origin) -> Result<HookResult
     let mut result = match recorded {
         Some(None) => silent(HookStatus::Duplicate, "this event was already delivered")?,
         // If recording failed there is no progress, but there is still a reply.
-        _ => HookResult {
-            status: HookStatus::Processed,
-            event: event.intent,
-            context: hook.reply(recorded.flatten()),
-            diagnostics: Vec::new(),
-        },
+        _ => {
+            hook.record_activity();
+            HookResult {
+                status: HookStatus::Processed,
+                event: event.intent,
+                context: hook.reply(recorded.flatten()),
+                diagnostics: Vec::new(),
+            }
+        }
     };
     hook.record_health(origin);
     result.diagnostics =
@@ -127,7 +130,11 @@ fn session_context(context: &Context, event: &Event) -> Context {
     if event.kind == EventKind::End {
         dir = dir.ancestors().find(|it| it.exists()).unwrap_or(dir);
     }
-    let caller = Caller { host: Some(event.host.id()), session: event.session.clone() };
+    let caller = Caller {
+        host: Some(event.host.id()),
+        session: event.session.clone(),
+        subagent: event.subagent.clone(),
+    };
     context.in_dir(dir).with_caller(caller).within(WORK_TIME)
 }
 
@@ -157,6 +164,14 @@ impl Hook<'_> {
                 self.problems.push(problem);
                 None
             }
+        }
+    }
+
+    fn record_activity(&mut self) {
+        let Self { context, workspace, event, .. } = *self;
+        if let Some(activity) = &event.activity {
+            let bounded = context.within(RECORD_TIME);
+            self.attempt(|| Continuity::new(&bounded, workspace)?.record_activity(activity));
         }
     }
 

@@ -2,7 +2,6 @@
 
 use pappra_base::text::clip;
 use pappra_base::{Context, Diagnostic, Result};
-use pappra_continuity::TaskReport;
 use pappra_hosts::events::EventKind;
 use pappra_postbox::agent::{Agent, Heartbeat, TaskQuestion};
 use pappra_postbox::{Client, Network, SessionEvent, TaskRef};
@@ -18,14 +17,13 @@ const NEWS_CHARS: usize = 2000;
 pub fn questions_of(
     context: &Context,
     workspace: &Workspace,
-    task: &TaskReport,
+    task: TaskRef,
     network: Network,
 ) -> (Vec<TaskQuestion>, Option<Diagnostic>) {
     let ask = || {
         if !is_in_use(context)? {
             return Ok((Vec::new(), None));
         }
-        let task = TaskRef { task_id: task.task_id.clone(), objective: task.objective.clone() };
         let client = Client::new(context, Agent::here(context, Some(workspace), Some(task))?)?
             .without_retries();
         client.task_questions(network)
@@ -59,7 +57,7 @@ pub fn on_event(
         EventKind::Start => SessionEvent::Started,
         EventKind::Compact => SessionEvent::Compacted,
         EventKind::Prompt => SessionEvent::Prompted,
-        EventKind::Reply | EventKind::Interrupted => SessionEvent::TurnEnded,
+        EventKind::Reply | EventKind::Interrupted | EventKind::Failed => SessionEvent::TurnEnded,
         EventKind::End => SessionEvent::Ended,
         _ => SessionEvent::Other,
     };

@@ -1,48 +1,71 @@
 //! A task's story in words, essentials first.
 
-use pappra_base::Diagnostic;
 use pappra_base::text::{clip, count};
+use pappra_base::{Context, Diagnostic};
 use pappra_continuity::{
-    Freshness, NoteKind, NoteView, StaleCitation, TaskReport, ValidationResult, ValidationState,
+    CheckpointResult, Freshness, LostWork, TaskReport, ValidationResult, ValidationState,
+    WorkWithoutTask,
 };
 use pappra_postbox::Status;
 use pappra_postbox::agent::TaskQuestion;
-use pappra_tree::ChangeKind;
 
-use super::{Page, Section, drift};
+use super::{Page, Section, drift, notes, observed};
+use crate::tasks::Closed;
 use crate::{Handoff, Pasteable};
 
 /// What `resume` prints unless told otherwise.
 pub const DEFAULT_CHARS: usize = 8000;
 
-/// How many of a page's sections tell where things stand: next actions, stale notes, changed files, open questions.
+/// How many of the sections below the lead tell where things stand: next actions, stale notes, changed files, open questions.
 pub const ESSENTIAL_SECTIONS: usize = 4;
+const NAMED_LOST_FILES: usize = 5;
 
-pub fn page(handoff: &Handoff, diagnostics: &[Diagnostic], pasteable: &Pasteable) -> Page {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reader {
+    /// Is also told of what is merely unknown, since that makes `resume --check` fail.
+    Person,
+    Agent,
+}
+
+pub fn page(
+    handoff: &Handoff,
+    diagnostics: &[Diagnostic],
+    pasteable: &Pasteable,
+    reader: Reader,
+) -> Page {
     let task = &handoff.task;
-    let mut sections = note_sections(&task.notes);
-    for (section, kind) in sections[1..].iter_mut().zip(KINDS) {
-        section.omitted = task.omitted_notes.get(&kind.0).copied().unwrap_or(0);
-    }
-    sections.swap(0, 1);
     let questions = |title, are_pending| {
         let listed = handoff.questions.iter().filter(|it| it.resolved_at.is_none() == are_pending);
         Section::new(title, listed.map(question_line))
     };
-    let waiting = questions("Waiting for a person", true);
-    let decided = questions("Decided by a person", false);
-    sections.splice(2..2, [drift::files(task), waiting, decided, drift::commits(task)]);
+    let new_commits = task.code_drift.repositories.iter().flat_map(|drift| &drift.commits);
+    let new_commits: Vec<_> = new_commits.flat_map(|commits| &commits.newest).collect();
+    let mut note_sections = notes::sections(&task.notes, &task.omitted_notes).into_iter();
+
+    let mut sections = observed::sessions(&pasteable.context, &task.observed);
+    let sections_above_lead = sections.len();
+    sections.extend(note_sections.next());
+    sections.extend([
+        notes::stale(&task.notes),
+        drift::files(task),
+        questions("Waiting for a person", true),
+        questions("Decided by a person", false),
+        drift::commits(task),
+        observed::work_so_far("Work so far", &task.work_so_far, &new_commits, task.full),
+    ]);
+    sections.extend(note_sections);
     sections.push(Section::new(
         "Warnings",
         diagnostics.iter().map(|diagnostic| diagnostic.message.clone()),
     ));
     sections.push(drift::not_seen(task));
-    let rest = format!("Shortened; `pappra resume {} --full` has it all", task.task_id);
-    Page { lead: lead(handoff, pasteable), sections, rest: Some(pasteable.advice(rest)) }
+    let rest =
+        pasteable.advice(format!("Shortened; `pappra resume {} --full` has it all", task.task_id));
+    Page { lead: lead(handoff, pasteable, reader), sections, sections_above_lead, rest: Some(rest) }
 }
 
 /// The task, the state of the code, and whether to go ahead.
-fn lead(handoff: &Handoff, pasteable: &Pasteable) -> Vec<String> {
+fn lead(handoff: &Handoff, pasteable: &Pasteable, reader: Reader) -> Vec<String> {
     let task = &handoff.task;
     let checkpoint = &task.checkpoint;
     let author = if checkpoint.author == Default::default() {
@@ -60,8 +83,16 @@ fn lead(handoff: &Handoff, pasteable: &Pasteable) -> Vec<String> {
         ),
     ];
     lead.extend(drift::summaries(task));
-    lead.extend(validation(task));
-    lead.extend(handoff.blockers().map(|reason| {
+    lead.extend(task.lost_work.iter().map(|LostWork { revision, files, hint }| {
+        let files = observed::list(files.iter().cloned(), files.len(), NAMED_LOST_FILES);
+        format!(
+            "The uncommitted work of checkpoint {revision} is gone from the tree ({files}); {}",
+            pasteable.advice(hint)
+        )
+    }));
+    lead.extend(validation(task, reader));
+    let blockers = handoff.blockers().filter(|it| reader == Reader::Person || !it.is_only_doubt);
+    lead.extend(blockers.map(|reason| {
         let hint = reason
             .hint
             .as_ref()
@@ -80,37 +111,30 @@ pub fn dormant_line(task: &TaskReport) -> String {
     )
 }
 
-const KINDS: [(NoteKind, &str); 6] = [
-    (NoteKind::NextAction, "Next actions"),
-    (NoteKind::Attempted, "Tried and failed"),
-    (NoteKind::Decision, "Decisions"),
-    (NoteKind::Constraint, "Constraints"),
-    (NoteKind::Acceptance, "Acceptance"),
-    (NoteKind::Limitation, "Limitations"),
-];
-
-/// The stale notes, then a section for each kind. The newest come first, except that next actions keep their order.
-pub fn note_sections(notes: &[NoteView]) -> Vec<Section> {
-    let stale = notes.iter().rev().filter(|note| note.stale).map(|note| {
-        let causes: Vec<_> = note.stale_because.iter().map(cause).collect();
-        format!("[{}] {}: \"{}\"", note.id, causes.join(", "), clip(&note.text, 60))
-    });
-    let kinds = KINDS.map(|(kind, title)| {
-        let mut section =
-            Section::new(title, notes.iter().filter(|note| note.kind == kind).map(note_line));
-        if kind != NoteKind::NextAction {
-            section.items.reverse();
-        }
-        section
-    });
-    [Section::new("Stale notes, to confirm or retract by id", stale)]
-        .into_iter()
-        .chain(kinds)
-        .collect()
+/// What a checkpoint's author should know of the task's other notes.
+pub fn after_checkpoint(saved: &CheckpointResult) -> Page {
+    let dropped = saved.dropped_steps.iter().map(notes::line);
+    let dropped = Section::new("Dropped from the plan without being done", dropped);
+    Page { sections: vec![dropped, notes::stale(&saved.stale_notes)], ..Page::default() }
 }
 
-pub fn note_line(note: &NoteView) -> String {
-    format!("[{}]{} {}", note.id, if note.stale { " (stale)" } else { "" }, note.text)
+/// What a task that was just closed leaves open.
+pub fn after_close(closed: &Closed) -> Page {
+    let unmet =
+        Section::new("Not marked as met", closed.change.unmet_criteria.iter().map(notes::line));
+    let waiting = Section::new(
+        "Still waiting for a person",
+        closed.waiting_questions.iter().map(question_line),
+    );
+    Page { sections: vec![unmet, waiting], ..Page::default() }
+}
+
+/// What hooks saw and what is uncommitted, above `lead`.
+pub fn without_task(context: &Context, lead: String, work: &WorkWithoutTask) -> Page {
+    let mut sections = observed::sessions(context, &work.observed);
+    let sections_above_lead = sections.len();
+    sections.push(observed::work_so_far("In the checkout", &work.work_so_far, &[], false));
+    Page { sections, sections_above_lead, ..Page::of([lead]) }
 }
 
 /// The decision comes first, since a cut takes the end.
@@ -130,16 +154,7 @@ pub fn question_line(
     format!("[{question_id}] {outcome}, to \"{}\"{note}", clip(question, 100))
 }
 
-fn cause(StaleCitation { path, symbol, change, renamed_to }: &StaleCitation) -> String {
-    let subject = symbol.as_ref().map_or(path.clone(), |symbol| format!("{symbol} in {path}"));
-    match (change, renamed_to) {
-        (_, Some(new)) => format!("{subject} was renamed to {new}"),
-        (ChangeKind::Deleted, _) => format!("{subject} is gone"),
-        _ => format!("{subject} changed"),
-    }
-}
-
-fn validation(task: &TaskReport) -> Option<String> {
+fn validation(task: &TaskReport, reader: Reader) -> Option<String> {
     let has_unseen = task.code_drift.repositories.iter().any(|it| !it.not_seen.is_empty());
     let seen = task.validations.iter().filter(|state| state.observed_at.is_some()).map(
         |ValidationState { id, result, freshness, .. }| {
@@ -161,7 +176,9 @@ fn validation(task: &TaskReport) -> Option<String> {
         .map(|said| format!("{} {}, says the author", said.id, outcome(said.result)));
     let mut parts: Vec<_> = seen.chain(declared).collect();
     let never_run = task.validations.iter().filter(|state| state.observed_at.is_none()).count();
-    parts.extend((never_run > 0).then(|| format!("{} not run", count(never_run, "command"))));
+    if never_run > 0 && reader == Reader::Person {
+        parts.push(format!("{} not run", count(never_run, "command")));
+    }
     (!parts.is_empty()).then(|| format!("Validation: {}", parts.join("; ")))
 }
 

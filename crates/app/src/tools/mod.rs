@@ -3,6 +3,7 @@
 //! Invariant: no tool answers a question, runs a command or launches a host. Every tool takes `cwd`,
 //! and all but the postbox's name the checkout that they used. Each costs every request some tokens, so they are few.
 
+mod arguments;
 mod schema;
 mod tasks;
 
@@ -40,6 +41,11 @@ pub(crate) fn operations() -> Vec<Operation> {
             })
         }),
         Operation::new("tools.call", |context, it: ToolCall| Ok(call(context, &it.name, it.input))),
+        // For a host that checks arguments against the schema before it calls the tool.
+        Operation::new("tools.tidy", |_, it: ToolCall| {
+            let tool = table().into_iter().find(|tool| tool.name == it.name);
+            Ok(ToolInput { input: tool.map_or(it.input.clone(), |tool| tool.tidy(it.input)) })
+        }),
     ]
 }
 
@@ -90,6 +96,11 @@ impl Tool {
         Self { group, ..self }
     }
 
+    fn tidy(&self, mut input: Value) -> Value {
+        arguments::tidy(&mut input, &(self.schema)().into());
+        input
+    }
+
     pub(crate) fn define(&self) -> Definition {
         let Self { name, description, read_only, group, .. } = *self;
         let mut input_schema = (self.schema)();
@@ -124,6 +135,11 @@ struct ToolList {
 #[serde(deny_unknown_fields)]
 struct ToolCall {
     name: String,
+    input: Value,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ToolInput {
     input: Value,
 }
 
@@ -192,9 +208,7 @@ fn run(context: &Context, name: &str, input: Value) -> Result<String> {
             .hint(format!("use one of {}", names.join(", ")))
     })?;
     let mut fields: Map<String, Value> =
-        json::convert::<Option<_>>(input, "the input")?.unwrap_or_default();
-    // Some models fill every field that they do not need with null or an empty string.
-    fields.retain(|_, value| !value.is_null() && value != "");
+        json::convert::<Option<_>>(tool.tidy(input), "the input")?.unwrap_or_default();
     if tool.group == Group::Chat {
         return (tool.run)(context, fields.into());
     }

@@ -8,12 +8,13 @@ use serde::Deserialize;
 use super::{Tool, remarks};
 use crate::Pasteable;
 use crate::tasks::{self, ResumeRequest, TaskListRequest, TaskRequest, TaskUseRequest};
+use crate::text::story::Reader;
 use crate::text::{Page, Section, fenced, story};
 
 /// Below what any host shows of a result.
-const FULL_CHARS: usize = 32_000;
-const LIST_CHARS: usize = 4000;
-const STALE_CHARS: usize = 1500;
+const FULL_BYTES: usize = 32_000;
+const LIST_BYTES: usize = 4000;
+const REMARK_BYTES: usize = 2000;
 
 pub(super) fn checkpoint_tool() -> Tool {
     let description = "Save what the next session needs, in any host, with the state of the working tree. Call it when \
@@ -38,12 +39,18 @@ struct CheckpointArgs {
     attempted: Vec<String>,
     /// Replaces the earlier ones
     next_actions: Option<Vec<String>>,
+    /// Drop every next action
+    clear_plan: bool,
+    /// Ids of next actions that are done, and of acceptance criteria that are met
+    done: Vec<String>,
     /// Rules that the work must keep
     constraints: Vec<String>,
     /// How to tell that it is done
     acceptance: Vec<String>,
     /// What is unknown or unchecked
     limitations: Vec<String>,
+    /// Notes never to cut from the brief: ids, or texts given in this call
+    pin: Vec<String>,
     /// Ids of stale notes that still hold
     confirm: Vec<String>,
     /// Ids of notes that no longer hold
@@ -57,7 +64,9 @@ fn checkpoint(context: &Context, args: CheckpointArgs) -> Result<String> {
         amend_objective: args.amend_objective,
         decisions: args.decisions,
         attempted: args.attempted,
-        next_actions: args.next_actions,
+        next_actions: args.next_actions.or(args.clear_plan.then(Vec::new)),
+        done: args.done,
+        pin: args.pin,
         constraints: args.constraints,
         acceptance: args.acceptance,
         limitations: args.limitations,
@@ -73,11 +82,13 @@ fn checkpoint(context: &Context, args: CheckpointArgs) -> Result<String> {
         text += &format!(", with notes {}", ids.join(", "));
     }
     text += &format!("\n{}", remarks(context, &saved.diagnostics));
-    if !saved.stale_notes.is_empty() {
-        let sections = story::note_sections(&saved.stale_notes).into_iter().take(1).collect();
-        text += &fenced(&Page { sections, ..Page::default() }, STALE_CHARS);
-    }
+    text += &fenced_unless_empty(&story::after_checkpoint(&saved));
     Ok(text)
+}
+
+fn fenced_unless_empty(page: &Page) -> String {
+    let is_empty = page.sections.iter().all(|section| section.items.is_empty());
+    if is_empty { String::new() } else { fenced(page, REMARK_BYTES) }
 }
 
 pub(super) fn resume_tool() -> Tool {
@@ -97,10 +108,19 @@ struct ResumeArgs {
 }
 
 fn resume(context: &Context, ResumeArgs { task, full }: ResumeArgs) -> Result<String> {
-    let resumed =
-        tasks::resume(context, ResumeRequest { task_id: task, full, current_session: None })?;
-    let page = story::page(&resumed.handoff, &resumed.diagnostics, &Pasteable::new(context));
-    Ok(fenced(&page, if full { FULL_CHARS } else { story::DEFAULT_CHARS }))
+    let page = match tasks::resume(
+        context,
+        ResumeRequest { task_id: task, full, current_session: None },
+    ) {
+        Ok(resumed) => story::page(
+            &resumed.handoff,
+            &resumed.diagnostics,
+            &Pasteable::new(context),
+            Reader::Agent,
+        ),
+        Err(refusal) => tasks::observed_instead(context, &refusal).ok_or(refusal)?,
+    };
+    Ok(fenced(&page, if full { FULL_BYTES } else { story::DEFAULT_CHARS }))
 }
 
 pub(super) fn task_tool() -> Tool {
@@ -141,7 +161,9 @@ fn task(context: &Context, TaskArgs { action, task }: TaskArgs) -> Result<String
             Err(Error::invalid(Code::InvalidArguments, "`use` needs a task").hint("give `task`"))
         }
         (Action::Close, task_id) => {
-            Ok(done("Closed", tasks::close(context, TaskRequest { task_id })?))
+            let closed = tasks::close(context, TaskRequest { task_id })?;
+            let left_open = fenced_unless_empty(&story::after_close(&closed));
+            Ok(done("Closed", closed.change) + &left_open)
         }
     }
 }
@@ -167,6 +189,7 @@ fn list(context: &Context) -> Result<String> {
         lead: vec![text::count(listed.total, "open task")],
         sections: vec![tasks],
         rest: Some(rest),
+        ..Page::default()
     };
-    Ok(format!("{}\n{}", fenced(&page, LIST_CHARS), remarks(context, &listed.diagnostics)))
+    Ok(format!("{}\n{}", fenced(&page, LIST_BYTES), remarks(context, &listed.diagnostics)))
 }

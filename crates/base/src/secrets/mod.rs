@@ -47,6 +47,20 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     MASK.to_owned().into()
 }
 
+/// Masks what a command printed. A secret of the command line is masked there too, although the
+/// output may show it with nothing around it that marks it as one.
+pub fn mask_output(output: &str, command: &str) -> String {
+    /// A shorter one would match ordinary words and numbers.
+    const SHORTEST_REPEATED: usize = 6;
+    let mut output = mask(output).into_owned();
+    for span in possible_secrets(command, FileKind::Prose) {
+        if span.len() >= SHORTEST_REPEATED {
+            output = output.replace(&command[span], MASK);
+        }
+    }
+    output
+}
+
 /// The private keys and vendors' tokens in a file. These are certainly secret.
 pub fn keys_in(content: &[u8]) -> BTreeSet<String> {
     let mut keys: BTreeSet<_> = private_keys::in_der(content).into_iter().collect();

@@ -83,7 +83,9 @@ impl From<Checkpoint> for Revision {
             number: old.revision,
             parents: old.previous_digest.into_iter().collect(),
             created_at: old.created_at,
+            author_has_left: false,
             author: Caller {
+                subagent: None,
                 host: old.native_refs.first().and_then(|native| native.harness.host()),
                 session: old.author_session,
             },

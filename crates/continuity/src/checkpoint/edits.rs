@@ -1,11 +1,11 @@
 //! What a checkpoint does to the task's notes.
 
-use pappra_base::{Code, Error, Result, real_path, text};
+use pappra_base::{Code, Error, Result, real_path, secrets, text};
 
 use super::CheckpointInput;
 use crate::Continuity;
 use crate::citation::Citations;
-use crate::note::{Note, NoteId};
+use crate::note::{Note, NoteId, NoteKind};
 use crate::revision::{NoteCitations, NoteEdits};
 use crate::scanned::ScannedWorkspace;
 use crate::task::Task;
@@ -40,11 +40,30 @@ impl Continuity<'_> {
             )
             .hint("choose one of the two"));
         }
+        let notes: Vec<_> = notes
+            .map(|(kind, text)| Note::new(kind, text.clone(), Some(citations.in_text(text))))
+            .collect();
+        // A note that is added now has no id that its author could know.
+        let named = |name: &String| {
+            let mut all = notes.iter().chain(task.notes.iter().map(|live| &live.note));
+            let text = secrets::mask(name);
+            all.find(|note| note.id == *name || note.text == text)
+                .map_or_else(|| Ok(&find(name)?.note), Ok)
+        };
+        let id_of = |name: &String| named(name).map(|note| note.id.clone());
+        let done = |name: &String| match named(name)? {
+            Note { id, kind: NoteKind::NextAction | NoteKind::Acceptance, .. } => Ok(id.clone()),
+            Note { id, .. } => {
+                let message = format!("{id} is neither a next action nor an acceptance criterion");
+                Err(Error::invalid(Code::InvalidArguments, message)
+                    .hint("retract a note that no longer holds"))
+            }
+        };
         let mut edits = NoteEdits {
-            notes: notes
-                .map(|(kind, text)| Note::new(kind, text.clone(), Some(citations.in_text(text))))
-                .collect(),
-            replaces_next_actions: input.next_actions.is_some(),
+            replaces_next_actions: input.next_actions.is_some() && task.lets_plan(&self.caller),
+            done: input.done.iter().map(done).collect::<Result<_>>()?,
+            pinned: input.pin.iter().map(id_of).collect::<Result<_>>()?,
+            unpinned: input.unpin.iter().map(id_of).collect::<Result<_>>()?,
             retracted: input
                 .retract
                 .iter()
@@ -52,6 +71,7 @@ impl Continuity<'_> {
                 .collect::<Result<_>>()?,
             confirmed: input.confirm.iter().map(confirm).collect::<Result<_>>()?,
             flagged: self.flags(&task.id)?,
+            notes,
             ..NoteEdits::default()
         };
 

@@ -30,6 +30,11 @@ pub struct CheckpointInput {
     /// Replaces the earlier ones if given.
     pub next_actions: Option<Vec<String>>,
     pub limitations: Vec<String>,
+    /// Ids of next actions that are done, and of acceptance criteria that are met.
+    pub done: Vec<NoteId>,
+    /// Notes that the brief must never cut: by id, or by text for one that this checkpoint adds.
+    pub pin: Vec<String>,
+    pub unpin: Vec<NoteId>,
     /// Ids of notes that still hold although what they name has changed.
     pub confirm: Vec<NoteId>,
     /// Ids of notes that no longer hold.
@@ -41,6 +46,9 @@ pub struct CheckpointInput {
     pub author_session: Option<String>,
     pub native_refs: Vec<NativeRef>,
     pub validations: Vec<DeclaredValidation>,
+    /// Set by a front end that knows that nobody goes on working after this call, unless a session made it.
+    #[serde(skip)]
+    pub ends_with_call: bool,
 }
 
 impl CheckpointInput {
@@ -58,16 +66,16 @@ impl CheckpointInput {
 
     /// Refuses what is past a limit, and masks secrets.
     pub(super) fn tidy(&mut self, diagnostics: &mut Vec<Diagnostic>) -> Result<()> {
-        let counts = [
-            self.confirm.len(),
-            self.retract.len(),
-            self.artifacts.len(),
-            self.native_refs.len(),
-            self.validations.len(),
-        ];
-        for (field, count) in
-            ["confirm", "retract", "artifacts", "nativeRefs", "validations"].into_iter().zip(counts)
-        {
+        for (field, count) in [
+            ("done", self.done.len()),
+            ("pin", self.pin.len()),
+            ("unpin", self.unpin.len()),
+            ("confirm", self.confirm.len()),
+            ("retract", self.retract.len()),
+            ("artifacts", self.artifacts.len()),
+            ("nativeRefs", self.native_refs.len()),
+            ("validations", self.validations.len()),
+        ] {
             at_most(&format!("`{field}`"), count, limits::LIST_ITEMS, "items")?;
         }
         for (field, texts) in [

@@ -5,7 +5,7 @@ mod input;
 mod result;
 mod snapshot;
 
-use pappra_base::{Code, Diagnostic, Error, Id, Result, Uuid};
+use pappra_base::{Caller, Code, Diagnostic, Error, Id, Result, Uuid};
 
 pub use self::input::CheckpointInput;
 pub use self::result::{CheckpointResult, NotesByKind, SavedCheckpoint};
@@ -34,7 +34,7 @@ impl Continuity<'_> {
         let id = match &input.task_id {
             Some(id) => id.clone(),
             None => {
-                self.task(None)
+                self.task_to_change(None)
                     .map_err(|problem| match (problem.code, &input.objective) {
                         (Code::NoActiveTask, Some(_)) => {
                             Error::needs_input(problem.code, "a new task needs an id")
@@ -73,6 +73,7 @@ impl Continuity<'_> {
         let before = open.task();
         let mut diagnostics = before.damaged.clone();
         let mut revision = self.next_revision(before, Event::Checkpoint);
+        revision.author_has_left = input.ends_with_call && self.caller == Caller::default();
         revision.objective = input.objective_for(before)?;
         revision.edits = self.note_edits(before, input, present)?;
         let snapshot = self.snapshot(writer, before, input, present, &mut diagnostics)?;
@@ -99,7 +100,19 @@ impl Continuity<'_> {
         let previous_digest = revision.parents.last().copied();
         let took_over_from = revision.took_over_from.clone();
         let added: Vec<_> = revision.edits.notes.iter().map(|note| note.id.clone()).collect();
+        let retracted = revision.edits.retracted.clone();
+        let mut dropped_steps: Vec<_> = before
+            .notes
+            .iter()
+            .filter(|live| live.is_open_step())
+            .map(|live| live.view(Vec::new()))
+            .collect();
+        let done = revision.edits.done.clone();
         let (task, checkpoint_path) = writer.append(open, revision)?;
+        dropped_steps.retain(|step| {
+            let is_meant = retracted.contains(&step.id) || done.contains(&step.id);
+            !is_meant && task.notes.iter().all(|live| live.note.id != step.id)
+        });
         // The checkpoint is safe now, so what follows can only warn.
         let after =
             self.activate(writer, id, Activation::Checkpoint).and_then(|()| self.forget_flags(id));
@@ -111,13 +124,14 @@ impl Continuity<'_> {
         );
 
         let mut citations = Citations::new(present, &self.workspace.root, &self.workspace.root);
-        let stale = task.notes.iter().rev().filter_map(|live| {
+        let stale = task.notes.iter().rev().filter(|live| !live.is_done).filter_map(|live| {
             let because = citations.stale(live, &Default::default());
             (!because.is_empty()).then(|| live.view(because))
         });
         Ok(CheckpointResult {
             schema: "pappra/checkpoint-result/1",
             status: "saved",
+            dropped_steps,
             stale_notes: stale.take(limits::LISTED_NOTES).collect(),
             notes: task
                 .notes
@@ -160,6 +174,7 @@ impl Continuity<'_> {
             parents: task.heads.clone(),
             created_at: self.context.now(),
             author: self.caller.clone(),
+            author_has_left: false,
             took_over_from: self
                 .other_live_writer(task)
                 .map(|(writer, _)| writer.clone())

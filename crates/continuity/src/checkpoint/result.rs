@@ -23,6 +23,8 @@ pub struct CheckpointResult {
     pub workspace_root: PathBuf,
     /// The notes that this checkpoint added.
     pub notes: Vec<NoteView>,
+    /// Next actions that were not done, and that the new plan no longer has.
+    pub dropped_steps: Vec<NoteView>,
     /// The newest notes that wait to be confirmed or retracted.
     pub stale_notes: Vec<NoteView>,
     pub diagnostics: Vec<Diagnostic>,

@@ -103,6 +103,19 @@ impl Continuity<'_> {
         Changes { baseline, ..all }
     }
 
+    /// How many files differ. Quicker than [`Self::changes`], which also compares their definitions.
+    pub(crate) fn count_changes(
+        &self,
+        checkpoint: &Checkpoint,
+        present: &ScannedWorkspace,
+    ) -> usize {
+        let count = |stored: &RepositoryState| {
+            let tree = present.get(&stored.repo_id)?.tree.as_ref().ok()?;
+            Some(self.changes_in(checkpoint, stored, tree).ok()?.len())
+        };
+        self.baseline(checkpoint, present).iter().filter_map(count).sum()
+    }
+
     fn changes_in(
         &self,
         checkpoint: &Checkpoint,

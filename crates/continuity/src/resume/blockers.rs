@@ -1,8 +1,7 @@
 //! Reasons not to carry on with a task unasked. Whatever is unknown counts against it.
 
-use pappra_base::{Blocker, Caller, Code, Timestamp};
+use pappra_base::{Blocker, Code};
 use pappra_tree::Uncommitted;
-use pappra_workspace::SessionState;
 
 use crate::drift::{PatchStatus, RepositoryDrift};
 use crate::revision::{CaptureStatus, Completeness, RepositoryState};
@@ -28,11 +27,11 @@ impl Continuity<'_> {
             )));
         }
         if task.completeness() == Completeness::Partial {
-            let why = match checkpoint.snapshot.marked_partial {
-                true => "its author marked the notes as partial",
-                false => "no decision, attempt or next action is recorded",
-            };
-            blockers.push(Blocker::new(Code::ContextPartial, why));
+            let partial = |why| Blocker::new(Code::ContextPartial, why);
+            blockers.push(match checkpoint.snapshot.marked_partial {
+                true => partial("its author marked the notes as partial"),
+                false => partial("no decision, attempt or next action is recorded").only_doubt(),
+            });
         }
         let mut mismatches = Vec::new();
         if checkpoint.task_id != task.id {
@@ -53,33 +52,6 @@ impl Continuity<'_> {
             );
         }
         blockers
-    }
-
-    fn writer_blocker(&self, task: &Task) -> Option<Blocker> {
-        let id = &task.id;
-        if task.closed {
-            let closed = Blocker::new(Code::TaskClosed, "the task is closed");
-            return Some(closed.hint(format!("`pappra task take {id}` opens it again")));
-        }
-        let (writer, state) = self.other_live_writer(task)?;
-        let code = match (&writer.session, &self.caller.session) {
-            (None, _) => Code::UnknownWriter,
-            (_, None) => Code::WriterNotConfirmed,
-            _ => Code::WriterMismatch,
-        };
-        let name = writer.describe(self.context);
-        let message = match state {
-            _ if writer.session.is_none() => "the last writer is unknown".into(),
-            SessionState::Working => format!("{name} wrote last and was working when last seen"),
-            SessionState::Idle => format!("{name} wrote last and is idle, not ended"),
-            SessionState::Ended | SessionState::Unknown => {
-                format!("{name} wrote last and was not seen to end")
-            }
-        };
-        Some(
-            Blocker::new(code, message)
-                .hint(format!("if it has stopped, run `pappra task take {id}`")),
-        )
     }
 
     /// Those that follow from one repository's state.
@@ -131,29 +103,6 @@ impl Continuity<'_> {
 
     pub(crate) fn was_made_here(&self, state: &RepositoryState) -> bool {
         state.checkout_id == self.workspace.machine.checkout_id.to_string()
-    }
-
-    /// The last writer and its state, unless that is the caller or was seen to end.
-    pub(crate) fn other_live_writer<'t>(
-        &self,
-        task: &'t Task,
-    ) -> Option<(&'t Caller, SessionState)> {
-        let writer = task.writer.as_ref()?;
-        match writer.session.as_deref() {
-            None => Some((writer, SessionState::Unknown)),
-            Some(session) if Some(session) == self.caller.session.as_deref() => None,
-            Some(session) => Some((writer, self.state_since(session, task.updated_at)))
-                .filter(|(_, state)| *state != SessionState::Ended),
-        }
-    }
-
-    /// A session that wrote after it was seen to end has come back unobserved.
-    pub(super) fn state_since(&self, session: &str, wrote_at: Timestamp) -> SessionState {
-        let observed = self
-            .workspace
-            .session(session)
-            .filter(|seen| seen.state != SessionState::Ended || seen.observed_at >= wrote_at);
-        observed.map_or(SessionState::Unknown, |seen| seen.state)
     }
 
     /// Set if some file that was uncommitted is here still as it was before that work.

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::drift::RepositoryDrift;
+use pappra_tree::{ContentId, Git};
+
 use crate::task::Task;
 use crate::{Continuity, limits};
 
@@ -28,12 +29,7 @@ impl fmt::Display for Dormancy {
 }
 
 impl Continuity<'_> {
-    /// `drift` is that of the first repository, whose branch is the task's.
-    pub(super) fn dormancy(
-        &self,
-        task: &Task,
-        drift: Option<&RepositoryDrift>,
-    ) -> Option<Dormancy> {
+    pub(crate) fn dormancy(&self, task: &Task) -> Option<Dormancy> {
         if task.closed {
             return Some(Dormancy::Closed);
         }
@@ -41,35 +37,57 @@ impl Continuity<'_> {
             let idle_for = self.context.now().since(task.updated_at);
             return Some(Dormancy::Idle { days: idle_for.as_secs() / 86_400 });
         }
-        self.branch_dormancy(drift?)
+        self.branch_dormancy(task)
     }
 
     pub(crate) fn is_idle(&self, task: &Task) -> bool {
         self.context.now().since(task.updated_at) > limits::DORMANT_AFTER
     }
 
-    fn branch_dormancy(&self, drift: &RepositoryDrift) -> Option<Dormancy> {
-        let head = drift.current_head?;
-        let saved_head = drift.stored_head?;
-        let branch = drift.stored_branch.as_deref()?;
-        if drift.current_branch == drift.stored_branch {
+    /// The task's branch is that of its first repository.
+    pub(crate) fn branch_dormancy(&self, task: &Task) -> Option<Dormancy> {
+        let checkpoint = task.checkpoint.as_ref()?;
+        let state = checkpoint.snapshot.repositories.first()?;
+        let saved_head = state.head?;
+        let branch = state.branch.as_deref()?;
+        let current_branch = self.branch();
+        if current_branch == branch {
             return None;
         }
         let git = self.git()?;
-        let is_on_trunk = drift.current_branch.as_deref().is_some_and(|it| TRUNKS.contains(&it));
         let Some(tip) = git.branch_tip(branch).ok()? else {
-            let has_its_commits = drift.commits.as_ref().is_none_or(|commits| commits.dropped == 0);
-            let was_renamed = !is_on_trunk && has_its_commits;
-            return (!was_renamed).then(|| Dormancy::BranchGone(branch.into()));
+            let was_renamed = !TRUNKS.contains(&current_branch)
+                && git
+                    .merge_base(saved_head, git.head().ok()?.commit?)
+                    .is_none_or(|base| base == saved_head);
+            // A task that was pulled has its branch in the other clone.
+            let is_elsewhere = checkpoint.is_copy && git.remote_branch_tip(branch).is_some();
+            return (!was_renamed && !is_elsewhere).then(|| Dormancy::BranchGone(branch.into()));
         };
         // A branch whose work was never committed is contained in the trunk too.
         let has_moved = tip != saved_head;
-        let has_commits = (drift.stored_dirty == Some(false) || has_moved)
+        let has_commits = (state.dirty == Some(false) || has_moved)
             && git.dirs.branch_log(branch).has_commits.unwrap_or(has_moved);
-        let is_merged = has_commits
-            && is_on_trunk
-            && !TRUNKS.contains(&branch)
-            && git.commits_between(head, tip, 1)?.is_empty();
+        let trunk = trunk_tip(&git, Some(branch))?;
+        let is_merged =
+            has_commits && (git.is_ancestor(tip, trunk) || git.has_changes_of(trunk, tip));
         is_merged.then(|| Dormancy::BranchMerged(branch.into()))
     }
+}
+
+/// The tip of the main line that `branch` is to be merged into. `None` if it is itself one.
+pub(crate) fn trunk_tip(git: &Git, branch: Option<&str>) -> Option<ContentId> {
+    if branch.is_some_and(|branch| TRUNKS.contains(&branch)) {
+        return None;
+    }
+    // Where there are two, such as `main` and `develop`, the one that is checked out is meant.
+    let checked_out = git.head().ok()?.branch.filter(|it| TRUNKS.contains(&it.as_str()));
+    checked_out.as_deref().into_iter().chain(TRUNKS).find_map(|trunk| {
+        let local = git.branch_tip(trunk).ok()?;
+        // People rebase on what they have fetched, and leave their own copy behind.
+        match (local, git.remote_branch_tip(trunk)) {
+            (Some(local), Some(fetched)) if git.is_ancestor(local, fetched) => Some(fetched),
+            (local, fetched) => local.or(fetched),
+        }
+    })
 }

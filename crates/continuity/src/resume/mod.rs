@@ -3,7 +3,10 @@
 mod blockers;
 mod dormancy;
 mod flags;
+mod lost_work;
 mod report;
+mod work_so_far;
+mod writer;
 
 use std::collections::BTreeMap;
 
@@ -11,14 +14,17 @@ use pappra_base::{Code, Diagnostic, Error, Id, Result};
 use pappra_workspace::SessionState;
 
 pub use self::dormancy::Dormancy;
+pub(crate) use self::dormancy::trunk_tip;
+pub use self::lost_work::LostWork;
 pub use self::report::*;
-use crate::active::Activation;
+pub use self::work_so_far::{WorkFile, WorkSoFar};
 use crate::citation::Citations;
 use crate::drift::Changes;
+use crate::note::CurrentNote;
 use crate::revision::{Artifact, NativeRef};
 use crate::scanned::ScannedWorkspace;
 use crate::task::Task;
-use crate::{Continuity, NoteKind, NoteView, limits};
+use crate::{Continuity, NoteKind, NoteView, TaskSummary, limits};
 
 #[derive(Clone, Copy, Default)]
 pub struct ResumeOptions {
@@ -48,10 +54,10 @@ impl Continuity<'_> {
         };
         let mut diagnostics = [self.workspace.diagnostics(), task.damaged.clone()].concat();
         // Before the scan, which may use up a hook's time.
-        if options.bind && self.caller.session.is_some() && !self.is_bound_to(&task.id) {
-            let bound =
-                self.store.write(|writer| self.activate(writer, &task.id, Activation::Resume));
-            diagnostics.extend(bound.err().map(|problem| problem.into_warning(&task.id)));
+        if options.bind {
+            diagnostics.extend(
+                self.note_resume(&task.id).err().map(|problem| problem.into_warning(&task.id)),
+            );
         }
 
         let present = self.scan(Some(checkpoint));
@@ -88,19 +94,48 @@ impl Continuity<'_> {
             checkpoint: checkpoint.into(),
             snapshot: checkpoint.snapshot.clone(),
             sides: task.sides.iter().map(Into::into).collect(),
-            dormant: self.dormancy(&task, code_drift.repositories.first()),
+            dormant: self.dormancy(&task),
+            observed: self.observed_sessions(Some(&task.id), &present),
+            work_so_far: self.work_so_far(Some(&task), &present, options.full),
+            lost_work: self.lost_work(&task, &present),
             notes,
             stale_note_count,
             omitted_notes,
             full: options.full,
             completeness: task.completeness(),
             code_drift,
+            code_state: present.code_state(),
             artifact_checks,
             validations: self.validation_states(&present)?,
             author_sessions: checkpoint.snapshot.native_refs.iter().map(observe).collect(),
             blockers,
         };
         Ok((report, diagnostics))
+    }
+
+    /// What there is to hand over where no task is active.
+    pub fn work_without_task(&self) -> WorkWithoutTask {
+        let present = self.scan(None);
+        WorkWithoutTask {
+            observed: self.observed_sessions(None, &present),
+            work_so_far: self.work_so_far(None, &present, false),
+        }
+    }
+
+    /// The active task's objective, and the notes that bind whoever works on it.
+    pub fn essentials(&self) -> Result<(TaskSummary, Vec<NoteView>)> {
+        let task = self.task(None)?;
+        if self.dormancy(&task).is_some() {
+            return Err(Error::not_found(
+                Code::NoActiveTask,
+                format!("task `{}` is dormant", task.id),
+            ));
+        }
+        let binding = task
+            .notes
+            .iter()
+            .filter(|live| live.is_pinned || live.note.kind == NoteKind::Constraint);
+        Ok((TaskSummary::new(&task, true), binding.map(|live| live.view(Vec::new())).collect()))
     }
 
     /// Moves what a sandbox left in the checkout to the store, where every worktree sees it.
@@ -126,13 +161,20 @@ impl Continuity<'_> {
         let mut stale_count = 0;
         let mut counts = BTreeMap::new();
         let mut omitted_notes = BTreeMap::new();
-        for live in task.notes.iter().rev() {
-            let because = citations.stale(live, changes);
+        let earliest = earliest_notes(task);
+        // The earliest of a kind take some of its places.
+        let newest_limit = limit.saturating_sub(limits::EARLIEST_NOTES);
+        for (at, live) in task.notes.iter().enumerate().rev() {
+            let because = if live.is_done { Vec::new() } else { citations.stale(live, changes) };
             let is_stale = !because.is_empty();
             stale_count += usize::from(is_stale);
 
             let of_kind = counts.entry(live.note.kind).and_modify(|count| *count += 1).or_insert(1);
-            if *of_kind <= limit || is_stale && stale_count <= limit {
+            if *of_kind <= newest_limit
+                || earliest[at]
+                || live.is_pinned
+                || is_stale && stale_count <= limit
+            {
                 notes.push(live.view(because));
             } else {
                 *omitted_notes.entry(live.note.kind).or_default() += 1;
@@ -177,4 +219,14 @@ impl Continuity<'_> {
         };
         ArtifactCheck { path: artifact.path.clone(), status, detail }
     }
+}
+
+/// For each note, whether it is among the first of its kind. Those usually set the course for the rest.
+fn earliest_notes(task: &Task) -> Vec<bool> {
+    let mut counts = BTreeMap::new();
+    let is_early = |live: &CurrentNote| {
+        *counts.entry(live.note.kind).and_modify(|count| *count += 1).or_insert(1)
+            <= limits::EARLIEST_NOTES
+    };
+    task.notes.iter().map(is_early).collect()
 }

@@ -8,10 +8,10 @@ use pappra_workspace::SessionState;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Dormancy;
+use super::{Dormancy, LostWork, WorkSoFar};
 use crate::revision::{Completeness, NativeRef, Snapshot};
 use crate::task::Checkpoint;
-use crate::{CodeDrift, NoteKind, NoteView, ValidationState};
+use crate::{CodeDrift, NoteKind, NoteView, ObservedSession, ValidationState};
 
 /// A task as its last checkpoint left it, and what has happened since.
 #[derive(Clone, Debug)]
@@ -27,7 +27,11 @@ pub struct TaskReport {
     /// If machines have continued the task apart, the last checkpoint of each. Otherwise empty.
     pub sides: Vec<CheckpointRef>,
     pub dormant: Option<Dormancy>,
-    /// Oldest first: the newest of each kind, and the newest stale ones.
+    /// What hooks saw after the checkpoint, the latest first.
+    pub observed: Vec<ObservedSession>,
+    pub work_so_far: WorkSoFar,
+    pub lost_work: Option<LostWork>,
+    /// Oldest first: the earliest and the newest of each kind, the pinned ones, and the newest stale ones.
     pub notes: Vec<NoteView>,
     pub stale_note_count: usize,
     /// How many notes of each kind are not listed.
@@ -36,6 +40,8 @@ pub struct TaskReport {
     pub full: bool,
     pub completeness: Completeness,
     pub code_drift: CodeDrift,
+    /// Equal for equal states of the code.
+    pub code_state: Digest,
     pub artifact_checks: Vec<ArtifactCheck>,
     /// One for each configured command.
     pub validations: Vec<ValidationState>,
@@ -44,9 +50,20 @@ pub struct TaskReport {
     pub blockers: Vec<Blocker>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkWithoutTask {
+    /// What hooks saw of recent sessions, the latest first.
+    pub observed: Vec<ObservedSession>,
+    pub work_so_far: WorkSoFar,
+}
+
 impl TaskReport {
+    /// Of the next actions, only the plan's open steps.
     pub fn notes_of(&self, kind: NoteKind) -> impl Iterator<Item = &NoteView> {
-        self.notes.iter().filter(move |note| note.kind == kind)
+        let is_left_out =
+            move |note: &NoteView| kind == NoteKind::NextAction && (note.done || note.suggested);
+        self.notes.iter().filter(move |note| note.kind == kind && !is_left_out(note))
     }
 
     /// Whether the code and the artifacts are as the checkpoint saw them.

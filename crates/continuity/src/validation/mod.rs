@@ -1,5 +1,6 @@
-//! Runs the configured checks on request, and ties each result to the tree that it ran on.
+//! Runs checks on request, and ties each result to the tree that it ran on.
 
+mod given_commands;
 mod run;
 mod tested_code;
 
@@ -26,6 +27,8 @@ const REMEMBERED_RUNS: usize = 32;
 pub struct ValidateRequest {
     /// Every configured command if empty.
     pub ids: Vec<String>,
+    /// Instead, any program and its arguments, to run in the directory of the call.
+    pub command: Vec<String>,
     /// For each command; 1,800 unless given.
     pub timeout_seconds: Option<u32>,
 }
@@ -100,12 +103,35 @@ impl Record for Runs {
 
 impl Continuity<'_> {
     pub fn validate(&self, request: &ValidateRequest) -> Result<Validated> {
+        let timeout =
+            Duration::from_secs(request.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into());
+        let mut diagnostics = Vec::new();
+        let results = if request.command.is_empty() {
+            let run = |command: &ValidationCommand| {
+                let root = self.workspace.repository(Some(command.repository_id.as_str()))?.root?;
+                self.validate_one(command, command, &root, timeout, &mut diagnostics)
+            };
+            self.configured_commands(&request.ids)?.into_iter().map(run).collect::<Result<_>>()?
+        } else if request.ids.is_empty() {
+            vec![self.validate_given(&request.command, timeout, &mut diagnostics)?]
+        } else {
+            return Err(Error::invalid(Code::InvalidArguments, "both ids and a command are given")
+                .hint("give one of the two"));
+        };
+        Ok(Validated {
+            ok: results.iter().all(|run| run.result == ValidationResult::Passed),
+            results,
+            diagnostics,
+        })
+    }
+
+    fn configured_commands(&self, ids: &[String]) -> Result<Vec<&ValidationCommand>> {
         let configured = &self.workspace.config.validation;
         if configured.is_empty() {
             return Err(Error::not_found(Code::ValidationMissing, "this workspace has no validation commands")
-                .hint("add one under `validation` in .pappra/workspace.json, or discover them with `pappra init --reconfigure`"));
+                .hint("give one, as in `pappra validate -- npm test`, or add it under `validation` in .pappra/workspace.json"));
         }
-        let named = request.ids.iter().map(|id| {
+        let named = ids.iter().map(|id| {
             configured.iter().find(|command| command.id == *id).ok_or_else(|| {
                 let ids: Vec<_> = configured.iter().map(|command| command.id.as_str()).collect();
                 Error::invalid(
@@ -115,38 +141,24 @@ impl Continuity<'_> {
                 .hint(format!("use one of: {}", ids.join(", ")))
             })
         });
-        let chosen: Vec<_> = if request.ids.is_empty() {
-            configured.iter().collect()
-        } else {
-            named.collect::<Result<_>>()?
-        };
-        let timeout =
-            Duration::from_secs(request.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into());
-        let mut diagnostics = Vec::new();
-        let results: Vec<_> = chosen
-            .into_iter()
-            .map(|command| self.validate_one(command, timeout, &mut diagnostics))
-            .collect::<Result<_>>()?;
-        Ok(Validated {
-            ok: results.iter().all(|run| run.result == ValidationResult::Passed),
-            results,
-            diagnostics,
-        })
+        if ids.is_empty() { Ok(configured.iter().collect()) } else { named.collect() }
     }
 
+    /// The result is stored under `command`. `to_run` differs from it only by having its secrets.
     fn validate_one(
         &self,
         command: &ValidationCommand,
+        to_run: &ValidationCommand,
+        dir: &Path,
         timeout: Duration,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<ValidationRun> {
         let repository = self.workspace.repository(Some(command.repository_id.as_str()))?;
-        let root = repository.root.clone()?;
         let before = self.scan(None);
         let tested = TestedCode::observe(&before, &repository.id)?;
         self.context.progress(&format!("$ {}", command.line()));
         let started = Instant::now();
-        let finished = run::run(&self.context.in_dir(&root), command, timeout)?;
+        let finished = run::run(&self.context.in_dir(dir), to_run, timeout)?;
         let duration_ms = started.elapsed().as_millis() as u64;
         diagnostics.extend(finished.problem.map(|problem| problem.into_warning(&command.id)));
 
@@ -217,7 +229,7 @@ impl Continuity<'_> {
                 observed_at: run.map(|run| run.at),
             })
         };
-        self.workspace.config.validation.iter().map(state).collect()
+        self.workspace.config.validation.iter().chain(&self.given_commands()?).map(state).collect()
     }
 
     /// Oldest first.

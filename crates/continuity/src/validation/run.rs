@@ -38,7 +38,7 @@ pub fn run(context: &Context, command: &ValidationCommand, timeout: Duration) ->
         Ok(())
     });
     context.check()?;
-    let output = lines.into_text(context);
+    let output = secrets::mask_output(&lines.into_text(context), &command.line());
     Ok(match exit {
         Ok(status) => {
             let result =
@@ -66,7 +66,7 @@ fn start(context: &Context, command: &ValidationCommand) -> Result<Process> {
     };
     let program = program.ok_or_else(|| {
         Error::unavailable(Code::ProgramMissing, format!("`{name}` is not on PATH"))
-            .hint("install it, or change the command in .pappra/workspace.json")
+            .hint("install it, or correct the command, which no shell reads: each argument is a word of its own")
     })?;
     let mut process = context.command(&program);
     process.args(&command.args);
@@ -104,6 +104,6 @@ impl LastLines {
         if !self.unfinished.is_empty() {
             self.end_line(context);
         }
-        secrets::mask(&Vec::from(self.lines).join("\n")).into_owned()
+        Vec::from(self.lines).join("\n")
     }
 }

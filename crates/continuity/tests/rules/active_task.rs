@@ -90,20 +90,58 @@ fn a_default_follows_a_rename_and_a_start_point_and_ends_with_the_branch() {
     assert_eq!(lands_on(&app), "c");
 }
 
+fn selected(caller: &Project) -> String {
+    match caller.tasks(|it| it.select()).unwrap() {
+        Selection::Active(task) => format!("active: {task}"),
+        Selection::Candidates { tasks, has_more } => {
+            format!("{} candidates{}", tasks.len(), if has_more { " and more" } else { "" })
+        }
+    }
+}
+
 #[test]
-fn a_new_worktree_takes_the_only_recent_task_and_is_else_shown_the_candidates() {
+fn a_new_worktree_takes_the_only_task_only_if_its_branch_has_that_work() {
+    let app = Project::new(&[]);
+    app.git("switch -qc feature");
+    app.start("a");
+    app.commit();
+    app.git("worktree add -q ../unrelated -b unrelated main");
+    app.git("worktree add -q ../stacked -b stacked feature");
+    assert_eq!(selected(&app.in_dir("../unrelated")), "1 candidates");
+    let stacked = app.in_dir("../stacked");
+    assert_eq!(selected(&stacked), "active: a");
+    app.start("b");
+    assert_eq!(selected(&stacked), "2 candidates");
+}
+
+#[test]
+fn candidates_leave_out_branches_that_are_gone_and_say_when_there_are_more() {
     let app = Project::new(&[]);
     app.git("worktree add -q ../tree");
-    let selected =
-        |caller: &Project| match caller.in_dir("../tree").tasks(|it| it.select()).unwrap() {
-            Selection::Active(task) => format!("active: {task}"),
-            Selection::Candidates(tasks) => format!("{} candidates", tasks.len()),
-        };
-    app.start("a");
-    assert_eq!(selected(&app), "active: a");
-    app.later(DAY * 5).start("b");
-    assert_eq!(selected(&app.later(DAY * 6)), "2 candidates");
-    assert_eq!(selected(&app.later(DAY * 8)), "active: b");
+    app.git("switch -qc feature");
+    app.commit();
+    app.start("gone");
+    app.git("switch -q main");
+    app.git("branch -qD feature");
+    let tree = app.in_dir("../tree");
+    assert_eq!(selected(&tree), "0 candidates");
+    (0..11).for_each(|n| app.start(&format!("t{n}")));
+    assert_eq!(selected(&tree), "10 candidates and more");
+}
+
+#[test]
+fn reading_another_task_never_moves_a_session_and_makes_it_name_its_next_write() {
+    let app = Project::new(&[]);
+    app.start("theirs");
+    let one = app.as_session("one");
+    one.start("mine");
+    one.resume("theirs");
+    assert_eq!(selected(&one), "active: mine");
+    let refusal = one.checkpoint(json!({})).unwrap_err();
+    assert_eq!(refusal.message, "name the task; it could be mine (Finish it), theirs (Finish it)");
+    assert!(one.tasks(|it| it.close(None)).is_err());
+    one.start("mine");
+    assert_eq!(lands_on(&one), "mine");
 }
 
 #[test]

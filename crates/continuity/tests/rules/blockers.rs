@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use pappra_continuity::CheckpointInput;
 use pappra_workspace::SessionState;
 use serde_json::json;
 
@@ -55,4 +56,21 @@ fn uncommitted_work_in_another_worktree_blocks_until_it_is_here() {
     assert_eq!(blockers(&tree), "checkout_identity_changed");
     tree.write("a.js", "2");
     assert_eq!(blockers(&tree), "");
+}
+
+#[test]
+fn a_command_that_has_ended_is_no_writer_and_only_a_sign_of_life_is_worth_a_warning() {
+    let app = Project::new(&[]);
+    let warns = |caller: &Project| !caller.glance("a").blockers[0].is_only_doubt;
+    app.start("a");
+    assert!(!warns(&app));
+    let typed = CheckpointInput { ends_with_call: true, ..Default::default() };
+    app.tasks(|tasks| tasks.checkpoint(typed.clone())).unwrap();
+    assert_eq!(blockers(&app), "");
+
+    app.as_session("one").tasks(|tasks| tasks.checkpoint(typed)).unwrap();
+    assert!(!warns(&app), "no hook has seen it");
+    app.observe("one", SessionState::Working);
+    assert!(warns(&app));
+    assert!(!warns(&app.later(Duration::from_secs(3600))));
 }

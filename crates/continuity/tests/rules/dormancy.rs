@@ -35,3 +35,25 @@ fn a_task_is_dormant_after_a_week_or_once_closed() {
     app.tasks(|tasks| tasks.close(None)).unwrap();
     assert_eq!(app.glance("a").dormant, Some(Dormancy::Closed));
 }
+
+#[test]
+fn a_squashed_branch_is_merged_although_the_trunk_moved_before_and_after() {
+    let app = Project::new(&[]);
+    let lines =
+        |first: &str, last: &str| app.write("a.js", &format!("{first}\n1\n2\n3\n4\n{last}\n"));
+    lines("top", "end");
+    app.commit();
+    app.git("switch -qc feature");
+    lines("top", "ours");
+    app.commit();
+    app.start("a");
+    app.git("switch -q main");
+    lines("theirs", "end");
+    app.commit();
+    assert_eq!(app.glance("a").dormant, None);
+    app.git("merge -q --squash feature");
+    app.commit();
+    lines("theirs", "changed again");
+    app.commit();
+    assert_eq!(app.glance("a").dormant, Some(Dormancy::BranchMerged("feature".into())));
+}

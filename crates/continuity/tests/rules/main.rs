@@ -5,4 +5,7 @@ mod active_task;
 mod blockers;
 mod dormancy;
 mod notes;
+mod plan;
 mod project;
+mod session_record;
+mod work;

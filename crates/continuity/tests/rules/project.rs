@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use pappra_base::{Caller, Context, Env, Id, Result, real_path};
 use pappra_continuity::{CheckpointResult, Continuity, ResumeOptions, TaskReport};
-use pappra_workspace::{SessionState, Workspace};
+use pappra_workspace::activity::Activity;
+use pappra_workspace::{Session, SessionState, Workspace};
 use serde_json::{Value, json};
 
 pub const DAY: Duration = Duration::from_secs(86_400);
@@ -48,8 +49,20 @@ impl Project {
     }
 
     pub fn as_session(&self, session: &str) -> Self {
-        let caller = Caller { host: None, session: Some(session.into()) };
+        let caller = Caller::new("host".parse().ok(), Some(session.into()));
         Self { context: self.context.with_caller(caller), ..self.clone() }
+    }
+
+    pub fn as_subagent(&self, subagent: &str) -> Self {
+        let caller = Caller { subagent: Some(subagent.into()), ..self.context.caller.clone() };
+        Self { context: self.context.with_caller(caller), ..self.clone() }
+    }
+
+    /// Records what a hook saw this session do. Records are ordered by the millisecond.
+    pub fn does(&self, activity: Activity) {
+        std::thread::sleep(Duration::from_millis(10));
+        self.tasks(|tasks| tasks.record_activity(&activity)).unwrap();
+        std::thread::sleep(Duration::from_millis(10));
     }
 
     pub fn later(&self, time: Duration) -> Self {
@@ -100,7 +113,14 @@ impl Project {
     /// Records what a hook saw of a session.
     pub fn observe(&self, session: &str, state: SessionState) {
         let workspace = Workspace::open(&self.context).unwrap();
-        workspace.observe_session(&self.context, "host".parse().unwrap(), session, state).unwrap();
+        workspace
+            .observe_session(&Session::new(
+                session,
+                "host".parse().unwrap(),
+                state,
+                self.context.now(),
+            ))
+            .unwrap();
     }
 
     pub fn tasks<T>(&self, run: impl FnOnce(Continuity) -> Result<T>) -> Result<T> {

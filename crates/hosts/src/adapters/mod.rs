@@ -11,6 +11,7 @@ mod pi;
 use std::path::PathBuf;
 
 use pappra_base::{Advice, Context, Diagnostic, HostInfo, Result};
+use pappra_workspace::activity::Activity;
 use serde_json::Value;
 
 use crate::Host;
@@ -67,6 +68,9 @@ pub(crate) trait Adapter: Sync {
         events::payload::parse(host, payload)
     }
 
+    /// What one of the host's own tools did, from the payload of its result or failure.
+    fn tool_activity(&self, payload: &Value) -> Option<Activity>;
+
     /// What a command hook prints to give `text` to the agent.
     fn hook_output(&self, payload: &Value, text: &str) -> Value {
         events::payload::output(payload, text)
@@ -98,6 +102,8 @@ pub(crate) struct HostFacts {
     pub tested: &'static [&'static str],
     /// The native events that are wired.
     pub events: &'static [(&'static str, EventKind)],
+    /// The tools whose results a command hook is run for. A host that loads the addon chooses them itself.
+    pub tool_matcher: Option<&'static str>,
     /// The native event behind each intent, and how it comes about.
     pub intents: &'static [(Intent, &'static str, &'static str)],
     /// Where project scope does not reach.

@@ -18,6 +18,8 @@ const KEEP_FOR: Duration = Duration::from_secs(86_400);
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Call {
     pub session: Option<String>,
+    #[serde(default)]
+    pub subagent: Option<String>,
     pub cwd: PathBuf,
 }
 
@@ -28,7 +30,11 @@ impl Record for Call {
 pub fn announce(context: &Context, event: &Event) -> Result<()> {
     let Some(id) = &event.id else { return Ok(()) };
     let dir = dir(context)?;
-    let call = Call { session: event.session.clone(), cwd: event.cwd.clone() };
+    let call = Call {
+        session: event.session.clone(),
+        subagent: event.subagent.clone(),
+        cwd: event.cwd.clone(),
+    };
     files::write_disposable(&dir.join(Digest::of(id).hex()), &call.to_bytes())?;
     files::remove_older_than(&dir, KEEP_FOR)
 }

@@ -78,7 +78,10 @@ impl ExplicitEvent {
             source: self.source,
             id: self.event_id,
             task: self.task_id,
-            text: None,
+            subagent: None,
+            activity: None,
+            context_percent: None,
+            process_id: None,
             key,
         })
     }

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use pappra_base::json::Record;
 use pappra_base::{Context, Digest, Lock, Result, Timestamp, files};
-use pappra_workspace::{SessionState, Workspace, session_file_name};
+use pappra_workspace::activity::Activity;
+use pappra_workspace::{HostProcess, Session, SessionState, Workspace, session_file_name};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Event, EventKind, Intent, Origin, trail};
+use super::{Event, EventKind, Intent, Origin};
 
 const DIR: &str = "host-events";
+const LOCK_FILE: &str = "host-events.lock";
 const KEEP_FOR: Duration = Duration::from_secs(14 * 86_400);
 const PRUNE_EVERY: Duration = Duration::from_secs(86_400);
 const OBSERVATIONS: usize = 8;
@@ -53,8 +55,11 @@ struct Delivery {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
-    /// How many prompts the session has had.
-    pub prompts: u32,
+    /// How many prompts the session has had, and how many edits it has made.
+    #[serde(alias = "prompts")]
+    pub steps: u32,
+    #[serde(rename = "beganAt")]
+    pub began_at: Option<Timestamp>,
     /// Kept for the rule that reminds of checkpoints, which `continuity` owns.
     #[serde(flatten)]
     pub reminder_state: Map<String, Value>,
@@ -66,9 +71,15 @@ impl Journal {
         Self::read(&Self::path(workspace, session)).ok()?
     }
 
-    /// Changes only the progress. One session's hooks run one after another, so no lock is needed.
-    pub fn save_progress(workspace: &Workspace, session: &str, progress: Progress) -> Result<()> {
-        let journal = Self { progress, ..Self::of(workspace, session).unwrap_or_default() };
+    pub fn save_reminder_state(
+        context: &Context,
+        workspace: &Workspace,
+        session: &str,
+        state: Map<String, Value>,
+    ) -> Result<()> {
+        let _lock = Lock::acquire(context, &workspace.store().join(LOCK_FILE))?;
+        let mut journal = Self::of(workspace, session).unwrap_or_default();
+        journal.progress.reminder_state = state;
         files::write_disposable(&Self::path(workspace, session), &journal.to_bytes())
     }
 
@@ -85,7 +96,7 @@ impl Journal {
     }
 }
 
-/// Writes the event to the session's journal, its state and its trail. `None` if it is a duplicate,
+/// Writes the event to the session's journal and its state. `None` if it is a duplicate,
 /// such as the same event delivered through both user and project scope.
 pub fn record(
     context: &Context,
@@ -96,14 +107,16 @@ pub fn record(
     if workspace.store() == workspace.local() {
         workspace.writable_local()?;
     }
-    let _lock = Lock::acquire(context, &workspace.store().join("host-events.lock"))?;
+    let _lock = Lock::acquire(context, &workspace.store().join(LOCK_FILE))?;
     let session = event.session.as_deref().unwrap_or_default();
     let mut journal = Journal::of(workspace, session).unwrap_or_default();
     if journal.is_duplicate(event, origin) {
         return Ok(None);
     }
     let now = context.now();
-    journal.cwd.clone_from(&event.cwd);
+    if event.subagent.is_none() {
+        journal.cwd.clone_from(&event.cwd);
+    }
     journal.last = Some(Delivery { key: event.key, origin, at: now });
     journal.observations.extend(event.intent.map(|intent| Observation {
         event: intent,
@@ -112,35 +125,52 @@ pub fn record(
         observed_at: now,
     }));
     journal.observations.drain(..journal.observations.len().saturating_sub(OBSERVATIONS));
-    journal.progress.prompts += u32::from(event.kind == EventKind::Prompt);
+    let is_edit = matches!(event.activity, Some(Activity::Edited(_)));
+    journal.progress.steps += u32::from(event.kind == EventKind::Prompt || is_edit);
+    journal.progress.began_at.get_or_insert(now);
     files::write_disposable(&Journal::path(workspace, session), &journal.to_bytes())?;
 
-    if let (Some(session), Some(state)) = (&event.session, state_after(event)) {
-        workspace.observe_session(context, event.host.id(), session, state)?;
+    if let Some(session) = session_after(event, now) {
+        workspace.observe_session(&session)?;
     }
-    trail::extend(workspace, event)?;
     Ok(Some(journal.progress))
 }
 
-fn state_after(event: &Event) -> Option<SessionState> {
-    match event.kind {
-        // A compaction may come within a turn or between two.
-        _ if event.intent == Some(Intent::Compact) => None,
-        EventKind::Start | EventKind::Reply | EventKind::Interrupted => Some(SessionState::Idle),
-        EventKind::Prompt | EventKind::ToolCall => Some(SessionState::Working),
-        EventKind::End => Some(SessionState::Ended),
-        EventKind::Compact | EventKind::CheckpointRequest => None,
+/// `None` if the event does not change the state of a session.
+fn session_after(event: &Event, now: Timestamp) -> Option<Session> {
+    let id = event.session.as_ref()?;
+    let host = event.host.id();
+    if let Some(subagent) = &event.subagent {
+        let session = Session::new(subagent, host, SessionState::Working, now);
+        return (event.kind == EventKind::SubagentStart)
+            .then(|| Session { parent: Some(id.clone()), ..session });
     }
+    let state = match event.kind {
+        // A compaction may come within a turn or between two.
+        _ if event.intent == Some(Intent::Compact) => return None,
+        EventKind::Start | EventKind::Reply | EventKind::Interrupted | EventKind::Failed => {
+            SessionState::Idle
+        }
+        EventKind::Prompt => SessionState::Working,
+        EventKind::End => SessionState::Ended,
+        // A hook that runs in the background may come after the session's end.
+        _ => return None,
+    };
+    let process = match event.process_id {
+        Some(id) => HostProcess::with_id(id),
+        None => HostProcess::behind_hook(event.host.name()),
+    };
+    Some(Session { process, ..Session::new(id, host, state, now) })
 }
 
-/// Forgets old journals, sessions and trails. Does the work at most once a day.
-pub fn prune(workspace: &Workspace) -> Result<()> {
+/// Forgets old journals and sessions. Does the work at most once a day, and says whether it did.
+pub fn prune(workspace: &Workspace) -> Result<bool> {
     let stamp = workspace.store().join("host-events.pruned");
     if stamp.exists() && !files::is_older_than(&stamp, PRUNE_EVERY) {
-        return Ok(());
+        return Ok(false);
     }
     files::remove_older_than(&workspace.store().join(DIR), KEEP_FOR)?;
-    trail::prune(workspace)?;
     workspace.prune_sessions()?;
-    files::write_disposable(&stamp, b"")
+    files::write_disposable(&stamp, b"")?;
+    Ok(true)
 }

@@ -8,11 +8,12 @@ mod explicit;
 pub mod health;
 mod journal;
 pub(crate) mod payload;
-pub mod trail;
+pub(crate) mod tools;
 
 use std::path::PathBuf;
 
 use pappra_base::{Digest, Id};
+use pappra_workspace::activity::Activity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -47,10 +48,17 @@ pub enum EventKind {
     Prompt,
     /// One of our tools is about to be called.
     ToolCall,
+    /// A tool that edits, runs a command or plans has been called.
+    ToolResult,
+    /// A command has failed. Only some hosts tell this apart from a result.
+    ToolFailure,
+    SubagentStart,
     /// A turn ended with the agent's answer.
     Reply,
-    /// A turn ended without one.
+    /// The user stopped a turn.
     Interrupted,
+    /// A turn ended on an error of the model's, such as a usage limit.
+    Failed,
     End,
 }
 
@@ -76,8 +84,13 @@ pub struct Event {
     /// The host's own id of the event or tool call.
     pub id: Option<String>,
     pub task: Option<Id>,
-    /// The request or the reply.
-    pub text: Option<String>,
+    /// The host's id for the subagent that the event comes from.
+    pub subagent: Option<String>,
+    pub activity: Option<Activity>,
+    /// How full the model's context is, if the host says.
+    pub context_percent: Option<f64>,
+    /// The host's process, if the event comes from inside it.
+    pub process_id: Option<u32>,
     /// Equal for deliveries of one event.
     pub key: Digest,
 }

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use pappra_base::{Code, Digest, Error, Result, limits};
+use pappra_workspace::activity::Activity;
 use serde_json::{Value, json};
 
 use super::{CHECKPOINT_REQUEST, Event, EventKind, Intent};
@@ -32,9 +33,26 @@ pub fn parse(host: Host, payload: &Value) -> Result<Option<Event>> {
     let session = short_field("session_id")?;
     let source = short_field("source")?;
     let id = short_field(if kind == EventKind::ToolCall { "tool_use_id" } else { "event_id" })?;
-    let text = match kind {
-        EventKind::Prompt => field("prompt"),
-        EventKind::Reply => field("last_assistant_message"),
+    let subagent = short_field("agent_id")?;
+    // Our extensions report every end of a turn under one name.
+    let kind = match kind {
+        EventKind::Reply if field("error").is_some() => EventKind::Failed,
+        EventKind::Reply if payload["interrupted"] == true => EventKind::Interrupted,
+        other => other,
+    };
+    let intent = intent(kind, source.as_deref(), field("prompt"));
+    let reply = field("last_assistant_message");
+    let activity = match kind {
+        _ if intent == Some(Intent::Compact) => Some(Activity::Compacted),
+        EventKind::Prompt if intent.is_none() => {
+            field("prompt").filter(|it| is_typed(it)).map(|it| Activity::Request(it.into()))
+        }
+        EventKind::ToolResult | EventKind::ToolFailure => host.adapter().tool_activity(payload),
+        EventKind::Reply => Some(Activity::Finished(reply.map(Into::into))),
+        EventKind::Interrupted => Some(Activity::Interrupted),
+        EventKind::Failed => {
+            Some(Activity::Failed(reply.or(field("error")).unwrap_or_default().into()))
+        }
         _ => None,
     };
     let key = match &id {
@@ -44,14 +62,17 @@ pub fn parse(host: Host, payload: &Value) -> Result<Option<Event>> {
     Ok(Some(Event {
         host,
         kind,
-        intent: intent(kind, source.as_deref(), text),
+        intent,
         native: native.into(),
         cwd,
         session,
         source,
         id,
         task: field("pappra_task_id").map(str::parse).transpose()?,
-        text: text.map(Into::into),
+        subagent,
+        activity,
+        context_percent: payload["context_window"]["used_percentage"].as_f64(),
+        process_id: payload["pappra_process_id"].as_u64().and_then(|id| id.try_into().ok()),
         key,
     }))
 }
@@ -72,6 +93,12 @@ fn intent(kind: EventKind, source: Option<&str>, text: Option<&str>) -> Option<I
         }
         _ => None,
     }
+}
+
+/// Hosts also send their own notices, and our answers to questions, as prompts.
+fn is_typed(prompt: &str) -> bool {
+    let tags = ["<task-notification>", "<system-reminder>", "<pappra-context>"];
+    !tags.iter().any(|tag| prompt.trim_start().starts_with(tag))
 }
 
 fn asks_for_checkpoint(prompt: &str) -> bool {

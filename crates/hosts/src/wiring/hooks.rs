@@ -24,10 +24,19 @@ pub struct Hook {
 impl Hook {
     /// One for each event of the host. The payload names the event, so they share a command.
     pub fn all(facts: &HostFacts, command: &str) -> Vec<Self> {
-        let hook = |&(event, kind): &(&'static str, EventKind)| Self {
-            event,
-            matcher: (kind == EventKind::ToolCall).then_some(OUR_TOOLS),
-            handler: json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS }),
+        let hook = |&(event, kind): &(&'static str, EventKind)| {
+            let matcher = match kind {
+                EventKind::ToolCall => Some(OUR_TOOLS),
+                EventKind::ToolResult | EventKind::ToolFailure => facts.tool_matcher,
+                _ => None,
+            };
+            let mut handler =
+                json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS });
+            // A host that exits drops its background hooks, so those that tell of failures are waited for.
+            if kind == EventKind::ToolResult {
+                handler["async"] = true.into();
+            }
+            Self { event, matcher, handler }
         };
         facts.events.iter().map(hook).collect()
     }
@@ -62,15 +71,20 @@ pub struct Handler<'a> {
     pub group: usize,
     pub index: usize,
     pub value: &'a Value,
-    matcher: Option<&'a str>,
+    pub matcher: Option<&'a str>,
     is_alone: bool,
 }
 
 impl Handler<'_> {
     /// Whether it is just as beta.10 wrote it, or as we write it for another data directory.
-    fn is_earlier_form(&self) -> bool {
+    fn is_earlier_form(&self, wanted: &[Hook]) -> bool {
         let command = self.value["command"].as_str().unwrap_or_default();
-        let has_usual_keys = self.value.as_object().is_some_and(|keys| keys.len() == 3);
+        let wanted = wanted.iter().find(|hook| hook.event == self.event);
+        let is_async = wanted.is_some_and(|hook| hook.handler["async"] == true);
+        let has_usual_keys =
+            self.value.as_object().is_some_and(|keys| keys.len() == 3 + usize::from(is_async));
+        let has_usual_matcher =
+            self.matcher.is_none() || self.matcher == wanted.and_then(|hook| hook.matcher);
         let from_beta = command.starts_with('\'')
             && command.contains("pappra-hook.mjs")
             && command.ends_with(&format!("' {MARKER}"))
@@ -79,7 +93,7 @@ impl Handler<'_> {
             && command.contains("/bin/pappra-hook")
             && command.ends_with(&format!(" user 2>/dev/null || true {MARKER}"))
             && self.value["timeout"] == TIMEOUT_SECONDS;
-        has_usual_keys && self.matcher.is_none_or(|it| it == OUR_TOOLS) && (from_beta || moved)
+        has_usual_keys && has_usual_matcher && (from_beta || moved)
     }
 }
 
@@ -106,7 +120,7 @@ pub(super) fn find(settings: &Value, wanted: &[Hook]) -> PartState {
     let is_wanted = |handler: &Handler| wanted.iter().any(|hook| hook.is(handler));
     if found.is_empty() {
         PartState::Absent
-    } else if !found.iter().all(|handler| is_wanted(handler) || handler.is_earlier_form()) {
+    } else if !found.iter().all(|handler| is_wanted(handler) || handler.is_earlier_form(wanted)) {
         PartState::Edited
     } else if found.len() == wanted.len()
         && wanted.iter().all(|hook| found.iter().any(|it| hook.is(it)))

@@ -1,11 +1,14 @@
 //! The libgit2 backend.
 
+use std::collections::BTreeMap;
+
 use git2::{
-    ErrorCode, IndexEntryExtendedFlag, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult,
+    ErrorCode, FileMode, IndexEntryExtendedFlag, ObjectType, Oid, Repository, Tree, TreeWalkMode,
+    TreeWalkResult,
 };
 
 use super::{Commit, Head, IndexEntry};
-use crate::{ContentId, Entry, Mode, Version, stamp};
+use crate::{ChangeKind, ContentId, Entry, Mode, Version, stamp};
 
 type Result<T> = std::result::Result<T, git2::Error>;
 
@@ -88,6 +91,62 @@ pub fn commits_between(
         Ok(Commit { id: content_id(commit.id()), subject })
     };
     walk.take(limit).map(describe).collect::<Result<_>>().map(Some)
+}
+
+pub fn merge_base(repo: &Repository, a: ContentId, b: ContentId) -> Result<Option<ContentId>> {
+    Ok(found(repo.merge_base(oid(a)?, oid(b)?))?.map(content_id))
+}
+
+pub fn changed_between(
+    repo: &Repository,
+    from: ContentId,
+    to: ContentId,
+) -> Result<Vec<(String, ChangeKind)>> {
+    let from = repo.find_commit(oid(from)?)?.tree()?;
+    let to = repo.find_commit(oid(to)?)?.tree()?;
+    let mut changed = Vec::new();
+    compare_trees(repo, "", &from, &to, &mut changed)?;
+    Ok(changed)
+}
+
+/// libgit2's own diff reads every subtree. This skips those that are equal.
+fn compare_trees(
+    repo: &Repository,
+    dir: &str,
+    from: &Tree,
+    to: &Tree,
+    changed: &mut Vec<(String, ChangeKind)>,
+) -> Result<()> {
+    let mut entries: BTreeMap<Vec<u8>, [Option<(Oid, i32)>; 2]> = BTreeMap::new();
+    for (side, tree) in [from, to].into_iter().enumerate() {
+        for entry in tree {
+            entries.entry(entry.name_bytes().into()).or_default()[side] =
+                Some((entry.id(), entry.filemode()));
+        }
+    }
+    for (name, sides) in entries.into_iter().filter(|(_, [before, after])| before != after) {
+        let path = format!("{dir}{}", String::from_utf8_lossy(&name));
+        let is_tree = |(_, mode): &(Oid, i32)| *mode == i32::from(FileMode::Tree);
+        if sides.iter().flatten().any(is_tree) {
+            let [before, after] = sides.map(|side| match side.filter(is_tree) {
+                Some((id, _)) => repo.find_tree(id),
+                None => repo.find_tree(Oid::hash_object(ObjectType::Tree, b"")?),
+            });
+            compare_trees(repo, &format!("{path}/"), &before?, &after?, changed)?;
+        }
+        match sides.map(|side| side.is_some_and(|entry| !is_tree(&entry))) {
+            [true, true] => changed.push((path, ChangeKind::Changed)),
+            [true, false] => changed.push((path, ChangeKind::Deleted)),
+            [false, true] => changed.push((path, ChangeKind::Added)),
+            [false, false] => {}
+        }
+    }
+    Ok(())
+}
+
+pub fn file_in(repo: &Repository, commit: ContentId, path: &str) -> Result<Option<ContentId>> {
+    let tree = repo.find_commit(oid(commit)?)?.tree()?;
+    Ok(found(tree.get_path(path.as_ref()))?.map(|entry| content_id(entry.id())))
 }
 
 fn found<T>(result: Result<T>) -> Result<Option<T>> {

@@ -8,6 +8,7 @@ mod process;
 mod program;
 mod reflog;
 mod settings;
+mod squash;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ pub use self::process::{GitOutput, GitProcess};
 use self::program::Program;
 pub use self::reflog::BranchLog;
 pub(crate) use self::settings::Settings;
-use crate::{ContentId, Entry, ObjectFormat, Version};
+use crate::{ChangeKind, ContentId, Entry, ObjectFormat, Version};
 
 pub struct Git<'a> {
     context: &'a Context,
@@ -116,10 +117,38 @@ impl<'a> Git<'a> {
         .ok()?
     }
 
+    /// Whether `commit` is `tip` or one of its ancestors. False if either is gone.
+    pub fn is_ancestor(&self, commit: ContentId, tip: ContentId) -> bool {
+        commit == tip || self.merge_base(commit, tip) == Some(commit)
+    }
+
+    /// The latest commit that both have.
+    pub fn merge_base(&self, a: ContentId, b: ContentId) -> Option<ContentId> {
+        self.ask(|repo| library::merge_base(repo, a, b), |git| git.merge_base(a, b)).ok()?
+    }
+
+    /// The paths that differ between two commits. A rename is a deletion and an addition.
+    pub fn changed_between(
+        &self,
+        from: ContentId,
+        to: ContentId,
+    ) -> Result<Vec<(String, ChangeKind)>> {
+        self.ask(
+            |repo| library::changed_between(repo, from, to),
+            |git| git.changed_between(from, to),
+        )
+    }
+
     /// The commit that a local branch points at, or `None` if there is no such branch.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<ContentId>> {
         let name = format!("refs/heads/{branch}");
         self.ask(|repo| library::resolve(repo, &name), |git| git.resolve(&name))
+    }
+
+    /// Where `origin` had a branch when it was last fetched.
+    pub fn remote_branch_tip(&self, branch: &str) -> Option<ContentId> {
+        let name = format!("refs/remotes/origin/{branch}");
+        self.ask(|repo| library::resolve(repo, &name), |git| git.resolve(&name)).ok()?
     }
 
     /// The tracked paths that are `dir` or lie below it, in any letter case.

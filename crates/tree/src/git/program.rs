@@ -5,7 +5,7 @@ use std::path::Path;
 use pappra_base::{Code, Context, Error, Result};
 
 use super::{Commit, GitProcess, Head, IndexEntry};
-use crate::{ContentId, Entry, Mode, Version, stamp};
+use crate::{ChangeKind, ContentId, Entry, Mode, Version, stamp};
 
 pub struct Program<'a>(GitProcess<'a>);
 
@@ -103,6 +103,30 @@ impl<'a> Program<'a> {
         };
         Ok(output
             .map(|output| String::from_utf8_lossy(&output).lines().filter_map(commit).collect()))
+    }
+
+    pub fn merge_base(&self, a: ContentId, b: ContentId) -> Result<Option<ContentId>> {
+        self.line(&["merge-base", &a.to_string(), &b.to_string()])?.map(|id| id.parse()).transpose()
+    }
+
+    pub fn changed_between(
+        &self,
+        from: ContentId,
+        to: ContentId,
+    ) -> Result<Vec<(String, ChangeKind)>> {
+        let args = ["diff-tree", "-r", "-z", "--name-status", &from.to_string(), &to.to_string()];
+        let output = self.line(&args)?.unwrap_or_default();
+        let fields: Vec<_> = output.split('\0').collect();
+        let change = |pair: &[&str]| match pair[0] {
+            "A" => (pair[1].into(), ChangeKind::Added),
+            "D" => (pair[1].into(), ChangeKind::Deleted),
+            _ => (pair[1].into(), ChangeKind::Changed),
+        };
+        Ok(fields.chunks_exact(2).map(change).collect())
+    }
+
+    pub fn file_in(&self, commit: ContentId, path: &str) -> Result<Option<ContentId>> {
+        self.resolve(&format!("{commit}:{path}"))
     }
 
     fn line(&self, args: &[&str]) -> Result<Option<String>> {

@@ -11,16 +11,16 @@ pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
 
 pub fn of_mcp_call(context: &Context, meta: &Value) -> Option<Context> {
     let call_id = meta["claudecode/toolUseId"].as_str()?;
-    let as_session = |session| {
-        let caller = Caller { host: Some(FACTS.info.id()), session };
+    let as_session = |session, subagent| {
+        let caller = Caller { host: Some(FACTS.info.id()), session, subagent };
         context.with_caller(caller).with_env(context.env.with(SESSION_VARIABLE, ""))
     };
     if let Some(call) = calls::take(context, call_id) {
-        return Some(as_session(call.session).in_dir(call.cwd));
+        return Some(as_session(call.session, call.subagent).in_dir(call.cwd));
     }
     // Without the hook there is only the session that started the server, which `/clear` may have ended.
     let at_launch = context.env.get(SESSION_VARIABLE).filter(|id| !has_ended(context, id));
-    Some(as_session(at_launch.map(Into::into)))
+    Some(as_session(at_launch.map(Into::into), None))
 }
 
 fn has_ended(context: &Context, session: &str) -> bool {

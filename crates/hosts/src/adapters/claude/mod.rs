@@ -2,10 +2,12 @@
 
 mod caller;
 mod headless;
+mod tools;
 
 use std::path::PathBuf;
 
 use pappra_base::{Advice, Context, HostInfo, Result};
+use pappra_workspace::activity::Activity;
 use serde_json::{Value, json};
 
 use super::common::{self, CHECKPOINT_SKILL, PLUGIN_HOOKS};
@@ -33,10 +35,15 @@ static FACTS: HostFacts = HostFacts {
         ("UserPromptSubmit", EventKind::Prompt),
         // The MCP server outlives `/clear` and never enters a worktree; this event has the current session and directory.
         ("PreToolUse", EventKind::ToolCall),
+        ("PostToolUse", EventKind::ToolResult),
+        ("PostToolUseFailure", EventKind::ToolFailure),
+        ("SubagentStart", EventKind::SubagentStart),
         ("Stop", EventKind::Reply),
-        ("StopFailure", EventKind::Interrupted),
+        ("Interrupt", EventKind::Interrupted),
+        ("StopFailure", EventKind::Failed),
         ("SessionEnd", EventKind::End),
     ],
+    tool_matcher: Some(tools::OBSERVED),
     intents: &[
         (Intent::Startup, "SessionStart", "source startup or clear"),
         (Intent::Resume, "SessionStart", "source resume or fork"),
@@ -47,7 +54,7 @@ static FACTS: HostFacts = HostFacts {
     reload: "start Claude Code, or restart it",
     limits: &[
         "Claude Code asks before each tool call until mcp__pappra is allowed",
-        "an interrupted turn sends no event, so its session counts as working until the next one",
+        "a subagent is told from its parent when it calls a tool, but not when it runs `pappra` in a shell",
     ],
     controller_id: "claude",
     session_markers: &["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"],
@@ -106,6 +113,10 @@ impl Adapter for Claude {
 
     fn mcp_caller(&self, context: &Context, meta: &Value) -> Option<Context> {
         caller::of_mcp_call(context, meta)
+    }
+
+    fn tool_activity(&self, payload: &Value) -> Option<Activity> {
+        tools::activity(payload)
     }
 
     fn driver(&self) -> Box<dyn Driver> {

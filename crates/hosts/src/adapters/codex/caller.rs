@@ -11,7 +11,7 @@ use crate::events::Journal;
 
 pub fn of_mcp_call(context: &Context, meta: &Value) -> Option<Context> {
     let thread = meta["threadId"].as_str()?;
-    let caller = Caller { host: Some(FACTS.info.id()), session: Some(thread.into()) };
+    let caller = Caller::new(Some(FACTS.info.id()), Some(thread.into()));
     let mut context = context.with_caller(caller);
 
     // A plugin's server starts in the plugin's directory. The turn names its repositories.

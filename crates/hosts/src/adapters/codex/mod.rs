@@ -2,17 +2,20 @@
 
 mod caller;
 mod headless;
+mod tools;
 
 use std::path::{Path, PathBuf};
 
 use pappra_base::{Advice, Code, Context, Diagnostic, Digest, HostInfo, Result, real_path, text};
 use pappra_tree::Git;
+use pappra_workspace::activity::Activity;
 use serde_json::{Value, json};
 use toml_edit::{Array, DocumentMut, Item, Table};
 
 use super::common::{self, CHECKPOINT_SKILL, PLUGIN_HOOKS};
 use super::{Adapter, HostFacts, Plugin};
-use crate::events::{EventKind, Intent};
+use crate::Host;
+use crate::events::{self, Event, EventKind, Intent};
 use crate::headless::Driver;
 use crate::wiring::{Content, Hook, Part, Server, Target, our_handlers, read_settings};
 
@@ -24,6 +27,8 @@ const FORWARDED_VARIABLES: [&str; 5] = [
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_SYSTEM",
 ];
+
+const MODEL_REQUEST: &str = "PostModelRequest";
 
 pub struct Codex;
 
@@ -42,10 +47,15 @@ static FACTS: HostFacts = HostFacts {
     events: &[
         ("SessionStart", EventKind::Start),
         ("UserPromptSubmit", EventKind::Prompt),
+        ("PostToolUse", EventKind::ToolResult),
+        ("SubagentStart", EventKind::SubagentStart),
+        // No other event tells of a usage limit.
+        (MODEL_REQUEST, EventKind::Failed),
         ("Stop", EventKind::Reply),
         ("Interrupt", EventKind::Interrupted),
         ("SessionEnd", EventKind::End),
     ],
+    tool_matcher: Some(tools::OBSERVED),
     intents: &[
         (Intent::Startup, "SessionStart", "source startup or clear"),
         (Intent::Resume, "SessionStart", "source resume or fork"),
@@ -57,6 +67,7 @@ static FACTS: HostFacts = HostFacts {
     limits: &[
         "`codex exec` skips a hook that is not trusted, and says nothing",
         "moving a hook within hooks.json withdraws its trust",
+        "hooks get a command's output but not its exit code",
     ],
     controller_id: "codex",
     session_markers: &[],
@@ -116,7 +127,7 @@ impl Adapter for Codex {
                 let state = |field| lookup(&config, &["hooks", "state", &key, field]);
                 state("enabled").and_then(Item::as_bool) != Some(false)
                     && state("trusted_hash").and_then(Item::as_str)
-                        == Some(&trust_hash(&event, found.value))
+                        == Some(&trust_hash(&event, found))
             })
         };
         if handlers.is_empty() || !handlers.iter().all(is_granted) {
@@ -141,8 +152,19 @@ impl Adapter for Codex {
         )
     }
 
+    fn parse_event(&self, host: Host, payload: &Value) -> Result<Option<Event>> {
+        if payload["hook_event_name"] == MODEL_REQUEST && payload["status"] != "failed" {
+            return Ok(None);
+        }
+        events::payload::parse(host, payload)
+    }
+
     fn mcp_caller(&self, context: &Context, meta: &Value) -> Option<Context> {
         caller::of_mcp_call(context, meta)
+    }
+
+    fn tool_activity(&self, payload: &Value) -> Option<Activity> {
+        tools::activity(payload)
     }
 
     fn driver(&self) -> Box<dyn Driver> {
@@ -189,12 +211,18 @@ fn lookup<'a>(config: &'a DocumentMut, path: &[&str]) -> Option<&'a Item> {
 }
 
 /// What Codex stores when the user trusts a hook: a digest of its definition, with sorted keys.
-fn trust_hash(event: &str, handler: &Value) -> String {
-    let command = &handler["command"];
-    let timeout = &handler["timeout"];
-    let handler =
-        json!({ "async": false, "command": command, "timeout": timeout, "type": "command" });
-    Digest::of(json!({ "event_name": event, "hooks": [handler] }).to_string()).to_string()
+fn trust_hash(event: &str, found: &crate::wiring::Handler) -> String {
+    let handler = json!({
+        "async": found.value["async"] == true,
+        "command": found.value["command"],
+        "timeout": found.value["timeout"],
+        "type": "command",
+    });
+    let mut definition = json!({ "event_name": event, "hooks": [handler] });
+    if let Some(matcher) = found.matcher {
+        definition["matcher"] = matcher.into();
+    }
+    Digest::of(definition.to_string()).to_string()
 }
 
 fn snake_case(name: &str) -> String {

@@ -1,11 +1,13 @@
 //! OpenCode 1 and 2: one plugin that loads the addon in-process. No settings file is touched.
 
 mod permissions;
+mod tools;
 
 use std::path::PathBuf;
 
 use pappra_base::{Context, HostInfo, Result, VERSION};
-use serde_json::json;
+use pappra_workspace::activity::Activity;
+use serde_json::{Value, json};
 
 use super::common::{self, DESCRIPTION};
 use super::{Adapter, HostFacts, Plugin};
@@ -34,9 +36,13 @@ static FACTS: HostFacts = HostFacts {
         ("session.start", EventKind::Start),
         ("session.compacted", EventKind::Compact),
         ("prompt", EventKind::Prompt),
+        ("tool.execute.after", EventKind::ToolResult),
+        ("subagent.start", EventKind::SubagentStart),
+        ("session.retry", EventKind::Failed),
         ("session.idle", EventKind::Reply),
         ("dispose", EventKind::End),
     ],
+    tool_matcher: None,
     intents: &[
         (Intent::Startup, "session.start", "the first prompt of a new session"),
         (Intent::Resume, "session.start", "the first prompt of an earlier session"),
@@ -76,6 +82,10 @@ impl Adapter for OpenCode {
             target.part("plugins/pappra.js", Content::file(common::loader(LOADER, target))),
             target.part("commands/pappra-checkpoint.md", Content::file(command)),
         ])
+    }
+
+    fn tool_activity(&self, payload: &Value) -> Option<Activity> {
+        tools::activity(payload)
     }
 
     fn driver(&self) -> Box<dyn Driver> {

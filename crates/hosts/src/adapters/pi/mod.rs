@@ -1,11 +1,13 @@
 //! Pi: an extension that loads the addon in-process.
 
 mod headless;
+mod tools;
 
 use std::path::PathBuf;
 
 use pappra_base::{Advice, Context, HostInfo, Result, VERSION};
-use serde_json::json;
+use pappra_workspace::activity::Activity;
+use serde_json::{Value, json};
 
 use super::common::{self, DESCRIPTION};
 use super::{Adapter, HostFacts, Plugin};
@@ -35,9 +37,11 @@ static FACTS: HostFacts = HostFacts {
         ("session_compact", EventKind::Compact),
         ("before_agent_start", EventKind::Prompt),
         ("pappra-checkpoint", EventKind::CheckpointRequest),
+        ("tool_result", EventKind::ToolResult),
         ("agent_settled", EventKind::Reply),
         ("session_shutdown", EventKind::End),
     ],
+    tool_matcher: None,
     intents: &[
         (Intent::Startup, "session_start", "a session without messages"),
         (Intent::Resume, "session_start", "a session with messages"),
@@ -79,6 +83,10 @@ impl Adapter for Pi {
             || peek("settings.json").is_ok_and(|it| it["defaultProjectTrust"] == "always");
         let step = "start `pi` here, and say that you trust this project";
         if nearest.unwrap_or_else(by_default) { Vec::new() } else { vec![step.into()] }
+    }
+
+    fn tool_activity(&self, payload: &Value) -> Option<Activity> {
+        tools::activity(payload)
     }
 
     fn driver(&self) -> Box<dyn Driver> {

@@ -1,0 +1,40 @@
+//! The shapes that several hosts' tools share.
+
+use std::path::PathBuf;
+
+use pappra_workspace::activity::{Activity, CommandStatus, PlanStep, StepStatus};
+use serde::Deserialize;
+use serde_json::Value;
+
+pub fn edited(path: &Value) -> Option<Activity> {
+    Some(Activity::Edited(vec![path.as_str()?.into()]))
+}
+
+/// The files of a patch in the form `*** Update File: <path>`.
+pub fn patched(patch: &Value) -> Option<Activity> {
+    let headers = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+    let path_in = |line: &str| {
+        headers
+            .iter()
+            .find_map(|header| line.strip_prefix(header))
+            .map(|it| PathBuf::from(it.trim()))
+    };
+    Some(Activity::Edited(patch.as_str()?.lines().filter_map(path_in).collect()))
+}
+
+pub fn ran(command: &Value, status: CommandStatus, output: &str) -> Option<Activity> {
+    Some(Activity::Ran { command: command.as_str()?.into(), status, output: output.into() })
+}
+
+/// A list of steps, each with its text under `text_key` and a `status`.
+pub fn planned(steps: &Value, text_key: &str) -> Option<Activity> {
+    let step = |step: &Value| {
+        let status = step_status(&step["status"]).unwrap_or(StepStatus::Pending);
+        Some(PlanStep { id: None, text: step[text_key].as_str()?.into(), status })
+    };
+    Some(Activity::Planned(steps.as_array()?.iter().filter_map(step).collect()))
+}
+
+pub fn step_status(status: &Value) -> Option<StepStatus> {
+    StepStatus::deserialize(status).ok()
+}
