@@ -5,18 +5,23 @@ import { once } from "node:events";
 import { chmodSync } from "node:fs";
 import { get } from "node:http";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { listen } from "./support/http.mjs";
 import { ask, QUESTION, serve } from "./support/inbox.mjs";
 import { sandbox } from "./support/sandbox.mjs";
 import { until } from "./support/until.mjs";
 
-/** Records posts, and replies with each of `statuses` in turn and then 201. */
+/** Longer than the server waits to put changes into one notification. */
+const GATHERED_MS = 600;
+
+/** Records posts, and replies with each of `statuses` in turn and then 201. For "hang" it never replies. */
 async function receiver(t) {
   const [posts, statuses] = [[], []];
   const { url, close } = await listen(({ headers, body }, reply) => {
     posts.push({ headers, body });
-    reply.writeHead(statuses.shift() ?? 201).end();
+    const status = statuses.shift() ?? 201;
+    if (status !== "hang") reply.writeHead(status).end();
   });
   t.after(close);
   const post = (number) => until(() => posts[number - 1], `post ${number}`);
@@ -73,7 +78,7 @@ function assertSigned({ headers }, publicKey, origin) {
   assert.ok(exp > Date.now() / 1000 && exp < Date.now() / 1000 + 86_400);
 }
 
-test("a push names the project, comes once, and is withdrawn", async (t) => {
+test("a push names the project, and comes once", async (t) => {
   const service = await receiver(t);
   const { decrypt, subscription } = pushClient(service.origin);
   const env = { PAPPRA_POSTBOX_PUSH_ORIGIN: service.origin, PAPPRA_POSTBOX_AUTOSTART: "off" };
@@ -94,29 +99,43 @@ test("a push names the project, comes once, and is withdrawn", async (t) => {
     text: "1 question waiting in shop",
   });
   place.pappra("postbox", "answer", questionId, "redis");
-  const { type, waiting } = decrypt(await service.post(2));
-  assert.deepEqual([type, waiting], ["ask.resolved", 0]);
+  assert.equal(service.posts[0].headers.topic, undefined, "Apple may refuse one");
+  await sleep(GATHERED_MS);
+  ask(place);
+  assert.equal(decrypt(await service.post(2)).type, "ask.created", "no push shows nothing");
 
   // What was asked while no server ran is told when one starts, with the same key.
-  await kill();
+  await kill("SIGTERM");
   const questions = ["a", "b", "c"].map((localRef) => ({ ...QUESTION, localRef }));
   place
     .write({ "batch.json": { action: "create_batch", questions } })
     .pappra("postbox", "ask", "--input", "batch.json");
   const second = await serve(t, place);
-  assert.equal(decrypt(await service.post(3)).text, "3 questions waiting in shop");
+  assert.equal(decrypt(await service.post(3)).text, "4 questions waiting in shop");
   assertSigned(service.posts[2], publicKey, service.origin);
 
-  await second.kill();
+  await second.kill("SIGTERM");
   await serve(t, place);
   service.statuses.push(503, 410);
   ask(place);
-  assert.equal(decrypt(await service.post(4)).waiting, 4, "a restart repeats nothing");
-  assert.equal(decrypt(await service.post(5)).waiting, 4, "a service that fails is tried again");
+  assert.equal(decrypt(await service.post(4)).waiting, 5, "a restart repeats nothing");
+  assert.equal(decrypt(await service.post(5)).waiting, 5, "a service that fails is tried again");
   await until(
     () => !place.json("postbox", "devices").devices[0].notified,
     "the ended subscription to go",
   );
+});
+
+test("a notification outlasts a crash while it is sent, and an outage", async (t) => {
+  const hook = await receiver(t);
+  const place = sandbox(t).with({ PAPPRA_POSTBOX_WEBHOOK_URL: hook.origin });
+  hook.statuses.push("hang", 503, 503, 503);
+  const { kill } = await serve(t, place);
+  const questionId = ask(place);
+  await hook.post(1);
+  await kill();
+  await serve(t, place);
+  assert.equal(JSON.parse((await hook.post(5)).body).questionId, questionId);
 });
 
 test("without the setting, a receiver that is not public HTTPS is refused", async (t) => {
@@ -167,8 +186,10 @@ test("`pair` shows a code to scan, and says when no other device could use it", 
 });
 
 // Prints what Tailscale's does: `ipnstate.Status`, and `ipn.ServeConfig`, which is null until something is served.
+// Like the macOS app without a terminal, it is a command only if told to be.
 const TAILSCALE = `#!/usr/bin/env node
 const fs = require("node:fs");
+if (process.env.TAILSCALE_BE_CLI !== "1") (console.log("The GUI failed to start"), process.exit(0));
 const file = process.env.HOME + "/tailscale.json";
 const state = JSON.parse(fs.readFileSync(file));
 const words = process.argv.slice(2).join(" ");

@@ -6,7 +6,9 @@ import { test } from "node:test";
 import { InboxService } from "../dist/postbox.js";
 import { listen } from "./support/http.mjs";
 import { ask, serve } from "./support/inbox.mjs";
+import { connect } from "./support/mcp.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
+import { scriptPi } from "./support/scripted-pi.mjs";
 import { until } from "./support/until.mjs";
 
 const RECORD = "../home/.local/share/pappra/postbox/default/server.json";
@@ -275,4 +277,18 @@ test("the inbox's commands are operations in Node too", async (t) => {
   } finally {
     assert.equal((await inbox.stop()).stopped, true);
   }
+});
+
+test("`postbox wait` gives the words of an option that Chat suggested", async (t) => {
+  const place = scriptPi(sandbox(t));
+  const id = ask(place);
+  const { api } = await serve(t, place);
+  await api("POST", `/api/requests/${id}/chat`);
+  const transcript = Object.keys(place.at("..").snapshot()).find((it) => it.endsWith("chat.json"));
+  const chat = await connect(t, place.with({ PAPPRA_CHAT: place.path(`../${transcript}/..`) }));
+  await chat.call("propose_answer", { label: "Signed cookies", impact: "No store" });
+  const { value } = place.json("postbox", "show", id).options.at(-1);
+  place.pappra("postbox", "answer", id, value);
+  assert.match(place.pappra("postbox", "wait", id), /"Signed cookies".*\n +Impact: No store/);
+  assert.equal(place.json("postbox", "wait", id).proposedOptions[0].label, "Signed cookies");
 });

@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { connect } from "./support/mcp.mjs";
-import { agent, ask, DRAFT, hook } from "./support/postbox.mjs";
+import { agent, ask, DRAFT, hook, ok } from "./support/postbox.mjs";
 import { sandbox, workspace } from "./support/sandbox.mjs";
 import { terminal } from "./support/terminal.mjs";
 
@@ -21,7 +21,7 @@ function askFrom(place, fields = {}, ...flags) {
 test("a script asks and waits, and a person lists, reads and answers", async (t) => {
   const repo = workspace(t);
   assert.equal(repo.pappra("postbox", "list"), "No questions\n");
-  assert.equal(repo.at(repo.env.HOME).exists(".local"), false, "looking creates nothing");
+  assert.equal(repo.at(repo.env.HOME).exists(STORE), false, "looking creates nothing");
   const { questionId } = askFrom(repo, { question: "# Which \x1b[31mdatabase?\n\n    indented" });
   const waiting = repo.start("postbox", "wait", "--json");
   assert.match(
@@ -100,6 +100,52 @@ test("the picker answers a question in a terminal", async (t) => {
   await on("exit 0");
   const { answer, note } = await asker.getAnswer(second);
   assert.deepEqual([answer, note], [["lite"], "Start small"]);
+});
+
+test("the picker starts on the recommended option, and asks for words where there are none", async (t) => {
+  const place = sandbox(t);
+  const asker = agent(place, "a");
+  const options = DRAFT.options.toReversed();
+  const chosen = await ask(asker, { options });
+  const worded = await ask(asker, { question: "Its name?", mode: "text", options: undefined });
+  const on = terminal(t, place, "postbox answer");
+  await on("Which question?", "Enter");
+  await on("Your answer", "Enter");
+  await on("Note", "Enter");
+  await on("Answer another?", "y");
+  await on("Uncertain", "Otter", "Enter");
+  await on("exit 0");
+  assert.deepEqual((await asker.getAnswer(chosen)).answer, ["pg"]);
+  assert.equal((await asker.getAnswer(worded)).note, "Otter");
+});
+
+test("a text question is answered by a command's note, or by its words", async (t) => {
+  const app = workspace(t);
+  app.pappra("checkpoint", "--task", "t", "--objective", "Name it");
+  const asker = agent(app, "a");
+  for (const words of [
+    ["--note", "Otter, 2nd"],
+    ["Otter,", "2nd"],
+  ]) {
+    const id = await ask(asker, { question: "Its name?", mode: "text", options: undefined });
+    assert.match(app.pappra("postbox", "show", id), /Answer in words/);
+    app.pappra("postbox", "answer", id, ...words);
+    const { answer, note } = await asker.getAnswer(id);
+    assert.deepEqual([answer, note], [[], "Otter, 2nd"]);
+  }
+  assert.match(app.pappra("resume"), /In words, to "Its name\?" Note: Otter, 2nd/);
+});
+
+test("`resume --full` lists every decision", async (t) => {
+  const app = workspace(t);
+  app.pappra("checkpoint", "--task", "t", "--objective", "Decide");
+  const person = agent(app);
+  for (let number = 0; number < 101; number++) {
+    const questionId = await ask(person, { question: `Part ${number}?` });
+    await ok(person.answer({ questionId, selectedValues: ["pg"] }));
+  }
+  assert.equal(app.pappra("resume", "--full").match(/"Part \d+\?"/g).length, 101);
+  assert.equal(app.json("resume").diagnostics[0].code, "truncated");
 });
 
 test("profiles are apart, and a setting that cannot be read is named", (t) => {

@@ -34,7 +34,7 @@ impl Handoff {
         network: Network,
     ) -> (Self, Option<Diagnostic>) {
         let asking = TaskRef { task_id: task.task_id.clone(), objective: task.objective.clone() };
-        let (questions, warning) = questions_of(context, workspace, asking, network);
+        let (questions, warning) = questions_of(context, workspace, asking, network, task.full);
         let delegation_blockers = crate::collab::blockers(context, &task);
         (Self { task, questions, delegation_blockers }, warning)
     }

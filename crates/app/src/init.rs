@@ -288,9 +288,11 @@ fn apply(
             _ = workspace.scan(&bounded, &repository);
         }
     }
+    crate::board::add_workspace(context, &workspace);
     let adoptions = [
         Continuity::new(context, &workspace).and_then(|tasks| tasks.adopt_all()),
         Knowledge::new(context, &workspace).adopt_catalog(),
+        crate::postbox::adopt_questions(context, &workspace),
     ];
     let problems = adoptions.into_iter().filter_map(Result::err);
     result.diagnostics.extend(problems.map(|it| it.into_warning(workspace.local().display())));

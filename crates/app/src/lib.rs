@@ -3,6 +3,7 @@
 //!
 //! Invariant: this crate joins capabilities and holds no rules of its own.
 
+pub mod board;
 pub mod brief;
 pub mod code;
 pub mod collab;

@@ -45,7 +45,10 @@ fn with<T>(context: &Context, run: impl FnOnce(Continuity) -> Result<T>) -> Resu
 }
 
 pub fn checkpoint(context: &Context, input: CheckpointInput) -> Result<CheckpointResult> {
-    with(context, |continuity| continuity.checkpoint(input))
+    let workspace = Workspace::open(context)?;
+    let saved = Continuity::new(context, &workspace)?.checkpoint(input)?;
+    crate::board::add_workspace(context, &workspace);
+    Ok(saved)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -83,7 +86,8 @@ pub(crate) fn resume_within(
     let (task, mut diagnostics) =
         Continuity::new(&context, &workspace)?.resume(request.task_id.as_ref(), options)?;
     let (handoff, warning) = Handoff::gather(&context, &workspace, task, network);
-    if warning.is_none() && !handoff.questions.is_empty() {
+    let has_asked_postbox = warning.as_ref().is_none_or(|it| it.code == Code::Truncated);
+    if has_asked_postbox && !handoff.questions.is_empty() {
         diagnostics.extend(questions::inherit(&context, false));
     }
     diagnostics.extend(warning);
@@ -239,7 +243,7 @@ pub fn close(context: &Context, request: TaskRequest) -> Result<Closed> {
     let task =
         TaskRef { task_id: change.task.task_id.clone(), objective: change.task.objective.clone() };
     let (mut waiting_questions, warning) =
-        questions::questions_of(context, &workspace, task, Network::Allowed);
+        questions::questions_of(context, &workspace, task, Network::Allowed, true);
     waiting_questions.retain(|question| question.resolved_at.is_none());
     change.diagnostics.extend(warning);
     Ok(Closed { change, waiting_questions })
@@ -250,11 +254,11 @@ pub fn restore(context: &Context, request: RestoreRequest) -> Result<Restored> {
 }
 
 pub fn push(context: &Context, request: PushRequest) -> Result<Pushed> {
-    with(context, |continuity| continuity.push(&request))
+    crate::postbox::travel::push(context, &request)
 }
 
 pub fn pull(context: &Context, request: PullRequest) -> Result<Pulled> {
-    with(context, |continuity| continuity.pull(&request))
+    crate::postbox::travel::pull(context, &request)
 }
 
 pub fn prune(context: &Context, request: PruneRequest) -> Result<Pruned> {

@@ -236,6 +236,10 @@ pub enum Code {
     RefsKept,
     /// The remote's task of that name was started apart from the one here.
     TaskUnrelated,
+    /// A task's questions could not be pushed or pulled with it.
+    QuestionsNotCarried,
+    /// A pulled answer was not taken: the question here was revised, or has another answer.
+    PulledAnswerIgnored,
 
     // Hosts and the runtime
     /// No host has that name.

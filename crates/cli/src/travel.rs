@@ -6,8 +6,8 @@ use pappra_app::tasks;
 use pappra_base::text::{clip, count, one_line, size};
 use pappra_base::{Context, Id, Result};
 use pappra_continuity::{
-    Delivery, LeftOut, LeftOutReason, PullRequest, Pulled, PushRequest, Pushed, RestoreRequest,
-    Restored, RestoredFile, RevisionName,
+    Delivery, LeftOut, LeftOutReason, PullRequest, Pulled, PulledQuestions, PushRequest, Pushed,
+    QuestionState, RestoreRequest, Restored, RestoredFile, RevisionName, SentQuestion,
 };
 use pappra_tree::ChangeKind;
 
@@ -132,6 +132,7 @@ fn describe_pushed(ui: &Ui, pushed: &Pushed) -> String {
             format!("{revisions} with {notes} and session ids")
         });
         let lines = (records.into_iter())
+            .chain(delivery.questions.iter().map(describe_question))
             .chain(delivery.files.iter().map(|path| format!("uncommitted  {}", one_line(path))));
         format!(
             "{verb} {task} to {url} ({})\n{}{}",
@@ -154,7 +155,21 @@ fn describe_pushed(ui: &Ui, pushed: &Pushed) -> String {
     format!("{}{}\n", pushed.deliveries.iter().map(describe).collect::<String>(), ui.advice(advice))
 }
 
+fn describe_question(SentQuestion { question_id, title, state }: &SentQuestion) -> String {
+    let kind = match state {
+        QuestionState::Waiting => "question ",
+        QuestionState::Decided => "decision ",
+        QuestionState::Withdrawn => "withdrawn",
+    };
+    format!("{kind}    {question_id} {}", clip(&one_line(title), 70))
+}
+
 fn describe_pulled(ui: &Ui, pulled: &Pulled) -> String {
+    let asked = |PulledQuestions { task_id, waiting, resolved }: &PulledQuestions| {
+        let (task, waiting) = (paint(BOLD, task_id), count(*waiting, "question"));
+        format!("{task} brought {waiting} waiting, and {resolved} resolved\n")
+    };
+    let questions: String = pulled.questions.iter().map(asked).collect();
     let rows = pulled.tasks.iter().map(|task| {
         let apart = if task.diverged { ", continued in two places" } else { "" };
         vec![
@@ -163,7 +178,9 @@ fn describe_pulled(ui: &Ui, pulled: &Pulled) -> String {
             clip(&one_line(&task.objective), 70).into(),
         ]
     });
-    let Some(first) = pulled.tasks.first() else { return "Nothing new\n".into() };
+    let Some(first) = pulled.tasks.first() else {
+        return if questions.is_empty() { "Nothing new\n".into() } else { questions };
+    };
     let id = &first.task_id;
     let mut steps = vec![format!("`pappra resume {id}` tells its story")];
     steps.extend(
@@ -171,7 +188,7 @@ fn describe_pulled(ui: &Ui, pulled: &Pulled) -> String {
             format!("`pappra task restore {id} --apply` brings its uncommitted work here")
         }),
     );
-    table(rows) + &ui.next_steps(&steps)
+    table(rows) + &questions + &ui.next_steps(&steps)
 }
 
 fn left_out(title: &str, files: &[LeftOut], unnamed: usize) -> String {

@@ -27,6 +27,7 @@ mod task;
 mod tasks;
 mod travel;
 mod validation;
+mod whereabouts;
 mod work;
 
 pub use active::Selection;
@@ -44,7 +45,10 @@ pub use session_record::{
     CommandKind, CommandOutcome, CommandRun, ObservedCommand, ObservedSession, SessionEnding,
 };
 pub use tasks::{LogEntry, TaskChange, TaskDetail, TaskList, TaskLog, TaskSummary};
-pub use travel::{Delivery, PullRequest, Pulled, PushRequest, Pushed};
+pub use travel::{
+    Delivery, PullRequest, Pulled, PulledQuestions, PushRequest, Pushed, QuestionCopy,
+    QuestionState, SentQuestion,
+};
 pub use validation::{Freshness, ValidateRequest, Validated, ValidationState};
 pub use work::{LeftOut, LeftOutReason};
 

@@ -22,6 +22,7 @@ pub const REF_BYTES: u64 = 128 * MIB;
 pub const REF_FILES: usize = 10_000;
 pub const REMOTE_REFS: usize = 10_000;
 pub const PULLED_REPOSITORIES: usize = 256;
+pub const PULLED_QUESTIONS: usize = 10_000;
 pub const PULLED_NUMBER: u32 = 1_000_000;
 
 /// In a packet, unless it is asked for in full.

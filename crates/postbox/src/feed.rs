@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::cursor::Cursors;
+use crate::search::Search;
 use crate::transaction::{Tx, TxResult};
 use crate::{Postbox, Project, Question, Session, Status, Summary, limits};
 
@@ -37,6 +38,9 @@ pub struct Changes {
     /// Sessions that have been offline for too long to show.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hidden_sessions: Vec<String>,
+    /// With any change to a project, the ids of all, since one may have been merged into another.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub project_ids: Vec<String>,
 }
 
 /// Resolved questions, latest first, with their sessions and projects.
@@ -105,7 +109,12 @@ impl Postbox {
             };
             let sessions = shown_sessions(tx, since)?;
             let projects = tx.projects("seq > ?", [since])?;
-            Ok(Changes { cursor: tx.seq()?, requests, sessions, projects, hidden_sessions })
+            let project_ids = match cursor.is_some() && !projects.is_empty() {
+                true => tx.column("SELECT id FROM projects", [])?,
+                false => Vec::new(),
+            };
+            let cursor = tx.seq()?;
+            Ok(Changes { cursor, requests, sessions, projects, hidden_sessions, project_ids })
         })
     }
 
@@ -129,12 +138,12 @@ impl Postbox {
         self.read(|tx| tx.records(sql, [status.map(Status::as_str)]))
     }
 
-    /// A question is found if each word of `search` is in its text, its answer or its project's name.
+    /// A question is found if each word of `search` is in its text, the answer that was given or its project's name.
     pub fn history(&self, search: &str, cursor: Option<&str>) -> Result<HistoryPage> {
         limits::at_most("/search", search, limits::KEY_CHARS)?;
         let cursors = Cursors::of(("history", search));
         let before = cursors.read(cursor)?.map_or(i64::MAX, |place| place.after);
-        let words: Vec<_> = search.split_whitespace().map(str::to_lowercase).collect();
+        let search = Search::new(search);
         self.read(|tx| {
             let mut statement = tx.prepare(
                 "SELECT resolved_seq, body, (SELECT coalesce(display_name, name) FROM projects WHERE id = project_id)
@@ -144,8 +153,7 @@ impl Postbox {
             let mut found = Vec::new();
             while let (Some(row), true) = (rows.next()?, found.len() <= HISTORY_PAGE) {
                 let question: Question = serde_json::from_str(&row.get::<_, String>(1)?)?;
-                let text = searched_text(&question, &row.get::<_, String>(2)?);
-                if words.iter().all(|word| text.contains(word)) {
+                if search.finds(&question, &row.get::<_, String>(2)?) {
                     found.push((row.get(0)?, question));
                 }
             }
@@ -195,17 +203,4 @@ impl Tx<'_> {
 
 fn shown_sessions(tx: &Tx, since: i64) -> TxResult<Vec<Session>> {
     tx.sessions(&format!("seq > ? AND (presence != 'hidden' OR {HAS_PENDING})"), [since])
-}
-
-fn searched_text(question: &Question, project: &str) -> String {
-    let own =
-        [&question.question_id, &question.question.prompt, &question.ambiguity, &question.feature];
-    let options = question
-        .options
-        .iter()
-        .flat_map(|it| [&it.label, &it.value].into_iter().chain(&it.description).chain(&it.impact));
-    let note = question.resolution.iter().flat_map(|it| &it.note);
-    let parts: Vec<_> =
-        own.into_iter().chain(options).chain(note).map(String::as_str).chain([project]).collect();
-    parts.join("\n").to_lowercase()
 }

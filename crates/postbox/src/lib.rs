@@ -17,20 +17,24 @@ mod person;
 mod profile;
 mod question;
 mod rows;
+mod search;
 pub mod server;
 mod sessions;
 mod store;
+#[cfg(test)]
+mod tests;
 mod transaction;
+pub mod travel;
 
 pub use client::{Client, LifecycleEvent, Network, SessionEvent, WaitOutcome, tls_config};
 pub use feed::{Changes, HistoryPage, Retention, State};
 pub use history::{Content, Entry, Event, OwnerChangeReason};
 pub use images::{Image, StoredImage};
-pub use person::{Reply, Resolved};
+pub use person::{Cancellation, Reply, Resolved};
 pub use profile::{Profile, ProfileChoice, ProfileConfig};
 pub use question::{
-    Actor, Choice, Mode, OTHER, Owner, Prompt, Provenance, Question, Resolution, Status, Summary,
-    TaskRef,
+    Actor, Choice, Mode, OTHER, Owner, Prompt, Provenance, Pulled, Question, Resolution, Status,
+    Summary, TaskRef,
 };
 pub use sessions::{AgentState, Presence, Project, Session};
 pub use store::Postbox;

@@ -18,9 +18,19 @@ const SHORTEST_PREFIX: usize = 5;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(rename = "QuestionReply")]
 pub struct Reply {
+    /// None for a question of mode `text`, whose answer is the note.
+    #[serde(default)]
     pub selected_values: Vec<String>,
     pub note: Option<String>,
     /// The revision that the person saw. Without it, any is answered.
+    pub expected_revision: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Cancellation {
+    pub note: Option<String>,
+    /// The revision that the person saw. Without it, any is cancelled.
     pub expected_revision: Option<u32>,
 }
 
@@ -51,22 +61,31 @@ impl Postbox {
         let (note, diagnostics) = masked_note(reply.note.as_deref())?;
         self.write(|tx| {
             let question = named(tx, id)?;
+            let mut selected_values = reply.selected_values;
+            // `other` is always accepted, and says nothing where there are no options.
+            if question.mode == Mode::Text && selected_values == [OTHER] {
+                selected_values.clear();
+            }
             let resolution = Resolution {
                 answer_id: Some(Uuid::random().to_string()),
-                selected_values: reply.selected_values.clone(),
+                selected_values,
                 ..Resolution::new(&question, by, note)
             };
             if question.status == Status::Pending {
-                check(&question, &reply, &resolution)?;
+                check_revision(&question, reply.expected_revision)?;
+                check_answer(&question, &resolution)?;
             }
             settle(tx, question, Status::Answered, resolution, diagnostics)
         })
     }
 
-    pub fn cancel(&self, id: &str, note: Option<&str>, by: Actor) -> Result<Resolved> {
-        let (note, diagnostics) = masked_note(note)?;
+    pub fn cancel(&self, id: &str, cancellation: Cancellation, by: Actor) -> Result<Resolved> {
+        let (note, diagnostics) = masked_note(cancellation.note.as_deref())?;
         self.write(|tx| {
             let question = named(tx, id)?;
+            if question.status == Status::Pending {
+                check_revision(&question, cancellation.expected_revision)?;
+            }
             let resolution = Resolution::new(&question, by, note);
             settle(tx, question, Status::Cancelled, resolution, diagnostics)
         })
@@ -117,14 +136,23 @@ fn settle(
     Ok(Resolved { request: question, affected_descendant_ids, duplicate, diagnostics })
 }
 
-fn check(question: &Question, reply: &Reply, resolution: &Resolution) -> Result<()> {
-    if let Some(seen) = reply.expected_revision.filter(|seen| *seen != question.revision) {
-        let message = format!("the question is now at revision {}, not {seen}", question.revision);
-        return Err(
-            Error::conflict(Code::StaleRevision, message).hint("read it again, then answer")
-        );
+fn check_revision(question: &Question, seen: Option<u32>) -> Result<()> {
+    let Some(seen) = seen.filter(|seen| *seen != question.revision) else { return Ok(()) };
+    let message = format!("the question is now at revision {}, not {seen}", question.revision);
+    Err(Error::conflict(Code::StaleRevision, message).hint("read it again, then answer"))
+}
+
+pub(crate) fn check_answer(question: &Question, resolution: &Resolution) -> Result<()> {
+    let values = &resolution.selected_values;
+    if question.mode == Mode::Text {
+        if !values.is_empty() {
+            return Err(refuse("/selectedValues", "this question has no options; give a note"));
+        }
+        if resolution.note.is_none() {
+            return Err(refuse("/note", "this question is answered in words, so it needs one"));
+        }
+        return Ok(());
     }
-    let values = &reply.selected_values;
     limits::count("/selectedValues", values.len(), 1, limits::OPTIONS)?;
     if question.mode == Mode::Single && values.len() > 1 {
         return Err(refuse("/selectedValues", "this question takes exactly one value"));

@@ -5,7 +5,7 @@ use std::fmt;
 use pappra_base::text::{clip, one_line};
 use pappra_base::{Id, Timestamp};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Image;
 
@@ -14,7 +14,9 @@ pub const OTHER: &str = "other";
 const TITLE_CHARS: usize = 160;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+// The derived functions are wrapped below, for `Mode::Text`.
+#[serde(rename_all = "camelCase", remote = "Self")]
+#[schemars(!remote)]
 pub struct Question {
     pub question_id: String,
     /// The asker's own key, or the question's id if it gave none.
@@ -53,6 +55,40 @@ pub struct Question {
     /// An embedder's own data. No model sees it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fork_reference: Option<serde_json::Value>,
+    /// Set if any of its text came with `task pull`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pulled: Option<Pulled>,
+}
+
+impl Serialize for Question {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Question {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let mut question = Self::deserialize(input)?;
+        if question.options.is_empty() {
+            question.mode = Mode::Text;
+        }
+        Ok(question)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "PulledQuestion")]
+pub struct Pulled {
+    /// The name of the Git remote. Whoever can push there can have written the text.
+    pub remote: String,
+    /// Its id there, which differs if another clone on this machine has the question too.
+    pub question_id: String,
+    /// The revision that was pulled, and when that was written.
+    pub revision: u32,
+    pub revised_at: Timestamp,
+    /// How many images stayed behind.
+    pub images_left: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -85,6 +121,8 @@ pub enum Mode {
     #[default]
     Single,
     Multi,
+    // No options: the answer is its note.
+    Text,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -161,6 +199,9 @@ pub struct Resolution {
     pub by: Actor,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement_question_id: Option<String>,
+    /// The Git remote from which `task pull` brought it. Whoever can push there can have written it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pulled_from: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -202,6 +243,22 @@ pub struct Summary {
 }
 
 impl Question {
+    /// A text question is stored as a single choice with no options. An older version that shares
+    /// the store then offers only Other, where an unknown mode would look like damage.
+    pub(crate) fn to_stored(&self) -> serde_json::Result<String> {
+        match self.mode {
+            Mode::Text => serde_json::to_string(&Self { mode: Mode::Single, ..self.clone() }),
+            Mode::Single | Mode::Multi => serde_json::to_string(self),
+        }
+    }
+
+    /// The selected options that the asker did not write.
+    pub fn selected_suggestions(&self) -> Vec<Choice> {
+        let selected = self.resolution.as_ref().map_or(&[][..], |it| &it.selected_values);
+        let is_selected = |it: &&Choice| it.provenance.is_some() && selected.contains(&it.value);
+        self.options.iter().filter(is_selected).cloned().collect()
+    }
+
     /// The prompt's first line.
     pub fn title(&self) -> String {
         let first = self.question.prompt.trim_start().lines().next().unwrap_or_default();
@@ -236,6 +293,14 @@ impl Question {
     }
 }
 
+impl Choice {
+    /// Whether a question that had both would offer the same thing twice.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let plain = |label: &str| one_line(label).to_lowercase();
+        self.value == other.value || plain(&self.label) == plain(&other.label)
+    }
+}
+
 impl Resolution {
     pub(crate) fn new(question: &Question, by: Actor, note: Option<String>) -> Self {
         Self {
@@ -245,6 +310,7 @@ impl Resolution {
             revision: question.revision,
             by,
             replacement_question_id: None,
+            pulled_from: None,
         }
     }
 }

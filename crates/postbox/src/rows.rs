@@ -3,7 +3,7 @@
 //! Invariant: every change goes through [`Tx::change`], which adds it to the history, and a
 //! question leaves `pending` once.
 
-use pappra_base::{Code, Error, text};
+use pappra_base::{Code, Error, Timestamp, text};
 use rusqlite::params;
 
 use crate::chat::ChatDirectories;
@@ -51,7 +51,7 @@ impl Tx<'_> {
                 question.status.as_str(),
                 self.next_seq()?,
                 to_json(&question.summary())?,
-                to_json(question)?,
+                question.to_stored()?,
             ],
         )?;
         self.add_history(question, actor, event)
@@ -63,10 +63,20 @@ impl Tx<'_> {
         status: Status,
         resolution: Resolution,
     ) -> TxResult<()> {
+        self.resolve_at(question, status, resolution, self.now)
+    }
+
+    pub fn resolve_at(
+        &self,
+        question: &mut Question,
+        status: Status,
+        resolution: Resolution,
+        at: Timestamp,
+    ) -> TxResult<()> {
         let actor = resolution.by.clone();
-        let is_news = !matches!(actor, Actor::Agent { .. });
+        let is_news = !matches!(actor, Actor::Agent { .. }) || resolution.pulled_from.is_some();
         question.status = status;
-        question.resolved_at = Some(self.now);
+        question.resolved_at = Some(at);
         question.resolution = Some(resolution.clone());
         let event = match status {
             Status::Answered => Event::Answered { resolution },

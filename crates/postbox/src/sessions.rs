@@ -2,6 +2,8 @@
 //!
 //! Invariant: presence follows from when a session was last heard from, and nothing else.
 
+use std::path::PathBuf;
+
 use pappra_base::{Code, Error, Result, Timestamp, text};
 use rusqlite::{Params, Row};
 use schemars::JsonSchema;
@@ -151,12 +153,21 @@ impl Postbox {
         })
     }
 
-    /// The workspace on this machine from which the project last asked.
-    pub fn tasks_root(&self, project_id: &str) -> Result<Option<std::path::PathBuf>> {
-        let root = self.read(|tx| {
-            tx.value::<String>("SELECT root FROM projects WHERE id = ?", [project_id])
-        })?;
-        Ok(root.map(Into::into))
+    pub fn projects(&self) -> Result<Vec<Project>> {
+        self.read(|tx| tx.projects("true", []))
+    }
+
+    /// The directories on this machine from which agents have asked, each after its project's id.
+    pub fn checkouts(&self) -> Result<Vec<(String, PathBuf)>> {
+        self.read(|tx| {
+            let mut statement = tx.prepare_cached(
+                "SELECT id, root FROM projects WHERE root IS NOT NULL
+                 UNION SELECT project_id, worktree FROM sessions WHERE realm = ''",
+            )?;
+            let rows = statement
+                .query_map([], |row| Ok((row.get(0)?, row.get::<_, String>(1)?.into())))?;
+            Ok(rows.collect::<Result<_, _>>()?)
+        })
     }
 }
 

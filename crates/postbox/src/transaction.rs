@@ -13,8 +13,10 @@ use crate::Profile;
 /// Rises only with a change that an older version must not write to.
 const FORMAT: u32 = 1;
 /// Each only adds, so a version that knows fewer of them keeps working.
-const MIGRATIONS: [&str; 1] =
-    [concat!(include_str!("schema.sql"), include_str!("access/schema.sql"))];
+const MIGRATIONS: [&str; 2] = [
+    concat!(include_str!("schema.sql"), include_str!("access/schema.sql")),
+    include_str!("access/notified.sql"),
+];
 
 pub struct Tx<'a> {
     connection: &'a Connection,
@@ -133,7 +135,8 @@ impl<'a> Tx<'a> {
                     .into());
             }
         };
-        if applied < MIGRATIONS.len() {
+        // What a sandbox may read needs only the first.
+        if applied < MIGRATIONS.len() && (applied == 0 || self.is_writable()?) {
             MIGRATIONS[applied..].iter().try_for_each(|sql| self.execute_batch(sql))?;
             self.execute("UPDATE meta SET migrations = ?", [MIGRATIONS.len() as u32])?;
             self.pragma_update(None, "user_version", FORMAT)?;

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use pappra_app::board::Board;
 use pappra_base::{Code, Context, Digest, Error, Result, text};
 use pappra_postbox::server::ServerInfo;
 use pappra_postbox::{Changes, Postbox};
@@ -32,6 +33,7 @@ pub struct AppState {
     pub chat: ChatHub,
     /// Fires when the store's file is replaced by an older or empty one.
     pub store_replaced: watch::Sender<()>,
+    board: Mutex<Board>,
     stopping: watch::Sender<bool>,
 }
 
@@ -53,6 +55,7 @@ impl App {
             changes: broadcast::Sender::new(CHANGES_KEPT),
             revoked: watch::Sender::default(),
             store_replaced: watch::Sender::default(),
+            board: Mutex::new(Board::new(context)),
             stopping: watch::Sender::new(false),
         }))
     }
@@ -65,6 +68,11 @@ impl App {
         let app = self.clone();
         let done = tokio::task::spawn_blocking(move || pappra_app::guarded(|| call(&app))).await;
         done.unwrap_or_else(|_| Err(stopping()))
+    }
+
+    /// It may wait, so use it inside [`Self::blocking`].
+    pub fn board(&self) -> MutexGuard<'_, Board> {
+        self.board.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Reports a problem of background work.

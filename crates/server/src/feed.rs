@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use axum::extract::State;
 use axum::response::Response;
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, future, stream};
 use pappra_base::Result;
 use pappra_postbox::{Postbox, Retention};
 
@@ -78,9 +78,10 @@ impl StoreWatcher {
 }
 
 /// One `snapshot` of all that is pending, then `changes`. A page that falls behind is cut off,
-/// and gets a new snapshot when it returns.
+/// and gets a new snapshot when it returns. `chat` events come here too, since a browser has few connections.
 pub async fn events(State(app): State<App>) -> Result<Response, Failure> {
     let changes = app.changes.subscribe();
+    let chats = app.chat.announcements().map(|it| Some(http::event(&*it).event("chat")));
     let mut store_replaced = app.store_replaced.subscribe();
     let (shown, snapshot) = app
         .blocking(|app| {
@@ -96,6 +97,10 @@ pub async fn events(State(app): State<App>) -> Result<Response, Failure> {
             }
         }
     });
-    let later = later.take_until(async move { store_replaced.changed().await });
+    // The end of the changes ends the whole stream.
+    let later = stream::select(later.map(Some).chain(stream::iter([None])), chats)
+        .take_while(|event| future::ready(event.is_some()))
+        .filter_map(future::ready)
+        .take_until(async move { store_replaced.changed().await });
     Ok(http::events(stream::iter([snapshot]).chain(later)))
 }

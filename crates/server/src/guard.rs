@@ -92,9 +92,15 @@ pub async fn authorize(
     check_protocol(request.headers())?;
     let token = bearer(request.headers()).ok_or_else(unknown_token)?;
     let Some(visitor) = identify(&app, token.clone()).await? else {
-        let is_invited = audience == Audience::Invited
-            && app.blocking(move |app| app.postbox.is_invited(&token)).await?;
-        return if is_invited { Ok(next.run(request).await) } else { Err(unknown_token()) };
+        let (is_invited, was_revoked) = app
+            .blocking(move |app| {
+                Ok((app.postbox.is_invited(&token)?, app.postbox.was_revoked(&token)?))
+            })
+            .await?;
+        if is_invited && audience == Audience::Invited {
+            return Ok(next.run(request).await);
+        }
+        return Err(if was_revoked { revoked_token() } else { unknown_token() });
     };
     if visitor.is_agent != (audience == Audience::Agent) {
         let needed = if visitor.is_agent { "a person's" } else { "an agent's" };
@@ -128,6 +134,10 @@ pub fn unknown_token() -> Failure {
     Failure::new(StatusCode::UNAUTHORIZED, error)
 }
 
+fn revoked_token() -> Failure {
+    unknown_token().with("revoked", true)
+}
+
 async fn identify(app: &App, token: String) -> pappra_base::Result<Option<Authenticated>> {
     if Digest::of(&token) == app.token_digest {
         let name = "the server's token".into();
@@ -145,7 +155,7 @@ async fn revoked_or_stopped(app: App, device_id: Option<String>) -> Failure {
     let mut revoked = app.revoked.subscribe();
     let revocation = revoked.wait_for(|ids| device_id.as_ref().is_some_and(|id| ids.contains(id)));
     tokio::select! {
-        () = async { _ = revocation.await } => unknown_token(),
+        () = async { _ = revocation.await } => revoked_token(),
         () = app.stopped() => app::stopping().into(),
     }
 }

@@ -4,7 +4,9 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use pappra_base::Result;
-use pappra_postbox::{Entry, HistoryPage, Question, Reply, Resolved, Session, Status};
+use pappra_postbox::{
+    Cancellation, Entry, HistoryPage, Question, Reply, Resolved, Session, Status,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -69,19 +71,13 @@ pub async fn answer(
     resolve(&app, id, move |app, id| app.postbox.answer(id, reply, visitor.into_actor())).await
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Cancellation {
-    note: Option<String>,
-}
-
 pub async fn cancel(
     State(app): State<App>,
     Path(id): Path<String>,
     visitor: Authenticated,
-    Body(Cancellation { note }): Body<Cancellation>,
+    Body(cancellation): Body<Cancellation>,
 ) -> Outcome<Resolved> {
-    resolve(&app, id, move |app, id| app.postbox.cancel(id, note.as_deref(), visitor.into_actor()))
+    resolve(&app, id, move |app, id| app.postbox.cancel(id, cancellation, visitor.into_actor()))
         .await
 }
 

@@ -42,6 +42,7 @@ pub fn table() -> Vec<Route> {
         Route::new(get, "/api/history", Person, inbox::history),
         Route::new(post, "/api/machines/{id}/rename", Person, inbox::rename_machine),
         Route::new(post, "/api/projects/{id}/rename", Person, inbox::rename_project),
+        Route::new(get, "/api/tasks", Person, tasks::board),
         Route::new(get, "/api/projects/{id}/tasks", Person, tasks::list),
         Route::new(get, "/api/projects/{id}/tasks/{task}", Person, tasks::show),
         Route::new(get, "/media/images/{id}", Person, inbox::image),

@@ -1,16 +1,16 @@
 //! What the web app's types are generated from.
 
-use pappra_continuity::TaskList;
+use pappra_app::board::{TaskBoard, TaskStory};
 use pappra_postbox::access::Admitted;
-use pappra_postbox::chat::{ChatEvent, Settings, Transcript};
+use pappra_postbox::chat::{Settings, Transcript};
 use pappra_postbox::server::Health;
 use pappra_postbox::{Changes, HistoryPage, Resolved};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
+use crate::chat::ChatAnnouncement;
 use crate::devices::Devices;
 use crate::inbox::{QuestionDetail, Revisions};
-use crate::tasks::TaskStory;
 
 /// The replies that the web app reads.
 #[derive(JsonSchema)]
@@ -19,7 +19,7 @@ struct Replies {
     admitted: Admitted,
     changes: Changes,
     chat: Transcript,
-    chat_event: ChatEvent,
+    chat_announcement: ChatAnnouncement,
     devices: Devices,
     health: Health,
     history: HistoryPage,
@@ -28,7 +28,7 @@ struct Replies {
     revisions: Revisions,
     settings: Settings,
     task: TaskStory,
-    tasks: TaskList,
+    tasks: TaskBoard,
 }
 
 pub fn schemas() -> serde_json::Value {

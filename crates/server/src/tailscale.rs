@@ -106,7 +106,8 @@ fn run(context: &Context, args: &[&str]) -> Result<String> {
         unavailable("`tailscale` is not on PATH").hint("install Tailscale, or turn this off")
     })?;
     let mut command = context.command(program);
-    command.args(args);
+    // Without a terminal, the macOS app would open its window instead.
+    command.args(args).env("TAILSCALE_BE_CLI", "1");
     let mut process =
         Process::start(command, Options::default()).map_err(|cause| unavailable(&cause.message))?;
     // What it printed before it began to wait says what it needs.

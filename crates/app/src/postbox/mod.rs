@@ -6,6 +6,7 @@ pub mod inbox;
 pub mod person;
 pub(crate) mod task;
 pub(crate) mod tools;
+pub(crate) mod travel;
 mod watch;
 
 use std::path::PathBuf;
@@ -156,6 +157,11 @@ pub fn status(context: &Context, _: Empty) -> Result<PostboxStatus> {
 
 fn pending_count(client: &Client, scope: Scope) -> Result<usize> {
     Ok(client.call(ListFullQuestions { scope, status: Some(Status::Pending), limit: 0 })?.1)
+}
+
+/// Gives a new workspace the questions that were asked in its folder before. Any call does that.
+pub(crate) fn adopt_questions(context: &Context, workspace: &Workspace) -> Result<()> {
+    waiting_in(context, workspace).map(drop)
 }
 
 /// Of this project, in the store on this machine.

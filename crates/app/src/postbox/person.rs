@@ -2,7 +2,7 @@
 
 use pappra_base::{Code, Context, Error, Result};
 use pappra_postbox::agent::{ListFullQuestions, Scope};
-use pappra_postbox::{Actor, Client, Question, Reply, Resolved, Status};
+use pappra_postbox::{Actor, Cancellation, Client, Mode, OTHER, Question, Reply, Resolved, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +53,9 @@ pub fn list(context: &Context, request: ListRequest) -> Result<Listed> {
 pub struct AnswerRequest {
     /// May be left out while the caller has exactly one pending.
     pub question_id: Option<String>,
-    /// One that is no option's value is split at its commas.
+    /// One that is no option's value is split at its commas. For a question of mode `text`, they
+    /// stand for the note if there is none.
+    #[serde(default)]
     pub selected_values: Vec<String>,
     pub note: Option<String>,
     /// The revision that the person saw. Without it, any is answered.
@@ -67,11 +69,12 @@ pub fn answer(context: &Context, request: AnswerRequest) -> Result<Resolved> {
         true => vec![value.clone()],
         false => value.split(',').map(|part| part.trim().to_owned()).collect(),
     };
-    let reply = Reply {
-        selected_values: selected_values.iter().flat_map(split).collect(),
-        note,
-        expected_revision,
+    let are_words = question.mode == Mode::Text && note.is_none() && selected_values != [OTHER];
+    let (selected_values, note) = match are_words {
+        true => (Vec::new(), Some(selected_values.join(" "))),
+        false => (selected_values.iter().flat_map(split).collect(), note),
     };
+    let reply = Reply { selected_values, note, expected_revision };
     client.postbox().answer(&question.question_id, reply, person(&client))
 }
 
@@ -82,11 +85,15 @@ pub struct CancelRequest {
     /// May be left out while the caller has exactly one pending.
     pub question_id: Option<String>,
     pub note: Option<String>,
+    /// The revision that the person saw. Without it, any is cancelled.
+    pub expected_revision: Option<u32>,
 }
 
 pub fn cancel(context: &Context, request: CancelRequest) -> Result<Resolved> {
-    let (client, question) = target(context, request.question_id)?;
-    client.postbox().cancel(&question.question_id, request.note.as_deref(), person(&client))
+    let CancelRequest { question_id, note, expected_revision } = request;
+    let (client, question) = target(context, question_id)?;
+    let cancellation = Cancellation { note, expected_revision };
+    client.postbox().cancel(&question.question_id, cancellation, person(&client))
 }
 
 fn target(context: &Context, id: Option<String>) -> Result<(Client, Question)> {

@@ -19,6 +19,7 @@ pub fn questions_of(
     workspace: &Workspace,
     task: TaskRef,
     network: Network,
+    all: bool,
 ) -> (Vec<TaskQuestion>, Option<Diagnostic>) {
     let ask = || {
         if !is_in_use(context)? {
@@ -26,7 +27,7 @@ pub fn questions_of(
         }
         let client = Client::new(context, Agent::here(context, Some(workspace), Some(task))?)?
             .without_retries();
-        client.task_questions(network)
+        client.task_questions(network, all)
     };
     crate::guarded(ask)
         .unwrap_or_else(|problem| (Vec::new(), Some(problem.into_warning("postbox"))))
@@ -44,12 +45,15 @@ pub fn inherit(context: &Context, takes_task: bool) -> Option<Diagnostic> {
     crate::guarded(inherit).err().map(|problem| problem.into_warning("postbox"))
 }
 
-/// Tells the postbox of a host's event, and gives what the agent has not yet been told.
+/// Tells the postbox and its inbox of a host's event, and gives what the agent has not yet been told.
 pub fn on_event(
     context: &Context,
     workspace: &Workspace,
     kind: EventKind,
 ) -> Result<Option<String>> {
+    if kind == EventKind::Start {
+        crate::board::add_workspace(context, workspace);
+    }
     if context.caller.session.is_none() || !is_in_use(context)? {
         return Ok(None);
     }

@@ -22,7 +22,7 @@ const UNKNOWN_HOST_WAIT_MS: u64 = 50_000;
 
 pub(crate) fn table() -> Vec<Tool> {
     let write = "Ask the user for a decision and keep working: it returns once stored, and you are told of the answer, so never \
-        poll. create needs question, ambiguity and options; `other` is always offered. create_batch needs questions. The rest \
+        poll. create needs question, ambiguity and options (none with mode text); `other` is always offered. create_batch needs questions. The rest \
         need questionId, expectedRevision and expectedOwnerRevision, and: revise question and ambiguity; supersede \
         replacementQuestionId; reparent parentQuestionId (none for root); transfer expectedOwner and owner; takeover \
         (from an offline owner) expectedOwner. Give no other action's fields.";

@@ -6,7 +6,6 @@ use pappra_continuity::{
     CheckpointResult, Freshness, LostWork, TaskReport, ValidationResult, ValidationState,
     WorkWithoutTask,
 };
-use pappra_postbox::Status;
 use pappra_postbox::agent::TaskQuestion;
 
 use super::{Page, Section, drift, notes, observed};
@@ -36,7 +35,7 @@ pub fn page(
     let task = &handoff.task;
     let questions = |title, are_pending| {
         let listed = handoff.questions.iter().filter(|it| it.resolved_at.is_none() == are_pending);
-        Section::new(title, listed.map(question_line))
+        Section::new(title, listed.map(TaskQuestion::line))
     };
     let new_commits = task.code_drift.repositories.iter().flat_map(|drift| &drift.commits);
     let new_commits: Vec<_> = new_commits.flat_map(|commits| &commits.newest).collect();
@@ -124,7 +123,7 @@ pub fn after_close(closed: &Closed) -> Page {
         Section::new("Not marked as met", closed.change.unmet_criteria.iter().map(notes::line));
     let waiting = Section::new(
         "Still waiting for a person",
-        closed.waiting_questions.iter().map(question_line),
+        closed.waiting_questions.iter().map(TaskQuestion::line),
     );
     Page { sections: vec![unmet, waiting], ..Page::default() }
 }
@@ -135,23 +134,6 @@ pub fn without_task(context: &Context, lead: String, work: &WorkWithoutTask) -> 
     let sections_above_lead = sections.len();
     sections.push(observed::work_so_far("In the checkout", &work.work_so_far, &[], false));
     Page { sections, sections_above_lead, ..Page::of([lead]) }
-}
-
-/// The decision comes first, since a cut takes the end.
-pub fn question_line(
-    TaskQuestion { question_id, status, question, answer, labels, note, .. }: &TaskQuestion,
-) -> String {
-    let chosen = |(label, value): (&String, &String)| match label.eq_ignore_ascii_case(value) {
-        true => label.clone(),
-        false => format!("{} ({value})", clip(label, 120)),
-    };
-    let outcome = match *status {
-        Status::Pending => return format!("[{question_id}] {question}"),
-        Status::Answered => labels.iter().zip(answer).map(chosen).collect::<Vec<_>>().join(", "),
-        ended => format!("({})", ended.as_str()),
-    };
-    let note = note.as_ref().map_or(String::new(), |note| format!(" Note: {note}"));
-    format!("[{question_id}] {outcome}, to \"{}\"{note}", clip(question, 100))
 }
 
 fn validation(task: &TaskReport, reader: Reader) -> Option<String> {

@@ -11,7 +11,7 @@ use pappra_app::postbox::person::{self, AnswerRequest, CancelRequest, ListReques
 use pappra_app::postbox::{self, WaitRequest};
 use pappra_base::{Context, Id, Result, json};
 use pappra_postbox::agent::{AnswerRead, BatchStatus, GetAnswer, WriteInput};
-use pappra_postbox::{LifecycleEvent, ProfileChoice, Resolved, WaitOutcome};
+use pappra_postbox::{Choice, LifecycleEvent, Mode, ProfileChoice, Resolved, WaitOutcome};
 use serde::Serialize;
 
 use crate::about::misuse;
@@ -52,7 +52,8 @@ enum Command {
     /// Answer a question; with no arguments, pick one
     Answer {
         id: Option<String>,
-        /// The option's value, or several with commas or spaces between; `other` needs --note
+        /// The option's value, or several with commas or spaces between; `other` needs --note.
+        /// For a question with no options, the answer in words
         values: Vec<String>,
         #[arg(long, allow_hyphen_values = true, value_parser = prose)]
         note: Option<String>,
@@ -65,6 +66,9 @@ enum Command {
         id: String,
         #[arg(long, allow_hyphen_values = true, value_parser = prose)]
         note: Option<String>,
+        /// Refuse if the question has been revised since
+        #[arg(long, value_name = "N")]
+        expected_revision: Option<u32>,
     },
     /// Ask a question, and print its handle
     Ask {
@@ -110,7 +114,10 @@ pub fn run(ui: &Ui, Args { command, profile, profile_state_dir, database }: Args
             let question = question(&ui.context, &id)?;
             ui.show(&question, &[], || show::question(&question));
         }
-        Command::Answer { id: Some(id), values, note, expected_revision } if !values.is_empty() => {
+        Command::Answer { id: Some(id), values, note, expected_revision }
+            if !values.is_empty()
+                || note.is_some() && question(&ui.context, &id)?.mode == Mode::Text =>
+        {
             let request = AnswerRequest {
                 question_id: Some(id),
                 selected_values: values,
@@ -124,10 +131,10 @@ pub fn run(ui: &Ui, Args { command, profile, profile_state_dir, database }: Args
             return Err(misuse("without a terminal, give the question's id and a value")
                 .hint("see them with `pappra postbox list`"));
         }
-        Command::Cancel { id, note } => resolved(
-            ui,
-            &person::cancel(&ui.context, CancelRequest { question_id: Some(id), note })?,
-        ),
+        Command::Cancel { id, note, expected_revision } => {
+            let request = CancelRequest { question_id: Some(id), note, expected_revision };
+            resolved(ui, &person::cancel(&ui.context, request)?);
+        }
         Command::Ask { input, session } => return ask(ui, &input, session),
         Command::Wait { id, timeout, session } => return wait(ui, id, timeout, session),
         Command::Inbox(command) => return inbox::run(ui, command),
@@ -183,6 +190,11 @@ fn wait(
         answer: Option<&'a [String]>,
         #[serde(skip_serializing_if = "Option::is_none")]
         note: Option<&'a String>,
+        /// The selected options that Chat suggested, whose values mean nothing to the asker.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        proposed_options: Vec<Choice>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pulled_from: Option<&'a String>,
     }
     let context = as_session(ui.attended(), session);
     let wait_ms = timeout.map(|seconds| seconds.saturating_mul(1000));
@@ -201,7 +213,13 @@ fn wait(
     let answer =
         if is_answer { resolution.map(|resolution| &resolution.selected_values[..]) } else { None };
     ui.show(
-        &Outcome { waited: &waited, answer, note: resolution.and_then(|it| it.note.as_ref()) },
+        &Outcome {
+            waited: &waited,
+            answer,
+            note: resolution.and_then(|it| it.note.as_ref()),
+            proposed_options: found.iter().flat_map(|it| it.selected_suggestions()).collect(),
+            pulled_from: resolution.and_then(|it| it.pulled_from.as_ref()),
+        },
         &[],
         || match (&waited, &found) {
             (WaitOutcome::Timeout, _) => "Still pending\n".into(),

@@ -71,12 +71,20 @@ fn choose_answer(question: &Question, note: Option<String>) -> io::Result<Answer
         ));
     }
     items.push((OTHER.into(), "Other".into(), "say what in the note"));
+    let recommended = question.options.iter().find(|it| it.recommended);
     let selected_values = match question.mode {
-        Mode::Single => vec![select("Your answer").items(&items).max_rows(ROWS).interact()?],
+        Mode::Single => {
+            let first = recommended.map_or(&items[0].0, |option| &option.value).clone();
+            let mut prompt =
+                select("Your answer").items(&items).initial_value(first).max_rows(ROWS);
+            vec![prompt.interact()?]
+        }
         Mode::Multi => multiselect("Your answers").items(&items).max_rows(ROWS).interact()?,
+        Mode::Text => Vec::new(),
     };
     let note = match note {
         Some(note) => note,
+        None if question.mode == Mode::Text => input("Your answer").interact()?,
         None => input("Note").required(selected_values.iter().any(|it| it == OTHER)).interact()?,
     };
     Ok(AnswerRequest {

@@ -16,6 +16,7 @@ pub fn list(ui: &Ui, Listed { questions, total }: &Listed) -> String {
         let values: Vec<_> =
             question.options.iter().map(|option| one_line(&option.value)).collect();
         let state = match question.status {
+            Status::Pending if question.mode == Mode::Text => "in words".into(),
             Status::Pending => values.join(" | "),
             status => status.as_str().into(),
         };
@@ -52,7 +53,11 @@ pub fn question(it: &Question) -> String {
         );
         head + &indented(&details(option), "    ")
     };
-    let kind = if it.mode == Mode::Multi { "Choose any of:" } else { "Choose one of:" };
+    let kind = match it.mode {
+        Mode::Single => "Choose one of:",
+        Mode::Multi => "Choose any of:",
+        Mode::Text => "Answer in words.",
+    };
     let options: String = it.options.iter().map(option).collect();
     let ending =
         if it.status == Status::Pending { String::new() } else { format!("\n{}", outcome(it)) };
@@ -66,6 +71,7 @@ pub fn origin(it: &Question) -> String {
         it.feature.clone(),
         it.owner.harness.clone(),
         it.created_at.ago(),
+        it.pulled.as_ref().map(|it| format!("pulled from {}", it.remote)).unwrap_or_default(),
     ];
     one_line(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · "))
 }
@@ -118,7 +124,13 @@ pub fn outcome(it: &Question) -> String {
         (_, values) => format!(": {}", one_line(&values.join(", "))),
     };
     let note = indented(resolution.note.as_deref().unwrap_or_default(), "  ");
-    format!("{}{from}{what}\n{note}", paint(GOOD, it.status.as_str()))
+    let suggestion = |option: &Choice| {
+        let head =
+            format!("  {} is \"{}\"{}\n", option.value, one_line(&option.label), mark(option));
+        head + &indented(&details(option), "    ")
+    };
+    let suggestions: String = it.selected_suggestions().iter().map(suggestion).collect();
+    format!("{}{from}{what}\n{suggestions}{note}", paint(GOOD, it.status.as_str()))
 }
 
 pub fn resolved(resolved: &Resolved) -> String {

@@ -9,8 +9,10 @@ mod outgoing_records;
 mod privacy;
 mod pull;
 mod push;
+mod questions;
 mod ref_contents;
 mod remote;
 
-pub use self::pull::{PullRequest, Pulled};
+pub use self::pull::{PullRequest, Pulled, PulledQuestions};
 pub use self::push::{Delivery, PushRequest, Pushed};
+pub use self::questions::{QuestionCopy, QuestionState, SentQuestion};

@@ -61,7 +61,7 @@ impl Redactions {
         Self { retracted, masked_ids, places, root: root.into(), salt: Uuid::random() }
     }
 
-    fn text(&self, text: &str) -> String {
+    pub fn text(&self, text: &str) -> String {
         let mut text = secrets::mask(text).into_owned();
         for (dir, short) in &self.places {
             text = replace_directory(&text, dir, short);

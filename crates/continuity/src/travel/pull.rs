@@ -12,15 +12,16 @@ use pappra_workspace::Repository;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::questions::{self, QuestionCopy};
 use super::ref_contents::{RefContents, malformed};
 use super::remote::{Remote, RemoteRef};
-use crate::Continuity;
 use crate::git::UserGit;
 use crate::restore::require_base;
 use crate::revision::Event;
 use crate::revision_graph::RevisionGraph;
 use crate::store::{BETA10_CHECKPOINTS, REVISIONS, blob_path, revision_stem};
 use crate::task::{Checkpoint, StoredRevision};
+use crate::{Continuity, TaskSummary};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -37,8 +38,24 @@ pub struct Pulled {
     pub ok: bool,
     /// Those that gained revisions.
     pub tasks: Vec<PulledTask>,
+    /// Of the tasks whose questions changed.
+    pub questions: Vec<PulledQuestions>,
     pub diagnostics: Vec<Diagnostic>,
 }
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PulledQuestions {
+    pub task_id: Id,
+    /// How many are new here, or have a new revision, and wait for a person.
+    pub waiting: usize,
+    /// How many were answered or ended elsewhere.
+    pub resolved: usize,
+}
+
+/// Stores the questions of a task, which came from the remote of this name.
+type StoreQuestions<'f> = dyn Fn(&TaskSummary, &str, Vec<QuestionCopy>) -> Result<(PulledQuestions, Vec<Diagnostic>)>
+    + 'f;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -61,9 +78,10 @@ struct Puller<'a, 'p> {
 }
 
 impl Continuity<'_> {
-    pub fn pull(&self, request: &PullRequest) -> Result<Pulled> {
+    pub fn pull(&self, request: &PullRequest, store_questions: &StoreQuestions) -> Result<Pulled> {
         let remote = self.remote(&self.workspace.repositories()[0], request.remote.as_deref())?;
-        let mut pulled = Pulled { ok: true, tasks: Vec::new(), diagnostics: Vec::new() };
+        let mut pulled =
+            Pulled { ok: true, tasks: Vec::new(), questions: Vec::new(), diagnostics: Vec::new() };
         let mut ids: BTreeSet<_> = remote.tips.iter().map(|tip| &tip.task).collect();
         ids.retain(|id| request.task_id.as_ref().is_none_or(|wanted| wanted == *id));
         if ids.is_empty() {
@@ -77,6 +95,7 @@ impl Continuity<'_> {
         for id in ids {
             self.context.progress(&format!("Fetching {id}"));
             puller.pull_task(id)?;
+            puller.pull_questions(id, store_questions)?;
         }
         Ok(puller.pulled)
     }
@@ -124,6 +143,42 @@ impl Puller<'_, '_> {
                 has_uncommitted_work: states.clone().any(|state| state.patch_digest.is_some()),
                 objective: task.objective.clone(),
             });
+        }
+        Ok(())
+    }
+
+    /// Only if the remote's task is the one here, and not another of the same name.
+    fn pull_questions(&mut self, id: &Id, store_questions: &StoreQuestions) -> Result<()> {
+        if !self.remote.has_questions(id) {
+            return Ok(());
+        }
+        let Some(task) = self.continuity.store.load(id)? else { return Ok(()) };
+        let known = self.known_revisions(id)?;
+        if !self.remote.tips.iter().any(|tip| tip.task == *id && known.contains(&tip.digest)) {
+            return Ok(());
+        }
+        let task = TaskSummary::new(&task, false);
+        let stored = questions::receive(self.remote, id)
+            .and_then(|copies| store_questions(&task, &self.remote.name, copies));
+        match stored {
+            Ok((changed, diagnostics)) => {
+                self.pulled.diagnostics.extend(diagnostics);
+                self.pulled
+                    .questions
+                    .extend((changed.waiting + changed.resolved > 0).then_some(changed));
+            }
+            Err(problem) => {
+                self.pulled.ok = false;
+                let cause = text::one_line(&problem.message);
+                let message =
+                    format!("the questions of `{id}` were not taken: {}", text::clip(&cause, 300));
+                let source = self.remote.questions_ref(id);
+                self.pulled.diagnostics.push(Diagnostic::error(
+                    Code::QuestionsNotCarried,
+                    source,
+                    message,
+                ));
+            }
         }
         Ok(())
     }

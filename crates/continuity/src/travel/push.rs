@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outgoing_files::{OutgoingFiles, Sending};
 use super::outgoing_records::{Copier, Redactions};
+use super::questions::{self, QuestionCopy, SentQuestion};
 use super::ref_contents::{self, RefContents};
 use super::remote::{self, Remote, RemoteRef};
 use crate::Continuity;
@@ -56,6 +57,8 @@ pub struct Delivery {
     /// Revisions hold the notes that were not retracted, and session ids. Only the first repository's remote gets them.
     pub revisions: usize,
     pub notes: usize,
+    /// Questions to a person that the remote lacks, or has in an earlier state. Each goes with its options and answer.
+    pub questions: Vec<SentQuestion>,
     /// The uncommitted files whose content, or removal, is sent.
     pub files: BTreeSet<String>,
     /// Those that stay here.
@@ -88,7 +91,12 @@ struct PushPlanner<'a, 'p> {
 }
 
 impl<'a> Continuity<'a> {
-    pub fn push(&self, request: &PushRequest) -> Result<Pushed> {
+    /// `questions_of` gives what a task has asked a person. If it fails, only the questions stay behind.
+    pub fn push(
+        &self,
+        request: &PushRequest,
+        questions_of: impl FnOnce(&Id) -> Result<Vec<QuestionCopy>>,
+    ) -> Result<Pushed> {
         let task = self.task(request.task_id.as_ref())?;
         let history = self.store.history(&task.id)?.revisions;
         let present = self.scan(task.checkpoint.as_ref());
@@ -110,6 +118,16 @@ impl<'a> Continuity<'a> {
             packer.pack_tip(&task.id, &lineage, tip)?;
         }
         packer.check_included()?;
+        if let Err(problem) =
+            questions_of(&task.id).and_then(|it| packer.pack_questions(&task.id, it))
+        {
+            let message = format!("the task's questions stay here: {problem}");
+            packer.diagnostics.push(Diagnostic::warning(
+                Code::QuestionsNotCarried,
+                &task.id,
+                message,
+            ));
+        }
 
         let PushPlanner { mut shipments, mut diagnostics, .. } = packer;
         shipments.retain(|shipment| !shipment.parcels.is_empty());
@@ -182,6 +200,18 @@ impl<'a, 'p> PushPlanner<'a, 'p> {
             parcels.values().try_for_each(|parcel| ref_contents::check_sizes(&parcel.sizes()))?;
             delivery.refs = parcels.keys().cloned().collect();
             delivery.bytes = parcels.values().flat_map(RefContents::sizes).sum();
+        }
+        Ok(())
+    }
+
+    fn pack_questions(&mut self, task: &Id, ours: Vec<QuestionCopy>) -> Result<()> {
+        let RemoteUpdate { remote, parcels, delivery } = &mut self.shipments[0];
+        if let Some((contents, sent)) = questions::pack(remote, task, ours, &self.redactions)? {
+            let name = remote.questions_ref(task);
+            delivery.questions = sent;
+            delivery.bytes += contents.sizes().iter().sum::<u64>();
+            delivery.refs.push(name.clone());
+            parcels.insert(name, contents);
         }
         Ok(())
     }
@@ -349,6 +379,7 @@ impl<'a> RemoteUpdate<'a> {
             refs: Vec::new(),
             revisions: 0,
             notes: 0,
+            questions: Vec::new(),
             files: BTreeSet::new(),
             left_out: Vec::new(),
             bytes: 0,

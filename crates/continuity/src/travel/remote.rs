@@ -15,6 +15,7 @@ use crate::store::revision_stem;
 use crate::{Continuity, limits};
 
 pub const DEFAULT_REMOTE: &str = "origin";
+const QUESTIONS: &str = "questions";
 const LISTING_BYTES: u64 = 8 * MIB;
 /// Keeps a command line short enough for Windows.
 const REFS_PER_COMMAND: usize = 100;
@@ -25,6 +26,8 @@ pub struct Remote<'a> {
     /// Where a push goes, without credentials.
     pub url: String,
     pub tips: Vec<RemoteRef>,
+    /// The commit of each task's questions.
+    questions: BTreeMap<Id, ContentId>,
     /// Whether it holds tasks of a workspace with another id.
     pub has_other_workspaces: bool,
     pub git: UserGit<'a>,
@@ -66,6 +69,7 @@ impl<'a> Continuity<'a> {
             name: name.into(),
             url: one_line(&secrets::mask(&url)),
             tips,
+            questions: listing.lines().filter_map(|line| parse_questions(line, &prefix)).collect(),
             has_other_workspaces: listing.lines().any(|line| !line.contains(&prefix)),
             git,
             dirs,
@@ -102,10 +106,17 @@ impl Remote<'_> {
         self.tips.iter().find(|tip| tip.task == *task && tip.digest == digest)
     }
 
-    /// An id may hold `..` or end in `.lock`, and a ref may not. No id holds a `+`.
     pub fn ref_name(&self, task: &Id, number: u32, digest: Digest) -> String {
-        let task = task.as_str().replace('.', "+");
-        format!("{}{task}/{}", self.prefix, revision_stem(number, digest))
+        self.ref_below(task, &revision_stem(number, digest))
+    }
+
+    pub fn questions_ref(&self, task: &Id) -> String {
+        self.ref_below(task, QUESTIONS)
+    }
+
+    /// An id may hold `..` or end in `.lock`, and a ref may not. No id holds a `+`.
+    fn ref_below(&self, task: &Id, name: &str) -> String {
+        format!("{}{}/{name}", self.prefix, task.as_str().replace('.', "+"))
     }
 
     /// The user's own `pre-push` hook runs, and may refuse.
@@ -128,7 +139,14 @@ impl Remote<'_> {
             refspecs.push(format!("{}:{name}", String::from_utf8_lossy(&commit).trim()));
         }
         let replaced = self.tips.iter().filter(|tip| parcels.contains_key(&self.name_of(tip)));
-        self.push(&replaced.map(|tip| self.lease(tip)).collect::<Vec<_>>(), &refspecs)
+        let mut leases: Vec<_> = replaced.map(|tip| self.lease(tip)).collect();
+        for (task, commit) in &self.questions {
+            let name = self.questions_ref(task);
+            if parcels.contains_key(&name) {
+                leases.push(format!("--force-with-lease={name}:{commit}"));
+            }
+        }
+        self.push(&leases, &refspecs)
     }
 
     /// Each goes only if it still is what was listed.
@@ -158,22 +176,33 @@ impl Remote<'_> {
         })
     }
 
-    /// Nothing that is fetched enters the repository, and the transfer stops at the size limit.
     pub fn receive(&self, tip: &RemoteRef) -> Result<RefContents> {
+        self.fetch(&self.name_of(tip), tip.commit)
+    }
+
+    pub fn has_questions(&self, task: &Id) -> bool {
+        self.questions.contains_key(task)
+    }
+
+    pub fn receive_questions(&self, task: &Id) -> Result<Option<RefContents>> {
+        let commit = self.questions.get(task);
+        commit.map(|commit| self.fetch(&self.questions_ref(task), *commit)).transpose()
+    }
+
+    /// Nothing that is fetched enters the repository, and the transfer stops at the size limit.
+    fn fetch(&self, name: &str, commit: ContentId) -> Result<RefContents> {
         let scratch = ScratchRepository::new(&self.git, &self.dirs)?;
-        let name = self.name_of(tip);
         let settings = "-c fetch.unpackLimit=1 -c fetch.writeCommitGraph=false -c fetch.bundleURI= -c gc.auto=0 -c maintenance.auto=false";
         let fetch = "fetch --quiet --no-tags --no-prune --no-filter --no-write-fetch-head --no-recurse-submodules --refmap= --";
         let mut args: Vec<_> =
             WITHOUT_HOOKS.into_iter().chain(settings.split(' ')).chain(fetch.split(' ')).collect();
-        args.extend([self.name.as_str(), &name]);
+        args.extend([self.name.as_str(), name]);
         let fits =
             || ref_contents::check_bytes("the task", scratch.received_bytes(), limits::REF_BYTES);
         scratch.git.require(&args, scratch.git.0.run_while(&args, b"", fits)?)?;
 
         let lister = scratch.git.0.clone().with_output_limit(LISTING_BYTES);
-        let listing =
-            lister.run(&["ls-tree", "-r", "-t", "-l", "-z", &tip.commit.to_string()], b"")?;
+        let listing = lister.run(&["ls-tree", "-r", "-t", "-l", "-z", &commit.to_string()], b"")?;
         if listing.code != Some(0) {
             return Err(malformed("the ref does not point at a commit"));
         }
@@ -201,6 +230,13 @@ fn parse_tip(line: &str, prefix: &str) -> Option<RemoteRef> {
         commit: commit.parse().ok()?,
     };
     (!task.contains('.') && stem == revision_stem(tip.number, tip.digest)).then_some(tip)
+}
+
+fn parse_questions(line: &str, prefix: &str) -> Option<(Id, ContentId)> {
+    let (commit, name) = line.split_once('\t')?;
+    let (task, QUESTIONS) = name.strip_prefix(prefix)?.split_once('/')? else { return None };
+    let id = task.replace('+', ".").parse().ok().filter(|_| !task.contains('.'))?;
+    Some((id, commit.parse().ok()?))
 }
 
 /// The path, id and size in `100644 blob <id> <size>\t<path>`.

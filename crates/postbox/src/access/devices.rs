@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::Postbox;
 use crate::limits::NAME_CHARS;
+use crate::transaction::{Tx, TxResult};
 
 pub const INVITATION_LIFE: Duration = Duration::from_secs(10 * 60);
 /// Reading the inbox should seldom cost a write.
@@ -131,14 +132,18 @@ impl Postbox {
                     params![kind == DeviceKind::Paired, chosen_name, Digest::of(token).hex()],
                 )?;
             }
-            Ok(Some(admit(db, kind, &chosen_name.unwrap_or(name), holds)?))
+            let name = chosen_name.map_or_else(|| unused_name(db, &name), Ok)?;
+            Ok(Some(admit(db, kind, &name, holds)?))
         })
     }
 
     /// Makes a device without a code. `holds` is as in [`Self::redeem`].
     pub fn admit(&self, kind: DeviceKind, name: &str, holds: Option<&str>) -> Result<Admitted> {
         let name = checked_name(name)?;
-        self.write(|db| Ok(admit(db, kind, &name, holds)?))
+        self.write(|db| {
+            let name = if kind == DeviceKind::Agent { name } else { unused_name(db, &name)? };
+            admit(db, kind, &name, holds)
+        })
     }
 
     /// The device that a token belongs to, unless it was revoked.
@@ -194,6 +199,11 @@ impl Postbox {
         Ok(device)
     }
 
+    pub fn was_revoked(&self, token: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM devices WHERE token_digest = ? AND revoked_at IS NOT NULL";
+        self.read(|db| Ok(db.value::<i64>(sql, [Digest::of(token).hex()])?.is_some()))
+    }
+
     pub fn revoked_device_ids(&self) -> Result<HashSet<String>> {
         self.read(|db| {
             let mut ids = db.prepare("SELECT id FROM devices WHERE revoked_at IS NOT NULL")?;
@@ -228,12 +238,21 @@ fn checked_name(name: &str) -> Result<String> {
     Ok(name)
 }
 
-fn admit(
-    db: &Connection,
-    kind: DeviceKind,
-    name: &str,
-    holds: Option<&str>,
-) -> rusqlite::Result<Admitted> {
+/// Browsers of one make all call themselves the same.
+fn unused_name(db: &Tx, name: &str) -> TxResult<String> {
+    let taken: Vec<String> = db.column("SELECT name FROM devices WHERE revoked_at IS NULL", [])?;
+    let mut unused = name.to_owned();
+    for number in 2.. {
+        if !taken.contains(&unused) {
+            break;
+        }
+        unused = format!("{name} ({number})");
+    }
+    Ok(unused)
+}
+
+fn admit(db: &Tx, kind: DeviceKind, name: &str, holds: Option<&str>) -> TxResult<Admitted> {
+    db.next_seq()?;
     if let Some(token) = holds
         && let Some(device) = holder(db, token)?.filter(|held| held.kind != DeviceKind::Agent)
     {

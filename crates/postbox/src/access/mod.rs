@@ -6,4 +6,4 @@ mod devices;
 mod notices;
 
 pub use devices::{Admitted, Device, DeviceKind, INVITATION_LIFE, Invitation, random_token};
-pub use notices::{Notice, Subscription};
+pub use notices::{Notice, Subscription, WEBHOOK};

@@ -6,6 +6,10 @@ use pappra_base::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::Postbox;
+use crate::transaction::{Tx, TxResult};
+
+/// The recipient that is no device.
+pub const WEBHOOK: &str = "webhook";
 
 /// A browser's Web Push address and keys, in base64url as it gave them.
 #[derive(Clone, Debug)]
@@ -15,15 +19,15 @@ pub struct Subscription {
     pub auth: String,
 }
 
-/// What has become of one project's announced questions.
-#[derive(Debug, PartialEq, Eq)]
+/// One project's questions that a recipient has yet to be told of.
+#[derive(Debug)]
 pub struct Notice {
     pub project_id: String,
     pub project_name: String,
-    pub created: usize,
+    /// Oldest first, and never empty.
+    pub question_ids: Vec<String>,
+    /// With those that it was told of before.
     pub waiting: usize,
-    /// The first new one; else the latest that still waits.
-    pub question_id: Option<String>,
 }
 
 impl Postbox {
@@ -36,6 +40,7 @@ impl Postbox {
                  SELECT id, ?2, ?3, ?4 FROM devices WHERE id = ?1 AND revoked_at IS NULL",
                 params![device_id, endpoint, p256dh, auth],
             )?;
+            db.next_seq()?;
             Ok(())
         })
     }
@@ -44,15 +49,20 @@ impl Postbox {
         self.write(|db| {
             let delete = "DELETE FROM push_subscriptions WHERE ?1 IN (device_id, endpoint)";
             db.execute(delete, [device_id_or_endpoint])?;
+            db.next_seq()?;
             Ok(())
         })
     }
 
-    pub fn subscriptions(&self) -> Result<Vec<Subscription>> {
+    /// Each after its device's id.
+    pub fn subscriptions(&self) -> Result<Vec<(String, Subscription)>> {
         self.read(|db| {
-            let mut all = db.prepare("SELECT endpoint, p256dh, auth FROM push_subscriptions")?;
+            let mut all =
+                db.prepare("SELECT endpoint, p256dh, auth, device_id FROM push_subscriptions")?;
             let rows = all.query_map([], |row| {
-                Ok(Subscription { endpoint: row.get(0)?, p256dh: row.get(1)?, auth: row.get(2)? })
+                let subscription =
+                    Subscription { endpoint: row.get(0)?, p256dh: row.get(1)?, auth: row.get(2)? };
+                Ok((row.get(3)?, subscription))
             })?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)
         })
@@ -72,46 +82,45 @@ impl Postbox {
         })
     }
 
-    /// Compares the pending questions with those announced, and records the difference as told.
-    /// It gives each change once, whenever it is called and however often the server restarts.
-    pub fn announce(&self) -> Result<Vec<Notice>> {
-        const NEW: &str = "SELECT id, project_id FROM questions WHERE status = 'pending'
-            AND id NOT IN (SELECT question_id FROM announcements) ORDER BY rowid";
-        const GONE: &str = "SELECT question_id, project_id FROM announcements WHERE NOT EXISTS
-            (SELECT 1 FROM questions WHERE id = question_id AND status = 'pending')";
-        let pairs = |db: &Connection, query| -> rusqlite::Result<Vec<(String, String)>> {
-            db.prepare(query)?.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
-        };
-        if self.read(|db| Ok(pairs(db, NEW)?.is_empty() && pairs(db, GONE)?.is_empty()))? {
-            return Ok(Vec::new());
-        }
+    /// `recipient` is a device's id, or [`WEBHOOK`]. The same comes again until [`Self::mark_notified`].
+    pub fn notices_for(&self, recipient: &str) -> Result<Vec<Notice>> {
+        self.read(|db| {
+            let mut untold = db.prepare_cached(
+                "SELECT project_id, id FROM questions WHERE status = 'pending' AND NOT EXISTS
+                    (SELECT 1 FROM notified WHERE recipient = ? AND question_id = id) ORDER BY n",
+            )?;
+            let mut by_project = BTreeMap::<String, Vec<String>>::new();
+            for row in untold.query_map([recipient], |row| Ok((row.get(0)?, row.get(1)?)))? {
+                let (project_id, question_id) = row?;
+                by_project.entry(project_id).or_default().push(question_id);
+            }
+            by_project.into_iter().map(|(project_id, ids)| notice(db, project_id, ids)).collect()
+        })
+    }
+
+    /// Call it after sending, so that a crash or an outage can repeat a notification but never lose one.
+    pub fn mark_notified(&self, recipient: &str, notice: &Notice) -> Result<()> {
         self.write(|db| {
-            let mut new_by_project = BTreeMap::<String, Vec<String>>::new();
-            for (question, project) in pairs(db, GONE)? {
-                db.execute("DELETE FROM announcements WHERE question_id = ?", [question])?;
-                new_by_project.entry(project).or_default();
+            db.execute(
+                "DELETE FROM notified WHERE NOT EXISTS
+                    (SELECT 1 FROM questions WHERE id = question_id AND status = 'pending')",
+                [],
+            )?;
+            for id in &notice.question_ids {
+                db.execute("INSERT OR IGNORE INTO notified VALUES (?, ?)", (recipient, id))?;
             }
-            for (question, project) in pairs(db, NEW)? {
-                let insert = "INSERT INTO announcements (question_id, project_id) VALUES (?, ?)";
-                db.execute(insert, [&question, &project])?;
-                new_by_project.entry(project).or_default().push(question);
-            }
-            let notices = new_by_project.into_iter().map(|(project, new)| notice(db, project, new));
-            Ok(notices.collect::<rusqlite::Result<_>>()?)
+            Ok(())
         })
     }
 }
 
-fn notice(db: &Connection, project_id: String, new: Vec<String>) -> rusqlite::Result<Notice> {
-    // SQLite takes a bare column from the row that has the maximum.
-    let (waiting, latest): (u32, Option<String>) = db.query_row(
-        "SELECT count(*), question_id, max(rowid) FROM announcements WHERE project_id = ?",
-        [&project_id],
-        |row| Ok((row.get(0)?, row.get(1)?)),
-    )?;
-    let named = "SELECT coalesce(display_name, name) FROM projects WHERE id = ?";
-    let project_name = db.query_row(named, [&project_id], |row| row.get(0))?;
-    let created = new.len();
-    let question_id = new.into_iter().next().or(latest);
-    Ok(Notice { project_id, project_name, created, waiting: waiting as usize, question_id })
+fn notice(db: &Tx, project_id: String, question_ids: Vec<String>) -> TxResult<Notice> {
+    let name = "SELECT coalesce(display_name, name) FROM projects WHERE id = ?";
+    let count = "SELECT count(*) FROM questions WHERE status = 'pending' AND project_id = ?";
+    Ok(Notice {
+        project_name: db.value(name, [&project_id])?.unwrap_or_default(),
+        waiting: db.value::<u32>(count, [&project_id])?.unwrap_or(0) as usize,
+        project_id,
+        question_ids,
+    })
 }

@@ -55,6 +55,9 @@ pub struct AnswerRead {
     pub proposed_options: Vec<crate::Choice>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The Git remote from which `task pull` brought the answer. Whoever can push there can have written it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pulled_from: Option<String>,
     /// Open questions below it, to reconsider.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub affected_descendant_ids: Vec<String>,
@@ -72,9 +75,9 @@ pub struct AnswerRead {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct FirstRead {
-    reader: Owner,
-    read_at: Timestamp,
+pub(crate) struct FirstRead {
+    pub reader: Owner,
+    pub read_at: Timestamp,
 }
 
 impl Call for GetAnswer {
@@ -121,6 +124,7 @@ fn read(caller: &AgentTransaction, question: &Question) -> TxResult<AnswerRead> 
             ..base
         });
     };
+    let base = AnswerRead { pulled_from: resolution.pulled_from, ..base };
     let earlier: Option<FirstRead> =
         tx.record("SELECT first_read FROM questions WHERE id = ?", [id])?;
     let already_read = earlier.is_some();
@@ -140,11 +144,8 @@ fn read(caller: &AgentTransaction, question: &Question) -> TxResult<AnswerRead> 
             ..base
         });
     }
-    let is_proposed = |option: &&crate::Choice| {
-        option.provenance.is_some() && resolution.selected_values.contains(&option.value)
-    };
     Ok(AnswerRead {
-        proposed_options: question.options.iter().filter(is_proposed).cloned().collect(),
+        proposed_options: question.selected_suggestions(),
         answer_id: resolution.answer_id,
         answer: Some(resolution.selected_values),
         note: resolution.note,

@@ -114,7 +114,7 @@ impl WriteQuestion {
     /// Refuses a field that is missing, unknown or another action's.
     pub(crate) fn check_fields(&self) -> Result<()> {
         let (required, optional): (&[&str], &[&str]) = match self.action {
-            Action::Create => DRAFT_FIELDS.split_at(3),
+            Action::Create => self.draft.required_and_optional_fields(),
             Action::CreateBatch => (&["questions"], &[]),
             Action::Revise => (&["question", "ambiguity"], &["options", "images"]),
             Action::Cancel => (&[], &["note"]),
@@ -164,8 +164,12 @@ fn check_fields(
 }
 
 impl Draft {
+    fn required_and_optional_fields(&self) -> (&'static [&'static str], &'static [&'static str]) {
+        DRAFT_FIELDS.split_at(if self.mode == Some(Mode::Text) { 2 } else { 3 })
+    }
+
     pub(super) fn check_as_item(&self, at: &str) -> Result<()> {
-        let (required, optional) = DRAFT_FIELDS.split_at(3);
+        let (required, optional) = self.required_and_optional_fields();
         check_fields(at, self, required, &[optional, &["localRef", "parentLocalRef"]].concat())?;
         if self.parent_local_ref.is_some() && self.parent_question_id.is_some() {
             return Err(refuse(at, "give `parentLocalRef` or `parentQuestionId`, not both"));
@@ -174,7 +178,7 @@ impl Draft {
     }
 
     /// Checks what is given. `at` is the draft's JSON Pointer.
-    pub(super) fn check(&self, at: &str, mode: Mode) -> Result<()> {
+    pub(crate) fn check(&self, at: &str, mode: Mode) -> Result<()> {
         for (name, text, limit) in [
             ("question", &self.question, LONG_CHARS),
             ("ambiguity", &self.ambiguity, LONG_CHARS),
@@ -201,7 +205,7 @@ impl Draft {
     }
 
     /// Gives whether there was any.
-    pub(super) fn mask_secrets(&mut self) -> bool {
+    pub(crate) fn mask_secrets(&mut self) -> bool {
         let options = self.options.iter_mut().flatten().flat_map(|option| {
             [&mut option.label].into_iter().chain(&mut option.description).chain(&mut option.impact)
         });
@@ -220,7 +224,7 @@ impl Draft {
         found
     }
 
-    pub(super) fn choices(&self) -> Option<Vec<Choice>> {
+    pub(crate) fn choices(&self) -> Option<Vec<Choice>> {
         let text = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
         let choice = |option: &DraftOption| Choice {
             value: option.value.clone(),
@@ -243,6 +247,12 @@ fn no_secret(pointer: &str, key: &str) -> Result<()> {
 }
 
 fn check_options(at: &str, options: &[DraftOption], mode: Mode) -> Result<()> {
+    if mode == Mode::Text {
+        return match options {
+            [] => Ok(()),
+            _ => Err(refuse(at, "a question of mode `text` has no options")),
+        };
+    }
     limits::count(at, options.len(), 1, limits::OPTIONS)?;
     for (n, option) in options.iter().enumerate() {
         let field = |name: &str| format!("{at}/{n}/{name}");

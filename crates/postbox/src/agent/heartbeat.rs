@@ -1,7 +1,7 @@
 //! A session's heartbeat, and summaries of its questions and of its task's.
 
 use pappra_base::text::{clip, one_line};
-use pappra_base::{Id, Timestamp};
+use pappra_base::{Code, Diagnostic, Id, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use super::filter::UNREAD;
 use super::transaction::IN_REALM;
 use super::{AgentTransaction, Call, CallEffect};
 use crate::transaction::TxResult;
-use crate::{Actor, AgentState, Question, Status};
+use crate::{AgentState, Question, Status};
 
 /// The most questions in each list. The rest appear as these are resolved or read.
 const LISTED: u32 = 100;
@@ -111,6 +111,9 @@ impl Heartbeat {
 #[derive(Serialize, Deserialize)]
 pub struct TaskQuestions {
     pub task: Id,
+    /// Otherwise at most 100 that wait, and 100 decisions.
+    #[serde(default)]
+    pub all: bool,
 }
 
 /// A question in a few lines.
@@ -127,12 +130,19 @@ pub struct TaskQuestion {
     /// The start of the person's note.
     pub note: Option<String>,
     pub resolved_at: Option<Timestamp>,
+    /// The Git remote from which `task pull` brought the question or its answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pulled_from: Option<String>,
 }
 
 impl TaskQuestion {
     /// For a model: `[q-1] Postgres (pg), to "Which database?" Note: …`.
     pub fn line(&self) -> String {
         let Self { question_id, question, .. } = self;
+        let id = match &self.pulled_from {
+            Some(remote) => format!("[{question_id}] (pulled from {remote})"),
+            None => format!("[{question_id}]"),
+        };
         let choice = |(label, value): (&String, &String)| {
             if label.eq_ignore_ascii_case(value) {
                 label.clone()
@@ -141,14 +151,15 @@ impl TaskQuestion {
             }
         };
         let outcome = match self.status {
-            Status::Pending => return format!("[{question_id}] {question}"),
+            Status::Pending => return format!("{id} {question}"),
+            Status::Answered if self.answer.is_empty() => "In words".into(),
             Status::Answered => {
                 self.labels.iter().zip(&self.answer).map(choice).collect::<Vec<_>>().join(", ")
             }
             ended => format!("({})", ended.as_str()),
         };
         let note = self.note.as_ref().map_or(String::new(), |note| format!(" Note: {note}"));
-        format!("[{question_id}] {outcome}, to \"{}\"{note}", clip(question, 100))
+        format!("{id} {outcome}, to \"{}\"{note}", clip(question, 100))
     }
 
     fn of(question: &Question) -> Self {
@@ -162,7 +173,23 @@ impl TaskQuestion {
             labels: question.selected_labels().iter().map(short).collect(),
             note: resolution.and_then(|it| it.note.as_ref()).map(short),
             resolved_at: question.resolved_at,
+            pulled_from: resolution
+                .and_then(|it| it.pulled_from.clone())
+                .or_else(|| Some(question.pulled.as_ref()?.remote.clone())),
         }
+    }
+}
+
+impl TaskQuestions {
+    /// Says so if a reply that was not for `all` has reached its limit.
+    pub(crate) fn cut_in(reply: &[TaskQuestion]) -> Option<Diagnostic> {
+        let waiting = reply.iter().filter(|it| it.status == Status::Pending).count();
+        (waiting.max(reply.len() - waiting) >= LISTED as usize).then(|| {
+            let message =
+                format!("At most {LISTED} waiting questions and {LISTED} decisions are listed");
+            Diagnostic::info(Code::Truncated, "postbox", message)
+                .hint("list all with `pappra resume --full`")
+        })
     }
 }
 
@@ -176,9 +203,11 @@ impl Call for TaskQuestions {
     }
 
     fn run(self, caller: &AgentTransaction) -> TxResult<Self::Reply> {
+        // To SQLite, a negative limit is none.
+        let limit = if self.all { -1 } else { i64::from(LISTED) };
         let of_task = |rest: &str| {
             let sql = format!(
-                "SELECT body FROM questions INDEXED BY questions_by_task WHERE {IN_REALM} AND project_id = ? AND task_id = ? AND {rest} LIMIT {LISTED}"
+                "SELECT body FROM questions INDEXED BY questions_by_task WHERE {IN_REALM} AND project_id = ? AND task_id = ? AND {rest} LIMIT {limit}"
             );
             caller.tx.records::<Question>(
                 &sql,
@@ -186,14 +215,9 @@ impl Call for TaskQuestions {
             )
         };
         let mut questions = of_task("status = 'pending' ORDER BY n")?;
-        questions
-            .extend(of_task("status IN ('answered', 'cancelled') ORDER BY resolved_seq DESC")?);
-        questions.retain(|question| {
-            question
-                .resolution
-                .as_ref()
-                .is_none_or(|question| matches!(question.by, Actor::Person { .. }))
-        });
+        questions.extend(of_task(
+            "body ->> '$.resolution.by.type' = 'person' ORDER BY resolved_seq DESC",
+        )?);
         Ok(questions.iter().map(TaskQuestion::of).collect())
     }
 }

@@ -43,6 +43,9 @@ pub struct Agent {
     pub(super) workspace_id: Option<Uuid>,
     #[serde(default)]
     pub(super) checkouts: Vec<String>,
+    /// The project's id while it had no workspace.
+    #[serde(default)]
+    pub(super) id_before_init: Option<Uuid>,
     /// Only on the agent's own machine.
     #[serde(skip)]
     local: Option<LocalProject>,
@@ -83,10 +86,8 @@ impl Agent {
             workspace: workspace.clone(),
             marker: ProjectMarker::of(workspace, &machine_id),
         });
-        let project_id = match &local {
-            Some(local) => local.marker.project_id,
-            None => Uuid::derived(format!("{machine_id} {}", repository.display())),
-        };
+        let folder_id = Uuid::derived(format!("{machine_id} {}", repository.display()));
+        let project_id = local.as_ref().map_or(folder_id, |local| local.marker.project_id);
         let folder = repository.file_name().unwrap_or(repository.as_os_str()).to_string_lossy();
         let branding = Branding::read(&root).unwrap_or_default();
         let name = branding.name.filter(|name| !name.trim().is_empty());
@@ -124,12 +125,13 @@ impl Agent {
             task,
             workspace_id: workspace.map(|workspace| workspace.config.workspace_id),
             checkouts: workspace.map(project::checkouts).unwrap_or_default(),
+            id_before_init: workspace.map(|_| folder_id),
             local,
         })
     }
 
     /// Stores the derived ids, which would otherwise change with the hostname or with a move.
-    pub(crate) fn save_ids(&self, context: &Context) {
+    pub fn save_ids(&self, context: &Context) {
         if let Ok(path) = context.data_dir().map(|dir| dir.join(MACHINE_FILE))
             && !path.exists()
         {

@@ -59,6 +59,9 @@ struct QuestionBody {
     resolved_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     resolution: Option<Resolution>,
+    /// The Git remote from which `task pull` brought it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pulled_from: Option<String>,
 }
 
 impl ViewedQuestion {
@@ -82,6 +85,7 @@ impl ViewedQuestion {
                 created_at: it.created_at,
                 resolved_at: it.resolved_at,
                 resolution: it.resolution,
+                pulled_from: it.pulled.map(|pulled| pulled.remote),
             }),
         }
     }

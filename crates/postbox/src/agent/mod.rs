@@ -6,10 +6,10 @@
 mod answers;
 mod draft;
 mod filter;
+mod former_project;
 mod gallery;
 mod heartbeat;
 mod identity;
-mod legacy_project;
 mod lists;
 mod lookup;
 mod owners;
@@ -24,7 +24,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::answers::FirstRead;
 pub use self::answers::{AnswerRead, GetAnswer, RecoverAnswer};
+pub(crate) use self::draft::Draft;
 pub use self::draft::{Action, WriteInput, WriteQuestion};
 pub use self::filter::Scope;
 pub(crate) use self::gallery::{Upload, upload_galleries};
@@ -35,7 +37,7 @@ pub(crate) use self::lookup::FetchQuestion;
 pub use self::lookup::{GetQuestions, Questions};
 pub use self::owners::{ListOwners, OwnerList, OwnerStatus, OwnerStatuses};
 pub use self::timeline::{GetHistory, QuestionHistory};
-pub(crate) use self::transaction::AgentTransaction;
+pub(crate) use self::transaction::{AgentTransaction, IN_REALM};
 pub(crate) use self::write::Write;
 pub use self::write::{BatchItem, BatchStatus, Disposition, QuestionHandle, Written};
 use crate::Postbox;
@@ -115,6 +117,7 @@ impl Postbox {
             entry::<RecoverAnswer>(),
             entry::<Heartbeat>(),
             entry::<TaskQuestions>(),
+            entry::<crate::travel::Export>(),
         ];
         let (_, serve) =
             calls.into_iter().find(|(name, _)| *name == envelope.name).ok_or_else(|| {
@@ -142,7 +145,7 @@ impl Postbox {
         let work = |tx: &crate::transaction::Tx| {
             let caller = AgentTransaction::new(tx, realm, agent, sent_at);
             if tx.is_writable()? {
-                caller.adopt_legacy_rows()?;
+                caller.adopt_former_projects()?;
                 if effect != CallEffect::ReadOnly {
                     caller.register()?;
                 }

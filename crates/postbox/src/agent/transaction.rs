@@ -16,7 +16,7 @@ use crate::{Actor, AgentState, Event, Owner, OwnerChangeReason, Question, Sessio
 const FRESH_FOR: Duration = Duration::from_secs(10);
 
 /// An SQL condition on a row's `realm`, with the caller's as the first parameter.
-pub(super) const IN_REALM: &str = "?1 IN ('', realm)";
+pub(crate) const IN_REALM: &str = "?1 IN ('', realm)";
 
 /// An SQL condition on a project: an agent token may rename it only if no other token uses it.
 pub(super) const MAY_RELABEL: &str = "(?1 = '' OR NOT EXISTS (SELECT 1 FROM sessions WHERE project_id = projects.id AND realm != ?1))";
@@ -57,6 +57,13 @@ impl<'a> AgentTransaction<'a> {
         if self.has_since_ended()? {
             return Ok(());
         }
+        self.register_absent()?;
+        self.record_heartbeat(None)?;
+        self.inherit(false)
+    }
+
+    /// Stores the caller's machine, project and session, which is offline until its first heartbeat.
+    pub fn register_absent(&self) -> TxResult<()> {
         let Self { tx, agent, .. } = *self;
         tx.execute(
             "INSERT INTO machines (id, hostname) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET hostname = ?2 WHERE hostname != ?2",
@@ -100,8 +107,7 @@ impl<'a> AgentTransaction<'a> {
         if changed > 0 {
             self.publish_session()?;
         }
-        self.record_heartbeat(None)?;
-        self.inherit(false)
+        Ok(())
     }
 
     /// A heartbeat. It does nothing for a session that is unknown or has ended.

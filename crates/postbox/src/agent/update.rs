@@ -25,7 +25,15 @@ pub(super) fn run(
             if let Some(images) = gallery::attach(caller, draft, gallery)? {
                 question.images = images;
             }
-            if let Some(options) = draft.choices() {
+            if let Some(mut options) = draft.choices() {
+                // They are the person's, who may have chosen one. The agent may never have seen them.
+                for suggestion in question.options.iter().filter(|it| it.provenance.is_some()) {
+                    if options.len() < limits::OPTIONS
+                        && !options.iter().any(|it| it.is_like(suggestion))
+                    {
+                        options.push(suggestion.clone());
+                    }
+                }
                 question.options = options;
             }
             question.question = Prompt { prompt: draft.question.clone().unwrap_or_default() };

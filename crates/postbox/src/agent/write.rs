@@ -189,6 +189,7 @@ fn create(
         resolved_at: None,
         resolution: None,
         fork_reference: draft.fork_reference.clone(),
+        pulled: None,
     };
     tx.insert(&question, &agent.machine_id, &fingerprint)?;
     let content = Content::of(&question);

@@ -10,8 +10,8 @@ use pappra_base::{Code, Context, Error, Id, Result};
 
 use super::hosts::{self, ChatHosts, RunningTurn};
 use super::{
-    Action, CHAT_DIR_VARIABLE, ChatDirectories, ChatEvent, ChatState, Command, CommandLimiter,
-    Role, StoredChat, Transcript, turn,
+    Action, CHAT_DIR_VARIABLE, ChatDirectories, ChatEvent, ChatSettings, ChatState, Command,
+    CommandLimiter, Role, StoredChat, Transcript, turn,
 };
 use crate::{Owner, Profile, Question};
 
@@ -68,6 +68,12 @@ impl Chats {
         let chat = self.find(&command, root)?;
         match &command.action {
             Action::Activate | Action::Read => {}
+            Action::Restart => {
+                let Command { question, settings, .. } = &command;
+                let (transcript, settings) =
+                    hosts::choose(self.hosts, &self.context, &question.owner, settings)?;
+                chat.restart(transcript, settings)?;
+            }
             Action::Message(message) => {
                 let text = message.text()?;
                 lock(&chat.limiter).once(&message.client_command_id, |limiter| {
@@ -131,15 +137,14 @@ impl Chats {
         let mut stored = match (stored, action) {
             (Some(stored), _) => stored,
             (None, Action::Activate) => {
-                let transcript =
+                let (transcript, settings) =
                     hosts::choose(self.hosts, &self.context, &question.owner, settings)?;
-
                 let stored = StoredChat {
                     question_id,
                     owner_revision: question.owner_revision,
                     root: root.into(),
                     is_relayed: self.is_relayed,
-                    settings: settings.clone(),
+                    settings,
                     transcript,
                 };
                 stored.create(&dir).map(|()| stored)?
@@ -189,6 +194,19 @@ impl Chat {
                 Some(_) => live.next_turn = Some(question.clone()),
                 None => turn::start(self, live, question),
             }
+            Ok(())
+        })
+    }
+
+    fn restart(&self, transcript: Transcript, settings: ChatSettings) -> Result<()> {
+        self.update(|live| {
+            if live.worker.is_some() {
+                return Err(
+                    Error::conflict(Code::ChatBusy, "a reply is under way").hint("stop it first")
+                );
+            }
+            live.stored.transcript.replace_with(transcript);
+            live.stored.settings = settings;
             Ok(())
         })
     }

@@ -64,19 +64,23 @@ pub enum TurnOutcome {
 }
 
 /// Starts a transcript on the asker's own host if that has a model, else on another that is installed.
+/// Also gives the settings for its turns.
 pub(super) fn choose(
     hosts: &dyn ChatHosts,
     context: &Context,
     asker: &Owner,
     settings: &ChatSettings,
-) -> Result<Transcript> {
+) -> Result<(Transcript, ChatSettings)> {
     settings.check()?;
     let mut candidates = installed(hosts, context);
     candidates.sort_by_key(|host| !asker.harness.starts_with(host.as_str()));
     let mut first_problem = None;
     for host in candidates {
         match usable_models(hosts, context, host, settings) {
-            Ok(models) => return Ok(Transcript::new(host, models.chosen, models.effort)),
+            Ok(models) => {
+                let pinned = pinned(settings, &models);
+                return Ok((Transcript::new(host, models.chosen, models.effort), pinned));
+            }
             Err(problem) => _ = first_problem.get_or_insert(problem),
         }
     }
@@ -88,6 +92,13 @@ pub(super) fn choose(
         Error::unavailable(Code::ChatHostMissing, message)
             .hint("install one; the question can be answered without chat")
     }))
+}
+
+/// The host's defaults may change between turns, so each turn names what the transcript shows.
+fn pinned(settings: &ChatSettings, models: &HostModels) -> ChatSettings {
+    let model = models.chosen.clone().filter(|it| models.available.contains(it));
+    let effort = models.effort.as_deref().and_then(|it| serde_json::from_value(it.into()).ok());
+    ChatSettings { model: model.or(settings.model.clone()), effort: effort.or(settings.effort) }
 }
 
 pub(super) fn available_models(hosts: &dyn ChatHosts, context: &Context) -> Vec<String> {

@@ -8,6 +8,7 @@ pub mod evidence;
 mod hosts;
 mod limiter;
 pub mod limits;
+mod model_error;
 pub mod prompt;
 mod proposal;
 mod relay;
@@ -46,6 +47,8 @@ pub struct Command {
 pub enum Action {
     Activate,
     Read,
+    /// Deletes the conversation, and chooses the host and the model anew.
+    Restart,
     Message(Message),
     Stop(Stop),
 }

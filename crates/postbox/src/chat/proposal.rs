@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::StoredChat;
 use crate::client::Remote;
 use crate::limits::{LONG_CHARS, OPTIONS, SHORT_CHARS, at_most, filled};
-use crate::{Actor, Choice, Event, Postbox, Profile, Provenance, Question, Status, rows};
+use crate::{Actor, Choice, Event, Mode, Postbox, Profile, Provenance, Question, Status, rows};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -54,15 +54,18 @@ impl Postbox {
             let mut question: Question = tx
                 .record(sql, (realm, &question_id))?
                 .ok_or_else(|| rows::unknown(&question_id))?;
-            let is_alike =
-                |it: &Choice| it.value == option.value || plain(&it.label) == plain(&option.label);
             if question.status != Status::Pending || question.owner_revision != owner_revision {
                 return Err(Error::conflict(
                     Code::ChatClosed,
                     "the question was resolved or has another owner",
                 )
                 .into());
-            } else if question.options.iter().any(is_alike) {
+            } else if question.mode == Mode::Text {
+                let message = "this question is answered in words, and takes no options";
+                return Err(Error::conflict(Code::OptionLimitReached, message)
+                    .hint("put your suggestion in your reply")
+                    .into());
+            } else if question.options.iter().any(|it| it.is_like(&option)) {
                 return Err(Error::conflict(
                     Code::DuplicateOption,
                     "the question has that option already",

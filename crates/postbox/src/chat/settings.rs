@@ -57,6 +57,7 @@ impl Postbox {
             }
             let saved = Settings { revision: revision + 1, ..settings };
             tx.execute("INSERT OR REPLACE INTO settings VALUES ('chat', ?)", [to_json(&saved)?])?;
+            tx.next_seq()?;
             Ok(saved)
         })
     }

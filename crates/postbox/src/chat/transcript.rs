@@ -21,6 +21,9 @@ pub struct Transcript {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
     pub items: Vec<Item>,
+    /// Whether it took the place of a chat that the person started anew.
+    #[serde(default)]
+    pub restarted: bool,
     /// Events that have not been sent.
     #[serde(skip)]
     outbox: Vec<ChatEvent>,
@@ -37,11 +40,30 @@ pub enum ChatState {
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "type", rename_all = "lowercase")]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 #[schemars(rename = "ChatItem")]
 pub enum Item {
-    Message { id: String, role: Role, text: String },
-    Tool { id: String, name: String, target: String, status: ToolStatus },
+    Message {
+        id: String,
+        role: Role,
+        text: String,
+        /// Set on the last message of a turn that did not finish.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cut_short: Option<CutShort>,
+    },
+    Tool {
+        id: String,
+        name: String,
+        target: String,
+        status: ToolStatus,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum CutShort {
+    Stopped,
+    Interrupted,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +119,7 @@ impl Transcript {
             effort,
             problem: None,
             items: Vec::new(),
+            restarted: false,
             outbox: Vec::new(),
         }
     }
@@ -112,7 +135,8 @@ impl Transcript {
     /// Gives the message's id.
     pub fn add_message(&mut self, role: Role, text: &str) -> String {
         let id = self.next_id();
-        self.add(Item::Message { id: id.clone(), role, text: clip(text, REPLY_CHARS).into() });
+        let text = clip(text, REPLY_CHARS).into();
+        self.add(Item::Message { id: id.clone(), role, text, cut_short: None });
         id
     }
 
@@ -161,12 +185,34 @@ impl Transcript {
         if !self.is_busy() {
             self.end_tool(None, ToolStatus::Refused);
         }
+        match state {
+            ChatState::Stopped => self.mark_last_message(CutShort::Stopped),
+            ChatState::Interrupted => self.mark_last_message(CutShort::Interrupted),
+            ChatState::Ready | ChatState::Generating | ChatState::Stopping => {}
+        }
         self.emit(Change::State { state, problem: self.problem.clone() });
     }
 
     pub fn close(&mut self) {
         self.items.clear();
         self.emit(Change::Closed);
+    }
+
+    /// Pages hear that this one is closed, and read the other, whose events go on from here.
+    pub fn replace_with(&mut self, new: Self) {
+        self.close();
+        let outbox = self.take_events();
+        *self = Self { sequence: self.sequence, restarted: true, outbox, ..new };
+    }
+
+    fn mark_last_message(&mut self, how: CutShort) {
+        let mut latest_first = self.items.iter_mut().rev();
+        let Some(item) = latest_first.find(|it| matches!(it, Item::Message { .. })) else { return };
+        if let Item::Message { cut_short, .. } = item {
+            *cut_short = Some(how);
+        }
+        let item = item.clone();
+        self.emit(Change::Item { item });
     }
 
     fn next_id(&self) -> String {
@@ -196,6 +242,22 @@ impl Transcript {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_reply_that_was_stopped_stays_marked_when_the_chat_goes_on() {
+        let mut transcript = Transcript::new("pi".parse().unwrap(), None, None);
+        for ending in [ChatState::Stopped, ChatState::Interrupted, ChatState::Ready] {
+            transcript.add_message(Role::Assistant, "Half of");
+            transcript.add_tool("repository_read", "a.txt");
+            transcript.set_state(ending, None);
+        }
+        let marks = transcript.items.iter().filter_map(|item| match item {
+            Item::Message { cut_short, .. } => Some(*cut_short),
+            Item::Tool { .. } => None,
+        });
+        let expected = [Some(CutShort::Stopped), Some(CutShort::Interrupted), None];
+        assert_eq!(marks.collect::<Vec<_>>(), expected);
+    }
 
     #[test]
     fn a_transcript_stays_within_its_bounds() {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::engine::{Chat, ChatProgress, lock};
 use super::hosts::{RunningTurn, TurnEvent, TurnOutcome};
-use super::{ChatState, Role, ToolStatus, Transcript, limits, prompt};
+use super::{ChatState, Role, ToolStatus, Transcript, limits, model_error, prompt};
 use crate::Question;
 
 /// How much of a streamed reply a kill may cost.
@@ -58,7 +58,7 @@ fn follow(chat: &Arc<Chat>, worker: &dyn RunningTurn) {
                 transcript.set_state(ChatState::Ready, None);
             }
             (Ok(()), TurnOutcome::Failed(why)) => {
-                transcript.set_state(ChatState::Interrupted, Some(&why));
+                transcript.set_state(ChatState::Interrupted, Some(&model_error::in_words(&why)));
             }
             _ => transcript.set_state(ChatState::Interrupted, Some("the reply was cut short")),
         }

@@ -68,10 +68,11 @@ impl Client {
         }
     }
 
-    /// The questions of the agent's task, with a warning if they come from the cache.
+    /// The questions of the agent's task, with a warning if they come from the cache or are not all listed.
     pub fn task_questions(
         &self,
         network: Network,
+        all: bool,
     ) -> Result<(Vec<TaskQuestion>, Option<Diagnostic>)> {
         let warning = if self.is_remote() && network == Network::Forbidden {
             Diagnostic::warning(
@@ -80,8 +81,11 @@ impl Client {
                 "Questions are as last heard from the remote inbox; a resume asks it again",
             )
         } else {
-            match self.fetch_task_questions() {
-                Ok(questions) => return Ok((questions, None)),
+            match self.fetch_task_questions(all) {
+                Ok(questions) => {
+                    let cut = if all { None } else { TaskQuestions::cut_in(&questions) };
+                    return Ok((questions, cut));
+                }
                 Err(problem) if self.is_remote() => problem.into_warning("postbox"),
                 Err(problem) => return Err(problem),
             }
@@ -103,7 +107,7 @@ impl Client {
         hosts: &'static dyn ChatHosts,
     ) -> Result<()> {
         self.cache(&self.session_key(), own);
-        self.fetch_task_questions()?;
+        self.fetch_task_questions(false)?;
         if has_ended {
             self.end_chats();
             return Ok(());
@@ -115,9 +119,9 @@ impl Client {
         relay_client::end(self);
     }
 
-    fn fetch_task_questions(&self) -> Result<Vec<TaskQuestion>> {
+    fn fetch_task_questions(&self, all: bool) -> Result<Vec<TaskQuestion>> {
         let Some(task) = &self.agent.task else { return Ok(Vec::new()) };
-        let questions = self.call(TaskQuestions { task: task.task_id.clone() })?;
+        let questions = self.call(TaskQuestions { task: task.task_id.clone(), all })?;
         if self.is_remote() {
             self.cache(&self.task_key(), &questions);
         }

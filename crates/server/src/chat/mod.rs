@@ -7,13 +7,14 @@ use std::sync::Arc;
 use axum::extract::{Path, State};
 use axum::http::Method;
 use axum::response::Response;
-use futures_util::stream;
+use futures_util::{Stream, StreamExt, future, stream};
 use pappra_app::postbox::chat::ConfinedHosts;
 use pappra_base::{Code, Context, Error, Result};
 use pappra_postbox::chat::{
     Action, ChatEvent, Chats, Command, Message, Settings, Stop, Transcript,
 };
 use pappra_postbox::{Profile, Question, Session};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
@@ -48,6 +49,9 @@ pub fn routes() -> Vec<Route> {
             Person,
             |app, id, Body(it): Body<Stop>| run(app, id, Action::Stop(it)),
         ),
+        Route::new(post, "/api/requests/{id}/chat/restart", Person, |app, id| {
+            run(app, id, Action::Restart)
+        }),
         Route::new(get, "/api/requests/{id}/chat/events", Person, events),
         Route::new(get, "/api/settings", Person, settings),
         Route::new(&Method::PUT, "/api/settings", Person, save_settings),
@@ -58,20 +62,22 @@ pub fn routes() -> Vec<Route> {
 pub struct ChatHub {
     pub relay: Relay,
     local: Chats,
-    events: broadcast::Sender<Arc<ChatBroadcast>>,
+    events: broadcast::Sender<Arc<ChatAnnouncement>>,
 }
 
-struct ChatBroadcast {
-    /// The remote session that sent it, which must be the question's owner.
-    from: Option<String>,
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChatAnnouncement {
+    /// The remote session that sent it. It counts only if that is the question's owner.
+    session_id: Option<String>,
     question_id: String,
     event: ChatEvent,
 }
 
-impl ChatBroadcast {
+impl ChatAnnouncement {
     fn is_about(&self, question: &Question) -> bool {
         self.question_id == question.question_id
-            && self.from.as_ref().is_none_or(|from| *from == question.session_id)
+            && self.session_id.as_ref().is_none_or(|from| *from == question.session_id)
     }
 }
 
@@ -80,7 +86,11 @@ impl ChatHub {
         let events = broadcast::Sender::new(EVENTS_KEPT);
         let sink = events.clone();
         let announce = move |id: &str, event| {
-            _ = sink.send(Arc::new(ChatBroadcast { from: None, question_id: id.into(), event }))
+            _ = sink.send(Arc::new(ChatAnnouncement {
+                session_id: None,
+                question_id: id.into(),
+                event,
+            }))
         };
         Self {
             relay: Relay::default(),
@@ -90,11 +100,24 @@ impl ChatHub {
     }
 
     pub fn announce(&self, from: Option<&str>, question_id: &str, event: ChatEvent) {
-        _ = self.events.send(Arc::new(ChatBroadcast {
-            from: from.map(Into::into),
+        _ = self.events.send(Arc::new(ChatAnnouncement {
+            session_id: from.map(Into::into),
             question_id: question_id.into(),
             event,
         }));
+    }
+
+    /// The events of every chat, from now on.
+    pub fn announcements(&self) -> impl Stream<Item = Arc<ChatAnnouncement>> + use<> {
+        stream::unfold(self.events.subscribe(), |mut events| async move {
+            loop {
+                match events.recv().await {
+                    Ok(announced) => return Some((announced, events)),
+                    Err(RecvError::Lagged(_)) => {}
+                    Err(RecvError::Closed) => return None,
+                }
+            }
+        })
     }
 
     /// A change to the store may have ended a chat.
@@ -155,20 +178,10 @@ async fn run(State(app): State<App>, Path(id): Path<String>, action: Action) -> 
 
 /// Nothing is replayed.
 async fn events(State(app): State<App>, Path(id): Path<String>) -> Result<Response, Failure> {
-    let events = app.chat.events.subscribe();
+    let all = app.chat.announcements();
     let (question, _) = app.blocking(move |app| asked(app, &id)).await?;
-
-    Ok(http::events(stream::unfold((events, question), |(mut events, question)| async move {
-        loop {
-            match events.recv().await {
-                Ok(announced) if announced.is_about(&question) => {
-                    return Some((http::event(&announced.event), (events, question)));
-                }
-                Ok(_) | Err(RecvError::Lagged(_)) => {}
-                Err(RecvError::Closed) => return None,
-            }
-        }
-    })))
+    let own = all.filter(move |announced| future::ready(announced.is_about(&question)));
+    Ok(http::events(own.map(|announced| http::event(&announced.event))))
 }
 
 async fn settings(State(app): State<App>) -> Outcome<Settings> {

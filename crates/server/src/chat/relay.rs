@@ -50,7 +50,7 @@ impl Relay {
             return Err(offline());
         }
         let time = match command.action {
-            Action::Activate => limits::OPENING_TIME,
+            Action::Activate | Action::Restart => limits::OPENING_TIME,
             _ => limits::COMMAND_TIME,
         };
         let (id, (settle, outcome)) =

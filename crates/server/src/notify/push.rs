@@ -14,7 +14,7 @@ use web_push_native::p256::ecdsa::{Signature, SigningKey};
 use web_push_native::p256::elliptic_curve::rand_core::OsRng;
 
 use super::public::{PublicResolver, may_be_public};
-use super::{Kind, Message, client_config, send_with_retries};
+use super::{Message, SendFailure, client_config};
 use crate::address::origin_of;
 use crate::app::App;
 
@@ -25,14 +25,14 @@ const ENDPOINT_BYTES: usize = 2048;
 const KEEP_SECONDS: u32 = 24 * 3600;
 const SIGNATURE_SECONDS: i64 = 3600;
 
-pub fn send(app: &App, subscription: &Subscription, messages: &[Message]) -> Result<()> {
-    let recipient = Recipient::new(&app.context, subscription)?;
-    let authorization = Key::load(&app.postbox)?.authorization(&recipient.origin);
+/// Every push makes the browser show a notification: Firefox and Safari end a subscription whose
+/// pushes show nothing. There is no `Topic` header, which Apple's service may refuse.
+pub fn send(app: &App, subscription: &Subscription, message: &Message) -> Result<(), SendFailure> {
+    let recipient = Recipient::new(&app.context, subscription).map_err(SendFailure::Refused)?;
+    let key = Key::load(&app.postbox).map_err(SendFailure::Outage)?;
     let failed = |cause: &dyn std::fmt::Display| {
-        Error::unavailable(
-            Code::PushFailed,
-            format!("cannot push to {}: {cause}", recipient.origin),
-        )
+        let message = format!("cannot push to {}: {cause}", recipient.origin);
+        Error::unavailable(Code::PushFailed, message)
     };
     // A proxy would resolve the name where we cannot check it.
     let config = client_config().proxy(None).build();
@@ -41,32 +41,26 @@ pub fn send(app: &App, subscription: &Subscription, messages: &[Message]) -> Res
     } else {
         ureq::Agent::with_parts(config, DefaultConnector::new(), PublicResolver::default())
     };
-    // Safari ends a subscription whose pushes show nothing. There the page withdraws them.
-    let takes_silent = !recipient.origin.ends_with(".push.apple.com");
-
-    for message in messages.iter().filter(|one| takes_silent || one.kind == Kind::Created) {
-        let plain = serde_json::to_vec(message).map_err(|cause| failed(&cause))?;
-        let body = web_push_native::encrypt(plain, &recipient.key, &recipient.auth.into())
-            .map_err(|cause| failed(&cause))?;
-        let sent = send_with_retries(app, || {
-            client
-                .post(recipient.endpoint.as_str())
-                .header("authorization", &authorization)
-                .header("content-encoding", "aes128gcm")
-                .header("content-type", "application/octet-stream")
-                .header("ttl", KEEP_SECONDS)
-                .header("urgency", if message.kind == Kind::Created { "high" } else { "normal" })
-                .send(&body)
-        });
-        match sent {
-            Ok(_) => {}
-            Err(ureq::Error::StatusCode(404 | 410)) => {
-                return app.postbox.unsubscribe(&subscription.endpoint);
-            }
-            Err(cause) => return Err(failed(&cause)),
+    let plain = json!(message).to_string().into_bytes();
+    let body = web_push_native::encrypt(plain, &recipient.key, &recipient.auth.into())
+        .map_err(|cause| SendFailure::Refused(failed(&cause)))?;
+    let sent = client
+        .post(recipient.endpoint.as_str())
+        .header("authorization", key.authorization(&recipient.origin))
+        .header("content-encoding", "aes128gcm")
+        .header("content-type", "application/octet-stream")
+        .header("ttl", KEEP_SECONDS)
+        .header("urgency", "high")
+        .send(&body);
+    match sent {
+        Ok(_) => Ok(()),
+        // The subscription has ended. The device is still to be told, if it makes another.
+        Err(cause @ ureq::Error::StatusCode(404 | 410)) => {
+            app.postbox.unsubscribe(&subscription.endpoint).map_err(SendFailure::Outage)?;
+            Err(SendFailure::Outage(failed(&cause)))
         }
+        Err(cause) => Err(SendFailure::of(&cause, failed(&cause))),
     }
-    Ok(())
 }
 
 /// A subscription that may be pushed to.

@@ -1,7 +1,8 @@
-//! Moves the rows of version 0.2.0 to their projects.
+//! Moves rows that were stored under an earlier id of the caller's project.
 //!
-//! That version used the workspace id as the project id, so its rows may come from several repositories.
-//! It may also still be running, so each call looks for such rows rather than one migration.
+//! Before `init`, a project's id follows from its folder. Version 0.2.0 used the workspace id, so its
+//! rows may come from several repositories. It may also still be running, so each call looks for
+//! such rows rather than one migration.
 
 use std::path::Path;
 
@@ -10,25 +11,35 @@ use crate::Question;
 use crate::transaction::{TxResult, to_json};
 
 impl AgentTransaction<'_> {
-    pub(super) fn adopt_legacy_rows(&self) -> TxResult<()> {
+    pub(super) fn adopt_former_projects(&self) -> TxResult<()> {
+        if let Some(id) = self.agent.workspace_id {
+            self.adopt_rows(id.to_string(), false)?;
+        }
+        if let Some(id) = self.agent.id_before_init {
+            self.adopt_rows(id.to_string(), true)?;
+        }
+        Ok(())
+    }
+
+    /// Unless `are_all_own`, only the rows that can be shown to come from this project.
+    fn adopt_rows(&self, former_id: String, are_all_own: bool) -> TxResult<()> {
         let Self { tx, agent, realm, .. } = *self;
-        let Some(legacy_id) = agent.workspace_id.map(|id| id.to_string()) else { return Ok(()) };
-        if tx.value::<i64>("SELECT 1 FROM projects WHERE id = ?", [&legacy_id])?.is_none() {
+        if tx.value::<i64>("SELECT 1 FROM projects WHERE id = ?", [&former_id])?.is_none() {
             return Ok(());
         }
         let rows = "project_id = ?1 AND realm = ?2 AND machine_id = ?3";
-        let key = (&legacy_id, realm, &agent.machine_id);
+        let key = (&former_id, realm, &agent.machine_id);
         let sql = format!(
             "SELECT worktree FROM questions WHERE {rows} UNION SELECT worktree FROM sessions WHERE {rows}"
         );
         let mut has_adopted = false;
         for worktree in tx.column::<String>(&sql, key)? {
-            let is_own = agent.checkouts.contains(&worktree);
+            let is_own = are_all_own || agent.checkouts.contains(&worktree);
             let is_gone = realm.is_empty() && !Path::new(&worktree).exists();
             if !is_own && !is_gone {
                 continue;
             }
-            let key = (&legacy_id, realm, &agent.machine_id, &worktree);
+            let key = (&former_id, realm, &agent.machine_id, &worktree);
             let sql = format!("SELECT body FROM questions WHERE {rows} AND worktree = ?4");
             for question in tx.records::<Question>(&sql, key)? {
                 if is_own || agent.was_asked_here(&question) {
@@ -46,7 +57,7 @@ impl AgentTransaction<'_> {
             }
         }
         if has_adopted {
-            self.adopt_project(&legacy_id)?;
+            self.adopt_project(&former_id)?;
         }
         Ok(())
     }
@@ -61,14 +72,10 @@ impl AgentTransaction<'_> {
             (
                 project_id,
                 to_json(&question.summary())?,
-                to_json(&question)?,
+                question.to_stored()?,
                 tx.next_seq()?,
                 question_id,
             ),
-        )?;
-        tx.execute(
-            "UPDATE announcements SET project_id = ? WHERE question_id = ?",
-            (project_id, question_id),
         )?;
         tx.execute(
             "UPDATE sessions SET project_id = ?, seq = ? WHERE id = ? AND worktree = ?",
@@ -78,24 +85,25 @@ impl AgentTransaction<'_> {
     }
 
     /// Keeps the name and icon that the project had, and removes the old project once nothing refers to it.
-    fn adopt_project(&self, legacy_id: &str) -> TxResult<()> {
+    fn adopt_project(&self, former_id: &str) -> TxResult<()> {
         let Self { tx, agent, .. } = *self;
         let root = self.realm.is_empty().then_some(&agent.worktree);
         tx.execute(
-            "INSERT OR IGNORE INTO projects (id, name, display_name, description, icon_id, root, seq)
-             SELECT ?, ?, display_name, description, icon_id, ?, ? FROM projects WHERE id = ?",
-            (&agent.project_id, &agent.project_name, root, tx.next_seq()?, legacy_id),
+            "INSERT INTO projects (id, name, display_name, description, icon_id, root, seq)
+             SELECT ?, ?, display_name, description, icon_id, ?, ? FROM projects WHERE id = ?
+             ON CONFLICT DO UPDATE SET seq = excluded.seq",
+            (&agent.project_id, &agent.project_name, root, tx.next_seq()?, former_id),
         )?;
         // What remains of it belongs to other repositories, so it must not show this one's tasks.
         tx.execute(
             "UPDATE projects SET root = NULL WHERE id = ? AND root IN (SELECT value FROM json_each(?))",
-            (legacy_id, to_json(&agent.checkouts)?),
+            (former_id, to_json(&agent.checkouts)?),
         )?;
         tx.execute(
             "DELETE FROM projects WHERE id = ?1
                 AND NOT EXISTS (SELECT 1 FROM questions WHERE project_id = ?1)
                 AND NOT EXISTS (SELECT 1 FROM sessions WHERE project_id = ?1)",
-            [legacy_id],
+            [former_id],
         )?;
         Ok(())
     }
