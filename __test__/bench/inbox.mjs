@@ -99,6 +99,8 @@ async function measurePage(page, server, asker, size) {
   const answers = [];
   for (let round = 0; round < 11; round++) {
     const before = page.url();
+    // A question cannot be answered in the moment that it appears.
+    await page.locator(".answer button.primary[aria-disabled=false]").waitFor();
     const started = performance.now();
     for (const key of ["1", "Enter"]) await page.keyboard.press(key);
     await page.waitForURL((url) => url.href !== before);

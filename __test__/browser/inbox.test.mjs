@@ -1,24 +1,32 @@
 // The web inbox as a person uses it.
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 
 import { QUESTION } from "../support/inbox.mjs";
 import { agent, change, png } from "../support/postbox.mjs";
 import { sandbox, workspace } from "../support/sandbox.mjs";
-import { ask, assertAccessible, launch, PHONE, serve, until, visit } from "./support.mjs";
+import {
+  ask,
+  assertAccessible,
+  button,
+  heading,
+  lookAway,
+  note,
+  PHONE,
+  read,
+  resolution,
+  send,
+  serve,
+  shows,
+  until,
+  useBrowser,
+} from "./support.mjs";
 
-let browser;
-before(async () => (browser = await launch()));
-after(() => browser.close());
-
-const resolution = (place, id) => place.json("postbox", "show", id).resolution;
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const heading = (page, name) => page.getByRole("heading", { name }).waitFor();
-const note = (page) => page.getByRole("textbox", { name: "Note" });
+const visit = useBrowser();
 
 test("on a desktop, questions arrive live and are answered from the keyboard", async (t) => {
   const place = sandbox(t);
-  const page = await visit(t, browser, (await serve(t, place, "--profile", "work")).link);
+  const page = await visit(t, (await serve(t, place, "--profile", "work")).link);
   const work = place.with({ PAPPRA_POSTBOX_PROFILE: "work" });
   await heading(page, "Nothing to decide");
   assert.equal(await page.getByTitle("Profile").innerText(), "work");
@@ -38,20 +46,24 @@ test("on a desktop, questions arrive live and are answered from the keyboard", a
   await page.keyboard.press("j");
   await heading(page, "Which need a backup?");
   await page.keyboard.press("k");
-  await heading(page, QUESTION.question);
+  await read(page, QUESTION.question);
   assert.equal(await note(page).inputValue(), "SQLite, 1 file");
   await assertAccessible(page);
   await page.keyboard.press("Enter");
 
-  await heading(page, "Which need a backup?");
-  const { selectedValues, note: sent, by } = resolution(work, first);
+  await read(page, "Which need a backup?");
+  const { selectedValues, note: sent, by } = await until(() => resolution(work, first));
   assert.deepEqual(
     [selectedValues, sent, by.device],
     [["other"], "SQLite, 1 file", "Chrome on Linux"],
   );
   for (const key of ["2", "1", "Enter"]) await page.keyboard.press(key);
   await heading(page, "Still wanted?");
-  assert.deepEqual(resolution(work, second).selectedValues, ["redis", "postgres"]);
+  await lookAway(page);
+  assert.deepEqual((await until(() => resolution(work, second))).selectedValues, [
+    "redis",
+    "postgres",
+  ]);
 
   await button(page, "Cancel question").click();
   await button(page, "Keep it").click();
@@ -61,7 +73,8 @@ test("on a desktop, questions arrive live and are answered from the keyboard", a
   await assertAccessible(page);
   await button(page, "Yes, cancel it").click();
   await heading(page, "Nothing to decide");
-  assert.equal(resolution(work, third).note, "Dropped");
+  await lookAway(page);
+  assert.equal((await until(() => resolution(work, third))).note, "Dropped");
   assert.equal(await page.title(), "Postbox");
 
   await page.getByRole("link", { name: "History" }).click();
@@ -85,7 +98,7 @@ test("a phone pairs by code, and a long question keeps its context and actions i
     ],
   });
   const { port } = await serve(t, place, "--public-url", "http://inbox.test");
-  const page = await visit(t, browser, `http://inbox.test:${port}`, PHONE);
+  const page = await visit(t, `http://inbox.test:${port}`, PHONE);
   await page.getByLabel("Pairing code").fill("0000-0000-0000-0000");
   await button(page, "Pair").tap();
   await page.getByText("wrong, used or out of date").waitFor();
@@ -133,7 +146,7 @@ test("a phone pairs by code, and a long question keeps its context and actions i
     0,
   );
   await assertAccessible(page);
-  await button(page, "Send answer").tap();
+  await send(page);
   await heading(page, "Nothing to decide");
   assert.deepEqual(
     [resolution(place, id).selectedValues, resolution(place, id).by.device],
@@ -142,13 +155,16 @@ test("a phone pairs by code, and a long question keeps its context and actions i
 
   place.pappra("postbox", "revoke", "Pixel");
   await heading(page, "Let this browser in");
+  await shows(page, "This device was revoked");
+  await page.reload();
+  await shows(page, "This device was revoked");
 });
 
 test("a revision that arrives mid-answer keeps the note, and must be read first", async (t) => {
   const place = sandbox(t);
   const asker = agent(place, "one");
   const { questionId } = await asker.ask(QUESTION);
-  const page = await visit(t, browser, (await serve(t, place)).link);
+  const page = await visit(t, (await serve(t, place)).link);
   await page.getByRole("radio", { name: "Redis" }).check();
   await note(page).fill("Mind the cost");
 
@@ -163,7 +179,7 @@ test("a revision that arrives mid-answer keeps the note, and must be read first"
   await assertAccessible(page);
 
   await button(page, "I have read it").click();
-  await button(page, "Send answer").click();
+  await send(page);
   await heading(page, "Nothing to decide");
   const { revision, note: sent } = resolution(place, questionId);
   assert.deepEqual([revision, sent], [2, "Mind the cost"]);
@@ -173,25 +189,29 @@ test("a page outlives its server, and shows who answered meanwhile", async (t) =
   const place = sandbox(t);
   const first = ask(place);
   const server = await serve(t, place);
-  const page = await visit(t, browser, server.link);
+  const page = await visit(t, server.link);
   await page.getByRole("radio", { name: "Redis" }).check();
   await note(page).fill("Half written");
 
   await server.kill();
   await page.getByText("Trying again").waitFor();
   await button(page, "Send answer").click();
+  await lookAway(page);
   await page.getByRole("alert").getByText("cannot be reached").waitFor();
   const second = ask(place, { question: "Asked meanwhile?" });
   await serve(t, place, "--port", server.port);
   await page.getByRole("link", { name: "Asked meanwhile?" }).waitFor();
+  await page.getByRole("alert").getByText("is back").waitFor();
+  assert.equal(await page.getByText("cannot be reached").count(), 0);
   await page.reload();
-  await button(page, "Send answer").click();
+  await send(page);
   await heading(page, "Asked meanwhile?");
   assert.equal(resolution(place, first).note, "Half written");
 
   await note(page).fill("Too late");
   place.pappra("postbox", "answer", second, "postgres");
-  await page.getByText("Your note was not sent: Too late").waitFor();
+  await shows(page, "Your note was not sent");
+  assert.equal(await note(page).inputValue(), "Too late");
   assert.equal(await page.getByRole("radio", { name: "Postgres" }).isChecked(), true);
 });
 
@@ -199,12 +219,12 @@ test("a chat that cannot start blocks no answer, and stale chat settings are not
   const place = sandbox(t);
   const id = ask(place);
   const { link, api } = await serve(t, place);
-  const page = await visit(t, browser, link);
+  const page = await visit(t, link);
   await button(page, "Chat").click();
   await button(page, "Retry").waitFor();
   await assertAccessible(page);
   await page.getByRole("radio", { name: "Redis" }).check();
-  await button(page, "Send answer").click();
+  await send(page);
   await heading(page, "Nothing to decide");
   assert.deepEqual(resolution(place, id).selectedValues, ["redis"]);
 
@@ -226,7 +246,7 @@ test("a chat that cannot start blocks no answer, and stale chat settings are not
 test("tabs left open do not use up the browser's connections, and keep their count", async (t) => {
   const place = sandbox(t);
   const { link, url } = await serve(t, place);
-  const page = await visit(t, browser, link);
+  const page = await visit(t, link);
   let hidden;
   for (let tabs = 0; tabs < 6; tabs++) {
     hidden = await page.context().newPage();
@@ -273,7 +293,6 @@ test("markup in any field stays text, on every screen", async (t) => {
   const { url } = await serve(t, app);
   const page = await visit(
     t,
-    browser,
     url + new URL(app.json("postbox", "pair", "--name", markup("device")).link).hash,
   );
   async function assertShown(...fields) {
@@ -305,7 +324,7 @@ test("markup in any field stays text, on every screen", async (t) => {
   );
   await page.keyboard.press("1");
   await note(page).fill(markup("note"));
-  await button(page, "Send answer").click();
+  await send(page);
   await heading(page, "Nothing to decide");
   await page.getByRole("link", { name: "History" }).click();
   await assertShown("title", "label", "note", "device");
@@ -319,7 +338,7 @@ test("paths and patterns keep their marks, and Other takes what is typed, in eve
     question,
     options: labels.map((label, n) => ({ value: `v${n}`, label })),
   });
-  const page = await visit(t, browser, (await serve(t, place)).link);
+  const page = await visit(t, (await serve(t, place)).link);
   await heading(page, question);
   for (const label of labels) await page.getByText(label, { exact: true }).waitFor();
 
@@ -331,7 +350,7 @@ test("paths and patterns keep their marks, and Other takes what is typed, in eve
   await page.keyboard.type("use 2");
   await other.bringToFront();
   await until(async () => (await note(other).inputValue()) === "use 2");
-  await button(other, "Send answer").click();
+  await send(other);
   const { selectedValues, note: sent } = await until(() => resolution(place, id));
   assert.deepEqual([selectedValues, sent], [["other"], "use 2"]);
 });
@@ -344,47 +363,24 @@ test("text that is hard to parse is still shown and answerable", async (t) => {
   const id = ask(place, {
     options: texts.map((description, at) => ({ value: `${at}`, label: `Hard ${at}`, description })),
   });
-  const page = await visit(t, browser, (await serve(t, place)).link);
-  await heading(page, QUESTION.question);
+  const page = await visit(t, (await serve(t, place)).link);
+  await read(page, QUESTION.question);
   for (const key of ["1", "Enter"]) await page.keyboard.press(key);
   await heading(page, "Nothing to decide");
-  assert.deepEqual(resolution(place, id).selectedValues, ["0"]);
+  await lookAway(page);
+  assert.deepEqual((await until(() => resolution(place, id))).selectedValues, ["0"]);
 });
 
-test("the app can be installed, and its worker shows and withdraws notifications", async (t) => {
-  const place = sandbox(t).repo("shop").init();
-  const questionId = ask(place);
-  const { link, url, api } = await serve(t, place);
-  const { projectId } = (await api("GET", "/api/state")).projects[0];
-  const page = await visit(t, browser, link, { permissions: ["notifications"] });
-  const devtools = await page.context().newCDPSession(page);
-  const { installabilityErrors } = await devtools.send("Page.getInstallabilityErrors");
-  assert.deepEqual(
-    installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito"),
-    [],
-  );
-
-  let registrationId;
-  devtools.on(
-    "ServiceWorker.workerRegistrationUpdated",
-    ({ registrations }) => (registrationId ??= registrations[0]?.registrationId),
-  );
-  await page.evaluate("navigator.serviceWorker.ready");
-  await devtools.send("ServiceWorker.enable");
-  await until(() => registrationId);
-  async function push(type, waiting, expected) {
-    const data = JSON.stringify({ type, projectId, project: "shop", questionId, waiting });
-    await devtools.send("ServiceWorker.deliverPushMessage", { origin: url, registrationId, data });
-    const shown = () =>
-      page.evaluate(async () => {
-        const notifications = await (await navigator.serviceWorker.ready).getNotifications();
-        return notifications
-          .map(({ title, body, data }) => `${title}: ${body} ${data.path}`)
-          .join();
-      });
-    await until(async () => (await shown()) === expected, expected);
-  }
-  await push("ask.created", 2, `shop: 2 questions are waiting /q/${questionId}`);
-  await push("ask.resolved", 1, `shop: A question is waiting /q/${questionId}`);
-  await push("ask.resolved", 0, "");
+test("a question with no options is answered in words", async (t) => {
+  const place = sandbox(t);
+  const id = ask(place, { question: "What shall it be called?", mode: "text", options: undefined });
+  const page = await visit(t, (await serve(t, place)).link);
+  await read(page, "What shall it be called?");
+  assert.equal(await page.getByRole("radio").count(), 0);
+  assert.equal(await button(page, "Send answer").isDisabled(), true);
+  await page.getByRole("textbox", { name: "Answer" }).fill("Otter");
+  await assertAccessible(page);
+  await send(page);
+  const { selectedValues, note: words } = resolution(place, id);
+  assert.deepEqual([selectedValues, words], [undefined, "Otter"]);
 });

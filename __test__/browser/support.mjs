@@ -1,5 +1,7 @@
 // The web inbox in a real Chromium: the one on PATH, or the program that CHROMIUM names.
 import assert from "node:assert/strict";
+import { after, before } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import axe from "axe-core";
 import { chromium } from "playwright-core";
@@ -58,4 +60,90 @@ export async function assertAccessible(page) {
     const found = serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
     assert.deepEqual(found, [], `${colorScheme}: ${page.url()}`);
   }
+}
+
+/** Keeps one browser for the tests of a file. Gives `visit` for it. */
+export function useBrowser() {
+  let browser;
+  before(async () => (browser = await launch()));
+  after(() => browser.close());
+  return (t, link, options) => visit(t, browser, link, options);
+}
+
+export const resolution = (place, id) => place.json("postbox", "show", id).resolution;
+export const button = (page, name) => page.getByRole("button", { name, exact: true });
+export const link = (page, name) => page.getByRole("link", { name });
+export const heading = (page, name) => page.getByRole("heading", { name }).waitFor();
+export const note = (page) => page.getByRole("textbox", { name: "Note" });
+export const shows = (page, text) => page.getByText(text).first().waitFor();
+
+/** Long enough that the next tap on the same spot is no double tap. */
+export const pause = () => sleep(700);
+
+/** Waits for a question, and then for as long as a person would look at it before acting. */
+export async function read(page, title) {
+  await heading(page, title);
+  await pause();
+  await page.locator("[aria-disabled=true]").first().waitFor({ state: "detached" });
+}
+
+/** Hides the page for a moment, which makes it send what it holds for undoing. */
+export function lookAway(page) {
+  return page.evaluate(() => {
+    Object.defineProperty(document, "hidden", { value: true, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+    delete document.hidden;
+  });
+}
+
+/** Sends the answer, and waits until the inbox has it. */
+export async function send(page) {
+  const replied = page.waitForResponse(/\/answer$/);
+  await button(page, "Send answer").click();
+  await lookAway(page);
+  await replied;
+}
+
+/** Collects the answers and cancellations that the page posts. */
+export function watchPosts(page) {
+  const posts = [];
+  page.on("request", (request) => {
+    const [, id, action] = request.url().match(/requests\/([^/]+)\/(answer|cancel)$/) ?? [];
+    if (id) posts.push({ id, action, ...request.postDataJSON() });
+  });
+  /** Gives them all, with those that the page still held. */
+  return async () => {
+    await lookAway(page);
+    await page.evaluate(() => fetch("/healthz").then(() => {}));
+    return posts;
+  };
+}
+
+/** Two taps on one spot. They carry their own times, so a busy machine cannot stretch the gap. */
+export async function tapTwice(page, target, gapMs, { timeout } = {}) {
+  await target.click({ trial: true, timeout });
+  const { x, y, width, height } = await target.boundingBox({ timeout });
+  const input = await page.context().newCDPSession(page);
+  const started = Date.now();
+  for (const delay of [0, gapMs]) {
+    await sleep(Math.max(0, started + delay - Date.now()));
+    for (const type of ["mousePressed", "mouseReleased"])
+      await input.send("Input.dispatchMouseEvent", {
+        type,
+        x: x + width / 2,
+        y: y + height / 2,
+        button: "left",
+        clickCount: 1,
+        timestamp: (started + delay) / 1000,
+      });
+  }
+  await input.detach();
+}
+
+/** Holds back the replies to matching requests, until the returned function is called. */
+export async function holdRequests(page, pattern) {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(pattern, (route) => released.then(() => route.continue()).catch(() => {}));
+  return release;
 }

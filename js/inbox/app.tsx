@@ -2,8 +2,11 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 
 import { token } from "./api";
-import { connection, health, neighbour, pending } from "./feed";
-import { isWide, useShortcuts } from "./hooks";
+import { isWide } from "./hooks";
+import { useShortcuts } from "./input/keyboard";
+import { health } from "./live/feed";
+import { neighbour } from "./live/queue";
+import { Banners } from "./parts/banners";
 import { Dialog } from "./parts/dialog";
 import { Icon, type IconName } from "./parts/icon";
 import { Toast } from "./parts/toast";
@@ -11,9 +14,10 @@ import { QuestionScreen } from "./question/screen";
 import { go, questionPath, route } from "./router";
 import { History } from "./screens/history";
 import { Pairing } from "./screens/pairing";
-import { AllClear, Queue } from "./screens/queue";
-import { Settings } from "./screens/settings";
-import { Task, Tasks } from "./screens/tasks";
+import { NothingOpen, Queue } from "./screens/queue";
+import { Settings } from "./settings/screen";
+import { Tasks } from "./tasks/board";
+import { Task } from "./tasks/task";
 
 const TABS: [string, string, IconName][] = [
   ["", "Inbox", "inbox"],
@@ -28,8 +32,10 @@ const SHORTCUTS = [
   ["N", "Write a note"],
   ["Enter", "Send the answer"],
   ["Ctrl or ⌘ Enter", "Send it from the note"],
+  ["U", "Undo, within five seconds"],
   ["J / K", "Next or previous question"],
   ["C", "Open or close Chat"],
+  ["Esc", "Use these keys again after typing"],
   ["← → + −", "Browse and zoom images"],
 ];
 
@@ -48,16 +54,12 @@ function Inbox() {
     const next = key === "j" || key === "k" ? neighbour(current, key === "j" ? 1 : -1) : undefined;
     if (next) go(questionPath(next));
     if (key === "?") setShowsKeys(true);
-    return next !== undefined || key === "?";
+    return ["j", "k", "?"].includes(key);
   });
 
   return (
     <div class="frame" data-screen={screen || "queue"}>
-      <div class="connection" role="status">
-        {connection.value === "lost" && (
-          <p>The inbox cannot be reached. Trying again; your drafts are kept.</p>
-        )}
-      </div>
+      <Banners current={current} />
       <header class="brand">
         <img src="/icon.svg" alt="" width={26} height={26} />
         <strong>Postbox</strong>
@@ -80,7 +82,7 @@ function Inbox() {
         </aside>
       )}
       <main>
-        {screen === "" && (isWide.value ? pending.value.size === 0 && <AllClear /> : <Queue />)}
+        {screen === "" && (isWide.value ? !front && <NothingOpen /> : <Queue />)}
         {current && <QuestionScreen key={current} id={current} />}
         {screen === "history" && <History />}
         {screen === "tasks" &&
@@ -103,7 +105,7 @@ function Inbox() {
           </a>
         ))}
       </nav>
-      <Toast />
+      <Toast current={current} />
       {showsKeys && (
         <Dialog title="Keyboard shortcuts" onClose={() => setShowsKeys(false)}>
           <dl class="shortcuts">

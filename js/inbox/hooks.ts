@@ -1,13 +1,24 @@
 import { signal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { Failure, get, path, send } from "./api";
-import { epoch } from "./feed";
+import { get, path, send } from "./api";
+import { Failure } from "./failure";
+import { epoch } from "./live/feed";
 
-const wide = matchMedia("(min-width: 820px)");
-/** Whether the queue and a question fit side by side. The styles use the same width. */
-export const isWide = signal(wide.matches);
-wide.addEventListener("change", () => (isWide.value = wide.matches));
+const POLL_MS = 400;
+
+// The styles use the same widths.
+/** Whether the queue and a question fit side by side. */
+export const isWide = matches("(min-width: 820px)");
+/** Whether Chat fits beside a question too. */
+export const hasRoomForChat = matches("(min-width: 1180px)");
+
+function matches(mediaQuery: string) {
+  const media = matchMedia(mediaQuery);
+  const held = signal(media.matches);
+  media.addEventListener("change", () => (held.value = media.matches));
+  return held;
+}
 
 export interface Loaded<T> {
   data?: T;
@@ -29,6 +40,29 @@ export function useLoad<T>(url: string, version?: unknown): Loaded<T> {
     return () => void (isCurrent = false);
   }, [url, version, attempt, epoch.value]);
   return { ...state, reload: () => setAttempt((n) => n + 1), set: (data) => setState({ data }) };
+}
+
+/** Reads `url` again and again while the page is in view, for what changes outside the postbox's store. */
+export function usePoll<T>(url: string): Pick<Loaded<T>, "data" | "failure"> {
+  const [state, setState] = useState<{ data?: T; failure?: Failure }>({});
+  useEffect(() => {
+    let isCurrent = true;
+    let timer: number;
+    async function poll() {
+      if (!document.hidden)
+        await get<T>(url).then(
+          (data) => setState({ data }),
+          (cause) => setState(({ data }) => ({ data, failure: Failure.from(cause) })),
+        );
+      if (isCurrent) timer = setTimeout(poll, POLL_MS);
+    }
+    void poll();
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+    };
+  }, [url]);
+  return state;
 }
 
 /** Runs one action at a time, and keeps its failure. */
@@ -68,23 +102,4 @@ export function useImage(id: string | null | undefined): string | null | undefin
 async function addressOf(blob: Blob): Promise<string> {
   if (!blob.type.includes("svg")) return URL.createObjectURL(blob);
   return `data:image/svg+xml,${encodeURIComponent(await blob.text())}`;
-}
-
-/** Keys that work anywhere but in a text field or under a dialog. `handle` says whether it took the key. */
-export function useShortcuts(handle: (key: string, target: HTMLElement) => boolean): void {
-  const latest = useRef(handle);
-  latest.current = handle;
-  useLayoutEffect(() => {
-    const listen = (event: KeyboardEvent) => {
-      const target = event.target as HTMLElement;
-      const isTyping = target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
-      if (isTyping || event.altKey || document.querySelector("dialog[open]")) return;
-      // A key that is held must not go on to answer the next question.
-      if (event.key === "Enter" ? event.repeat : event.metaKey || event.ctrlKey) return;
-      const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-      if (latest.current(key, target)) event.preventDefault();
-    };
-    addEventListener("keydown", listen);
-    return () => removeEventListener("keydown", listen);
-  }, []);
 }

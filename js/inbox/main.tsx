@@ -2,22 +2,30 @@ import { effect } from "@preact/signals";
 import { render } from "preact";
 
 import { App } from "./app";
-import { count, startFeed } from "./feed";
-import { startWorker } from "./push";
+import { startKeyboard } from "./input/keyboard";
+import { startTapGuard } from "./input/taps";
+import { startFeed } from "./live/feed";
+import { undecided } from "./live/queue";
+import { startNotifications } from "./push";
 import { dropOldDrafts } from "./question/draft";
+import { startOutbox } from "./question/outbox";
 import { startRouter } from "./router";
 import { pairFromLink } from "./screens/pairing";
 
 addEventListener("hashchange", pairFromLink);
 await pairFromLink();
 startRouter();
+startKeyboard();
+startTapGuard();
 startFeed();
-startWorker();
+startOutbox();
+startNotifications();
 dropOldDrafts();
 
 effect(() => {
-  document.title = count.value > 0 ? `(${count.value}) Postbox` : "Postbox";
-  navigator.setAppBadge?.(count.value).catch(() => {});
+  const count = undecided.value.length;
+  document.title = count > 0 ? `(${count}) Postbox` : "Postbox";
+  navigator.setAppBadge?.(count).catch(() => {});
 });
 
 render(<App />, document.getElementById("app")!);

@@ -1,5 +1,5 @@
 // How things are named to a person.
-import type { PostboxSession, Question, QuestionActor } from "./generated";
+import type { PostboxSession, Question, QuestionActor, StaleCitation } from "./generated";
 
 const HOSTS = new Map([
   ["claude", "Claude Code"],
@@ -8,6 +8,7 @@ const HOSTS = new Map([
   ["opencode", "OpenCode"],
   ["pi", "Pi"],
   ["cli", "Terminal"],
+  ["git", "Another machine"],
 ]);
 
 const STATES = {
@@ -48,4 +49,39 @@ export function counted(count: number, noun: string): string {
 
 export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** Such as "answered from the terminal". */
+export function endingOf({ status, resolution }: Question): string {
+  const by = resolution?.by;
+  if (!by || by.type === "clock") return status;
+  return `${status} ${by.type === "person" ? "from" : "by"} ${actorName(by)}`;
+}
+
+/** Where a definition is named, its file is not named again. */
+export function staleReasons(citations: StaleCitation[]): string {
+  const isImplied = ({ path, symbol }: StaleCitation) =>
+    !symbol && citations.some((other) => other.path === path && other.symbol);
+  return citations
+    .filter((one) => one.renamedTo || !isImplied(one))
+    .map(staleReason)
+    .join("; ");
+}
+
+function staleReason({ path, symbol, change, renamedTo }: StaleCitation): string {
+  const subject = symbol ? `${symbol} in ${path}` : path;
+  if (renamedTo) return `${subject} was renamed to ${renamedTo}`;
+  return change === "deleted" ? `${subject} is gone` : `${subject} has changed`;
+}
+
+/** Without case and accents, to search in. */
+export function folded(text: string): string {
+  return text.normalize("NFKD").replaceAll(/\p{M}/gu, "").toLowerCase();
+}
+
+/** Says by how much a text is over its limit, if it is. */
+export function excess(text: string, limit: number): string | undefined {
+  const over = text.length > limit ? Array.from(text).length - limit : 0;
+  if (over <= 0) return undefined;
+  return `This is ${counted(over, "character")} over the limit of ${limit.toLocaleString("en")}.`;
 }

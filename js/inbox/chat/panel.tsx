@@ -1,81 +1,66 @@
-// Question Chat. Nothing that goes wrong here touches the answer beside it.
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+// Question Chat. Nothing that is typed or goes wrong here touches the answer beside it.
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 
-import { call } from "../api";
-import type { ChatItem, Question } from "../generated";
-import { useAction } from "../hooks";
+import type { Question } from "../generated";
+import { hasRoomForChat, useAction } from "../hooks";
+import { isCharacter } from "../input/keyboard";
 import { Icon } from "../parts/icon";
-import { Markdown } from "../parts/markdown";
 import { Problem } from "../parts/small";
-import { capitalised, hostName } from "../words";
-import { commandId, useChat } from "./chat";
+import type { Draft, UpdateDraft } from "../question/draft";
+import { endingOf, hostName } from "../words";
+import { type LiveChat, useChat } from "./chat";
+import { Composer } from "./composer";
+import { Messages } from "./messages";
 
-const STARTERS = [
-  ["elaborate", "Elaborate"],
-  ["pro-cons", "Pros and cons"],
-  ["teach", "Teach me"],
-] as const;
+interface Props {
+  question: Question;
+  draft: Draft;
+  updateDraft: UpdateDraft;
+  onClose(): void;
+}
 
-const TOOL_VERBS = new Map([
-  ["repository_read", "Read"],
-  ["repository_list", "Listed"],
-  ["repository_grep", "Searched for"],
-  ["repository_find", "Looked for"],
-  ["propose_answer", "Suggested"],
-]);
+export function ChatPanel({ question, draft, updateDraft, onClose }: Props) {
+  const live = useChat(question);
+  const chat = live.snapshot.value;
+  const restarting = useAction();
+  const panel = useRef<HTMLElement>(null);
+  const field = useRef<HTMLTextAreaElement>(null);
 
-const STATE_NOTES = {
-  ready: "",
-  generating: "Replying…",
-  stopping: "Stopping…",
-  stopped: "Stopped",
-  interrupted: "The reply was interrupted",
-};
+  const hasMessages = chat !== undefined && chat.items.length > 0;
+  useEffect(() => {
+    if (hasMessages) updateDraft({ chattedAt: question.ownerRevision });
+  }, [hasMessages]);
 
-type Message = { text: string } | { starter: string };
+  /** On a touch screen, the focus in the field would bring up the keyboard. */
+  function keepFocus() {
+    if (matchMedia("(pointer: fine)").matches) field.current?.focus();
+    else if (document.activeElement !== field.current) panel.current?.focus();
+  }
+  useLayoutEffect(keepFocus, []);
 
-export function ChatPanel({ question, onClose }: { question: Question; onClose(): void }) {
-  const { url, chat, failure, retry } = useChat(question.questionId, question.ownerRevision);
-  const [text, setText] = useState("");
-  const command = useAction();
-  /** A message that may or may not have arrived goes again under the same id. */
-  const unsure = useRef<{ message: Message; clientCommandId: string } | undefined>(undefined);
-  const log = useRef<HTMLDivElement>(null);
-  const isAtEnd = useRef(true);
-  useLayoutEffect(
-    () => void (isAtEnd.current && log.current?.scrollTo(0, log.current.scrollHeight)),
-    [chat],
-  );
-
-  async function deliver(message: Message) {
-    const isRepeat = JSON.stringify(unsure.current?.message) === JSON.stringify(message);
-    const clientCommandId = isRepeat ? unsure.current!.clientCommandId : commandId();
-    unsure.current = { message, clientCommandId };
-    await call("POST", `${url}/messages`, { ...message, clientCommandId });
-    unsure.current = undefined;
-    isAtEnd.current = true;
-    if ("text" in message) setText((typed) => (typed === message.text ? "" : typed));
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.key === "Tab") return;
+    if (event.key === "Escape")
+      return hasRoomForChat.value ? (event.target as HTMLElement).blur() : onClose();
+    const isPress = event.key === " " && (event.target as Element).matches("button");
+    if (isCharacter(event) && !isPress) field.current?.focus();
+    if (event.target !== field.current) event.stopPropagation();
   }
 
-  function submit(event: Event) {
-    event.preventDefault();
-    if (chat && text.trim()) void command.run(() => deliver({ text }));
+  function restart() {
+    keepFocus();
+    void restarting.run(() => live.restart());
   }
 
-  function tryAgain() {
-    retry();
-    void command.run(async () => {
-      if (!unsure.current) return;
-      await call("POST", url);
-      await deliver(unsure.current.message);
-    });
-  }
-
-  const stop = () =>
-    command.run(() => call("POST", `${url}/stop`, { clientCommandId: commandId() }));
-  const isReplying = chat?.state === "generating";
+  const isIdle = chat && chat.state !== "generating" && chat.state !== "stopping";
   return (
-    <section class="chat" aria-label="Question Chat">
+    <section
+      ref={panel}
+      class="chat"
+      aria-label="Question Chat"
+      tabIndex={-1}
+      onKeyDown={onKeyDown}
+    >
       <div class="context">
         <div class="context-text">
           <h2>Talk it over</h2>
@@ -86,92 +71,51 @@ export function ChatPanel({ question, onClose }: { question: Question; onClose()
                 .join(" · ")}
           </p>
         </div>
+        {isIdle && (
+          <button
+            type="button"
+            class="plain"
+            title="Deletes this conversation, and starts one with the model in Settings"
+            disabled={restarting.isBusy}
+            onClick={restart}
+          >
+            Start anew
+          </button>
+        )}
         <button type="button" class="plain square" aria-label="Close" onClick={onClose}>
           <Icon name="close" />
         </button>
       </div>
-      <div
-        ref={log}
-        class="scroll messages"
-        role="log"
-        aria-busy={isReplying}
-        tabIndex={0}
-        onScroll={({ currentTarget: box }) =>
-          (isAtEnd.current = box.scrollHeight - box.scrollTop - box.clientHeight < 40)
-        }
-      >
-        {!chat && !failure && <p class="quiet">Starting…</p>}
-        {chat?.items.length === 0 && (
-          <p class="quiet">
-            An assistant on the agent’s machine can read the repository and suggest an option. It
-            cannot answer for you, and the chat is deleted once the question is resolved.
-          </p>
-        )}
-        {chat?.items.map((item) => (
-          <Entry key={item.id} item={item} />
-        ))}
-        {chat && (
-          <p class="quiet">{chat.problem ? capitalised(chat.problem) : STATE_NOTES[chat.state]}</p>
-        )}
-      </div>
-      <form class="composer" onSubmit={submit}>
-        <Problem failure={command.failure ?? failure} onRetry={tryAgain} />
-        {chat && !isReplying && (
-          <div class="starters">
-            {STARTERS.map(([starter, label]) => (
-              <button
-                key={starter}
-                type="button"
-                onClick={() => command.run(() => deliver({ starter }))}
-              >
-                {label}
-              </button>
-            ))}
-          </div>
-        )}
-        <textarea
-          aria-label="Message"
-          rows={1}
-          maxLength={8000}
-          placeholder={isReplying ? "Steer the reply" : "Ask about this question"}
-          value={text}
-          onInput={(event) => setText(event.currentTarget.value)}
-          onKeyDown={(event) => {
-            if (event.key === "Escape") event.currentTarget.blur();
-            if (event.key === "Enter" && !event.shiftKey && !event.isComposing) submit(event);
-          }}
+      <Messages
+        chat={chat}
+        isStarting={question.status === "pending" && !chat && !live.failure.value}
+        whyDeleted={hasMessages ? undefined : whyDeleted(question, live, draft.chattedAt)}
+      />
+      <div class="composer">
+        <Problem failure={restarting.failure} />
+        <Composer
+          live={live}
+          question={question}
+          text={draft.message ?? ""}
+          fieldRef={field}
+          onInput={(message) => updateDraft({ message })}
+          onCommand={keepFocus}
         />
-        <div class="buttons">
-          {isReplying && (
-            <button type="button" onClick={stop}>
-              Stop
-            </button>
-          )}
-          <button class="primary" disabled={!chat || !text.trim() || command.isBusy}>
-            Send
-          </button>
-        </div>
-      </form>
+      </div>
     </section>
   );
 }
 
-function Entry({ item }: { item: ChatItem }) {
-  if (item.type === "message")
-    return item.role === "user" ? (
-      <p class="mine verbatim">{item.text}</p>
-    ) : (
-      <Markdown text={item.text} />
-    );
-  const verb = item.status === "refused" ? "Refused:" : (TOOL_VERBS.get(item.name) ?? item.name);
-  return (
-    <p class={`tool ${item.status}`}>
-      <Icon
-        name={item.status === "done" ? "check" : item.status === "running" ? "clock" : "close"}
-      />
-      <span>
-        {verb} <code>{item.target}</code>
-      </span>
-    </p>
-  );
+/** Of a chat that has no messages. `chattedAt` is the owner's revision when it last had some. */
+function whyDeleted(question: Question, live: LiveChat, chattedAt: number | undefined) {
+  const chat = live.snapshot.value;
+  if (question.status !== "pending")
+    return `The question was ${endingOf(question)}, so its conversation was deleted.`;
+  if (chattedAt === undefined) return undefined;
+  if (chattedAt !== question.ownerRevision)
+    return "The question passed to another agent, so the earlier conversation was deleted.";
+  if (chat?.restarted) return "The chat was started anew, so the earlier conversation was deleted.";
+  if (chat || (live.wasClosed.value && live.failure.value))
+    return "The asking agent’s session ended, so the earlier conversation was deleted.";
+  return undefined;
 }

@@ -1,12 +1,12 @@
 // Small parts that several screens use.
 import { signal } from "@preact/signals";
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, Ref } from "preact";
 
-import type { Failure } from "../api";
-import { projectName, projects } from "../feed";
+import type { Failure } from "../failure";
 import type { PostboxSession } from "../generated";
 import { useImage } from "../hooks";
-import { capitalised, counted } from "../words";
+import { projectName, projects } from "../live/feed";
+import { counted } from "../words";
 import { Icon } from "./icon";
 import { Inline } from "./markdown";
 
@@ -40,10 +40,10 @@ export function Time({ at, isShort = false }: { at: string; isShort?: boolean })
 const FULL_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** The project's own icon, or its initial on a colour that follows from its name. */
-export function ProjectIcon({ id }: { id: string }) {
+export function ProjectIcon({ id, name }: { id: string; name?: string }) {
   const url = useImage(projects.value.get(id)?.iconId);
   if (url) return <img class="project-icon" src={url} alt="" />;
-  const letters = Array.from(projectName(id));
+  const letters = Array.from(name ?? projectName(id));
   const hue = letters.reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)!) % 360, 0);
   return (
     <span
@@ -62,11 +62,10 @@ export function PresenceDot({ session }: { session: PostboxSession | undefined }
 
 export function Problem({ failure, onRetry }: { failure: Failure | undefined; onRetry?(): void }) {
   if (!failure) return null;
-  const advice = failure.nextAction ? ` ${capitalised(failure.nextAction)}.` : "";
   return (
     <div class="notice bad" role="alert">
       <p>
-        <Inline text={`${capitalised(failure.message)}.${advice}`} />
+        <Inline text={failure.describe()} />
       </p>
       {onRetry && (
         <button type="button" onClick={onRetry}>
@@ -85,7 +84,6 @@ export function SearchBox(props: { label: string; value: string; onInput(value: 
         type="search"
         aria-label={props.label}
         placeholder={props.label}
-        maxLength={200}
         value={props.value}
         onInput={(event) => props.onInput(event.currentTarget.value)}
       />
@@ -93,18 +91,16 @@ export function SearchBox(props: { label: string; value: string; onInput(value: 
   );
 }
 
-export function Page({
-  title,
-  children,
-}: {
+export function Page(props: {
   title: ComponentChildren;
+  scrollRef?: Ref<HTMLDivElement>;
   children: ComponentChildren;
 }) {
   return (
-    <div class="scroll" tabIndex={0}>
+    <div ref={props.scrollRef} class="scroll" tabIndex={0}>
       <div class="column page">
-        <h1>{title}</h1>
-        {children}
+        <h1>{props.title}</h1>
+        {props.children}
       </div>
     </div>
   );

@@ -1,9 +1,10 @@
 // Who asks, from where, and for which task.
 import { path } from "../api";
-import { projectName } from "../feed";
 import type { PostboxSession, Question } from "../generated";
+import { projectName } from "../live/feed";
 import { Icon } from "../parts/icon";
 import { PresenceDot, ProjectIcon } from "../parts/small";
+import { listPath } from "../router";
 import { hostName, presenceOf } from "../words";
 
 interface Props {
@@ -14,14 +15,10 @@ interface Props {
 }
 
 export function Context({ question, session, showsChat, onChat }: Props) {
-  const { projectId, task, owner, status } = question;
+  const { projectId, task, owner } = question;
   return (
     <div class="context">
-      <a
-        class="button plain square back"
-        href={status === "pending" ? "/" : "/history"}
-        aria-label="Back"
-      >
+      <a class="button plain square back" href={listPath.value} aria-label="Back">
         <Icon name="back" />
       </a>
       <ProjectIcon id={projectId} />
@@ -40,7 +37,7 @@ export function Context({ question, session, showsChat, onChat }: Props) {
             <PresenceDot session={session} />
             {hostName(owner.harness)}, {presenceOf(session)}
           </span>
-          <WorkspaceLookup question={question} session={session} />
+          <BranchAndMachine question={question} session={session} />
         </p>
       </div>
       {onChat && (
@@ -54,8 +51,8 @@ export function Context({ question, session, showsChat, onChat }: Props) {
 }
 
 /** In the bar on a wide screen, and above the question on a narrow one. */
-export function WorkspaceLookup({ question, session }: Pick<Props, "question" | "session">) {
-  if (!session) return null;
+export function BranchAndMachine({ question, session }: Pick<Props, "question" | "session">) {
+  if (!session || question.owner.harness === "git") return null;
   return (
     <>
       {session.branch && (

@@ -1,5 +1,6 @@
-// An unsent answer, kept in this browser.
-import { useEffect, useState } from "preact/hooks";
+// What the person has chosen and written for a question but not sent. Every tab shares it.
+import { signal } from "@preact/signals";
+import { useState } from "preact/hooks";
 
 import { recall, remember, rememberedKeys } from "../storage";
 
@@ -8,40 +9,56 @@ const KEPT_MS = 30 * 86_400_000;
 
 export interface Draft {
   values: string[];
+  /** Of `values`, to name one that a revision removes. */
+  labels?: string[];
   note: string;
+  /** For cancelling. The note stands for it until it is edited. */
+  reason?: string;
+  /** For Chat. */
+  message?: string;
+  /** The question's `ownerRevision` when its chat was last seen with messages. */
+  chattedAt?: number;
   /** The revision that the person has read. */
   revision: number;
   savedAt?: number;
 }
 
-export function useDraft(id: string, revision: number): [Draft, (change: Partial<Draft>) => void] {
-  const [draft, setDraft] = useState(() => draftOf(id) ?? { values: [], note: "", revision });
-  // Another tab may hold the same question.
-  useEffect(() => {
-    const follow = ({ key }: StorageEvent) =>
-      key === PREFIX + id &&
-      setDraft((before) => draftOf(id) ?? { ...before, values: [], note: "" });
-    addEventListener("storage", follow);
-    return () => removeEventListener("storage", follow);
-  }, [id]);
-  const update = (change: Partial<Draft>) =>
-    setDraft((before) => {
-      const next = { ...before, ...change, savedAt: Date.now() };
-      remember(PREFIX + id, next.values.length > 0 || next.note ? next : undefined);
-      return next;
-    });
-  return [draft, update];
+export type UpdateDraft = (change: Partial<Draft>) => void;
+
+/** Those changed since the page loaded, so that it works where storage is refused. */
+const changed = signal(new Map<string, Draft | undefined>());
+
+addEventListener("storage", ({ key }) => {
+  if (key?.startsWith(PREFIX)) hold(key.slice(PREFIX.length), recall(key));
+});
+
+/** Without a stored draft, the person has read the revision that was shown first. */
+export function useDraft(id: string, revision: number): [Draft, UpdateDraft] {
+  const [blank] = useState<Draft>({ values: [], note: "", revision });
+  const update: UpdateDraft = (change) => {
+    const next = { ...(draftOf(id) ?? blank), ...change, savedAt: Date.now() };
+    const { values, note, reason, message, chattedAt } = next;
+    const isWorthKeeping = values.length > 0 || note || reason || message || chattedAt;
+    remember(PREFIX + id, isWorthKeeping ? next : undefined);
+    hold(id, next);
+  };
+  return [draftOf(id) ?? blank, update];
 }
 
 export function draftOf(id: string): Draft | undefined {
-  return recall(PREFIX + id);
+  return changed.value.has(id) ? changed.value.get(id) : recall(PREFIX + id);
 }
 
 export function dropDraft(id: string): void {
   remember(PREFIX + id, undefined);
+  hold(id, undefined);
 }
 
 export function dropOldDrafts(): void {
   for (const key of rememberedKeys().filter((name) => name.startsWith(PREFIX)))
     if (Date.now() - (recall<Draft>(key)?.savedAt ?? 0) > KEPT_MS) remember(key, undefined);
+}
+
+function hold(id: string, draft: Draft | undefined) {
+  changed.value = new Map(changed.value).set(id, draft);
 }

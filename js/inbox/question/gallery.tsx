@@ -1,10 +1,11 @@
 // A question's images, and a viewer with zoom, pinch and swipe.
-import { useRef, useState } from "preact/hooks";
+import { useId, useRef, useState } from "preact/hooks";
 
 import type { QuestionImage } from "../generated";
 import { useImage } from "../hooks";
 import { Dialog } from "../parts/dialog";
 import { Icon, type IconName } from "../parts/icon";
+import { closeLayer, isLayerOpen, openLayer } from "../router";
 
 const MOST_ZOOM = 8;
 const STEP = 1.5;
@@ -12,18 +13,25 @@ const SWIPE_PIXELS = 60;
 const FITTED = { scale: 1, x: 0, y: 0 };
 
 export function Gallery({ images }: { images: QuestionImage[] }) {
-  const [shown, setShown] = useState(-1);
+  const [shown, setShown] = useState(0);
+  const layer = `viewer ${useId()}`;
+  function open(at: number) {
+    setShown(at);
+    openLayer(layer);
+  }
   return (
     <div class="gallery">
       {images.map((image, at) => (
         <figure key={at}>
-          <button type="button" onClick={() => setShown(at)}>
+          <button type="button" onClick={() => open(at)}>
             <Picture image={image} />
           </button>
           {image.caption && <figcaption>{image.caption}</figcaption>}
         </figure>
       ))}
-      {images[shown] && <Viewer images={images} at={shown} onShow={setShown} />}
+      {isLayerOpen(layer) && images[shown] && (
+        <Viewer images={images} at={shown} onShow={setShown} onClose={() => closeLayer(layer)} />
+      )}
     </div>
   );
 }
@@ -44,10 +52,12 @@ function Viewer({
   images,
   at,
   onShow,
+  onClose,
 }: {
   images: QuestionImage[];
   at: number;
   onShow(at: number): void;
+  onClose(): void;
 }) {
   const image = images[at]!;
   const [view, setView] = useState(FITTED);
@@ -140,7 +150,7 @@ function Viewer({
       class="viewer"
       title={`Image ${at + 1} of ${images.length}`}
       tools={tools}
-      onClose={() => onShow(-1)}
+      onClose={onClose}
       onKeyDown={onKeyDown}
     >
       <div

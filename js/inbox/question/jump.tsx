@@ -8,12 +8,12 @@ export function JumpToOptions({ options }: { options: RefObject<HTMLElement | nu
   const [isInView, setIsInView] = useState(true);
   useEffect(() => {
     const observer = new IntersectionObserver((seen) => setIsInView(seen.at(-1)!.isIntersecting));
-    observer.observe(options.current!);
+    if (options.current) observer.observe(options.current);
     return () => observer.disconnect();
   }, []);
   if (isInView) return null;
   return (
-    <button type="button" class="plain" onClick={() => options.current?.scrollIntoView()}>
+    <button type="button" class="plain jump" onClick={() => options.current?.scrollIntoView()}>
       Options
       <Icon name="down" />
     </button>

@@ -10,7 +10,7 @@ interface Props {
   mode: QuestionMode;
   isChosen: boolean;
   shortcut?: string;
-  /** Absent once the question is resolved. */
+  /** Absent once the choice can no longer change. */
   onChoose?(): void;
 }
 

@@ -1,91 +1,75 @@
-// A question that is resolved, and how.
-import { neighbour } from "../feed";
-import type { PostboxSession, Question } from "../generated";
+// How a question was resolved.
+import type { Question } from "../generated";
+import { neighbour } from "../live/queue";
 import { Icon } from "../parts/icon";
 import { Inline } from "../parts/markdown";
 import { Time } from "../parts/small";
 import { questionPath } from "../router";
 import { actorName, capitalised, chosenLabels } from "../words";
-import { draftOf } from "./draft";
+import type { Draft } from "./draft";
 import { OptionCard, OTHER } from "./option";
-import { Revisions } from "./revisions";
-import { QuestionText } from "./text";
 
-export function Outcome({
-  question,
-  session,
-}: {
-  question: Question;
-  session: PostboxSession | undefined;
-}) {
-  const { questionId, status, mode, resolution, resolvedAt } = question;
+export function GivenOptions({ question }: { question: Question }) {
+  const { mode, options, resolution } = question;
   const values = resolution?.selectedValues ?? [];
-  const isOther = values.some((value) =>
-    question.options.every((option) => option.value !== value),
+  if (mode === "text") return null;
+  return (
+    <fieldset class="options settled">
+      <legend class="label">Options</legend>
+      {[...options, ...(values.includes(OTHER.value) ? [OTHER] : [])].map((option) => (
+        <OptionCard
+          key={option.value}
+          option={option}
+          mode={mode}
+          isChosen={values.includes(option.value)}
+        />
+      ))}
+    </fieldset>
   );
-  const unsent = draftOf(questionId)?.note;
+}
+
+export function Outcome({ question, draft }: { question: Question; draft: Draft }) {
+  const { status, resolution, resolvedAt } = question;
+  const labels = chosenLabels(question);
   const next = neighbour(undefined, 1);
   const by = resolution?.by;
   return (
-    <>
-      <div class="scroll" tabIndex={0}>
-        <div class="column">
-          <QuestionText question={question} session={session} />
-          <fieldset class="options settled">
-            <legend class="label">Options</legend>
-            {[...question.options, ...(isOther ? [OTHER] : [])].map((option) => (
-              <OptionCard
-                key={option.value}
-                option={option}
-                mode={mode}
-                isChosen={values.includes(option.value)}
-              />
-            ))}
-          </fieldset>
-          <Revisions question={question} />
-        </div>
-      </div>
-      <div class="actions">
-        <div class="column outcome">
-          <div role="status" tabIndex={0}>
-            <p class="facts">
-              <span class={`badge ${status === "answered" ? "good" : ""}`}>
-                {capitalised(status)}
-              </span>
-              {by && by.type !== "clock" && (
-                <span>
-                  {by.type === "person" ? "from" : "by"} {actorName(by)}
-                </span>
-              )}
-              {resolvedAt && <Time at={resolvedAt} />}
-            </p>
-            {values.length > 0 && (
-              <p>
-                <strong>
-                  <Inline text={chosenLabels(question).join(", ")} />
-                </strong>
-              </p>
-            )}
-            {resolution?.note && <p class="verbatim">{resolution.note}</p>}
-            {resolution?.replacementQuestionId && (
-              <p>
-                <a href={questionPath(resolution.replacementQuestionId)}>
-                  Open the question that replaces it
-                </a>
-              </p>
-            )}
-            {unsent && unsent !== resolution?.note && (
-              <p class="verbatim quiet">Your note was not sent: {unsent}</p>
-            )}
-          </div>
-          {next && (
-            <a class="button" href={questionPath(next)}>
-              Next
-              <Icon name="forward" />
-            </a>
+    <div class="outcome">
+      <div role="status" tabIndex={0}>
+        <p class="facts">
+          <span class={`badge ${status === "answered" ? "good" : ""}`}>{capitalised(status)}</span>
+          {by && by.type !== "clock" && (
+            <span>
+              {by.type === "person" ? "from" : "by"} {actorName(by)}
+            </span>
           )}
-        </div>
+          {resolvedAt && <Time at={resolvedAt} />}
+        </p>
+        {labels.length > 0 && (
+          <p>
+            <strong>
+              <Inline text={labels.join(", ")} />
+            </strong>
+          </p>
+        )}
+        {resolution?.note && <p class="verbatim">{resolution.note}</p>}
+        {resolution?.replacementQuestionId && (
+          <p>
+            <a href={questionPath(resolution.replacementQuestionId)}>
+              Open the question that replaces it
+            </a>
+          </p>
+        )}
+        {draft.reason && draft.reason !== resolution?.note && (
+          <p class="verbatim quiet">Your reason to cancel was not sent: {draft.reason}</p>
+        )}
       </div>
-    </>
+      {next && (
+        <a class="button" href={questionPath(next)}>
+          Next
+          <Icon name="forward" />
+        </a>
+      )}
+    </div>
   );
 }

@@ -1,12 +1,13 @@
 // What the agent wrote.
 import { useLayoutEffect, useRef } from "preact/hooks";
 
-import { pending } from "../feed";
 import type { PostboxSession, Question } from "../generated";
+import { pending } from "../live/feed";
 import { Inline, Markdown } from "../parts/markdown";
 import { Time } from "../parts/small";
 import { questionPath } from "../router";
-import { WorkspaceLookup } from "./context";
+import { counted } from "../words";
+import { BranchAndMachine } from "./context";
 import { Gallery } from "./gallery";
 
 const HEADING_CHARS = 220;
@@ -19,7 +20,7 @@ export function QuestionText({
   session: PostboxSession | undefined;
 }) {
   const { heading, rest } = split(question.question.prompt);
-  const { parentQuestionId: parentId, expiresAt, revision, status } = question;
+  const { parentQuestionId: parentId, expiresAt, revision, status, pulled } = question;
   const parent = pending.value.get(parentId ?? "");
   // From the heading, the arrow keys scroll the text and a screen reader starts on it.
   const title = useRef<HTMLHeadingElement>(null);
@@ -33,7 +34,8 @@ export function QuestionText({
         <span>
           Asked <Time at={question.createdAt} />
         </span>
-        <WorkspaceLookup question={question} session={session} />
+        <BranchAndMachine question={question} session={session} />
+        {pulled && <span class="badge warm">Pulled from {pulled.remote}</span>}
         {revision > 1 && <span>Revision {revision}</span>}
         {expiresAt && status === "pending" && (
           <span class="urgent">
@@ -58,6 +60,9 @@ export function QuestionText({
         <Markdown text={question.ambiguity} />
       </section>
       {question.images.length > 0 && <Gallery images={question.images} />}
+      {pulled && pulled.imagesLeft > 0 && (
+        <p class="quiet">{counted(pulled.imagesLeft, "image")} stayed on the other machine.</p>
+      )}
     </>
   );
 }

@@ -1,66 +1,98 @@
 // Resolved questions, latest first.
 import { signal } from "@preact/signals";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { path } from "../api";
-import { projectName, resolvedCount } from "../feed";
+import { get, path } from "../api";
 import type { PostboxHistory, Question } from "../generated";
-import { useLoad } from "../hooks";
+import { useAction, useLoad } from "../hooks";
+import { projectName, resolvedCount } from "../live/feed";
 import { Inline } from "../parts/markdown";
 import { Page, Problem, ProjectIcon, SearchBox, Time } from "../parts/small";
-import { questionPath } from "../router";
+import { go, query, questionPath } from "../router";
 import { actorName, capitalised, chosenLabels, titleOf } from "../words";
 
-/** Still there on coming back from a question. */
-const typed = signal("");
+const TYPING_PAUSE_MS = 150;
+
+type Results = Pick<PostboxHistory, "requests" | "nextCursor"> & { url: string };
+
+// Both are still there on coming back from a question.
+const results = signal<Results | undefined>(undefined);
+let scrollTop = 0;
 
 export function History() {
-  const [search, setSearch] = useState(typed.value);
-  useEffect(() => {
-    const timer = setTimeout(() => setSearch(typed.value), 150);
-    return () => clearTimeout(timer);
-  }, [typed.value]);
+  const search = query.value.get("search") ?? "";
+  const url = path`/api/history?search=${search}`;
+  const latest = useLoad<PostboxHistory>(url, resolvedCount.value);
+  const older = useAction();
+  const scroll = useRef<HTMLDivElement>(null);
+
+  useLayoutEffect(() => void (latest.data && addLatest(url, latest.data)), [latest.data]);
+  useLayoutEffect(() => {
+    const box = scroll.current!;
+    if (results.value?.url === url) box.scrollTop = scrollTop;
+    else results.value = undefined;
+    return () => void (scrollTop = box.scrollTop);
+  }, []);
+
+  const shown = results.value;
   return (
-    <Page title="History">
-      <SearchBox
-        label="Search questions and answers"
-        value={typed.value}
-        onInput={(text) => (typed.value = text)}
-      />
+    <Page title="History" scrollRef={scroll}>
+      <Search search={search} />
       <div>
-        <Results search={search} />
+        <Problem failure={latest.failure} onRetry={latest.reload} />
+        {shown?.requests.length === 0 && (
+          <p class="quiet">
+            {search ? "Nothing matches." : "Questions appear here once they are resolved."}
+          </p>
+        )}
+        <ul class="list">
+          {shown?.requests.map((question) => (
+            <Row key={question.questionId} question={question} />
+          ))}
+        </ul>
+        <Problem failure={older.failure} />
+        {shown?.nextCursor && (
+          <button class="plain more" onClick={() => older.run(() => addOlder(shown))}>
+            Show older
+          </button>
+        )}
       </div>
     </Page>
   );
 }
 
-function Results({ search, cursor }: { search: string; cursor?: string }) {
-  const url = path`/api/history?search=${search}` + (cursor ? path`&cursor=${cursor}` : "");
-  const { data, failure, reload } = useLoad<PostboxHistory>(url, cursor ?? resolvedCount.value);
-  const [opened, setOpened] = useState<{ search: string; cursor: string } | undefined>(undefined);
-  const next = data?.nextCursor;
+/** Questions are only ever added at the top, so pages that were loaded stay good. */
+function addLatest(url: string, page: PostboxHistory) {
+  const held = results.value?.url === url ? results.value : undefined;
+  const lastId = page.requests.at(-1)?.questionId;
+  const joint = held?.requests.findIndex(({ questionId }) => questionId === lastId) ?? -1;
+  results.value =
+    held && joint >= 0
+      ? { ...held, requests: [...page.requests, ...held.requests.slice(joint + 1)] }
+      : { url, requests: page.requests, nextCursor: page.nextCursor };
+}
+
+async function addOlder({ url, nextCursor }: Results) {
+  const page = await get<PostboxHistory>(url + path`&cursor=${nextCursor ?? ""}`);
+  const held = results.value;
+  if (held?.url !== url || held.nextCursor !== nextCursor) return;
+  const requests = [...held.requests, ...page.requests];
+  results.value = { url, requests, nextCursor: page.nextCursor };
+}
+
+/** The search is in the address, so that it survives a reload. */
+function Search({ search }: { search: string }) {
+  const [typed, setTyped] = useState<string | undefined>(undefined);
+  useEffect(() => {
+    if (typed === undefined) return undefined;
+    const timer = setTimeout(() => {
+      go(typed ? path`/history?search=${typed}` : "/history", { replace: true });
+      setTyped((now) => (now === typed ? undefined : now));
+    }, TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
   return (
-    <>
-      <Problem failure={failure} onRetry={reload} />
-      {data?.requests.length === 0 && (
-        <p class="quiet">
-          {search ? "Nothing matches." : "Questions appear here once they are resolved."}
-        </p>
-      )}
-      <ul class="list">
-        {data?.requests.map((question) => (
-          <Row key={question.questionId} question={question} />
-        ))}
-      </ul>
-      {next &&
-        (opened?.search === search ? (
-          <Results search={search} cursor={next} />
-        ) : (
-          <button class="plain more" onClick={() => setOpened({ search, cursor: next })}>
-            Show older
-          </button>
-        ))}
-    </>
+    <SearchBox label="Search questions and answers" value={typed ?? search} onInput={setTyped} />
   );
 }
 

@@ -2,8 +2,14 @@
 import { signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 
-import { Failure, pair, token } from "../api";
+import { pair, shutOut, token } from "../api";
+import { Failure } from "../failure";
 import { Problem } from "../parts/small";
+
+const SHUT_OUT = {
+  revoked: "This device was revoked, from a terminal or another device. Its drafts are kept.",
+  unknown: "The inbox no longer knows this device. Its store may have been replaced.",
+};
 
 const problem = signal<Failure | undefined>(undefined);
 
@@ -11,7 +17,7 @@ const problem = signal<Failure | undefined>(undefined);
 export async function pairFromLink(): Promise<void> {
   const code = new URLSearchParams(location.hash.slice(1)).get("token");
   if (!code) return;
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
   await tryCode(code);
 }
 
@@ -34,6 +40,11 @@ export function Pairing() {
     <main class="blank gate">
       <div class="envelope" />
       <h1>Let this browser in</h1>
+      {shutOut.value && (
+        <p class="notice warm" role="alert">
+          {SHUT_OUT[shutOut.value]}
+        </p>
+      )}
       <p class="quiet">
         Where your agents run, <code>pappra postbox open</code> opens the inbox, and{" "}
         <code>pappra postbox pair</code> shows a code for another device.

@@ -1,17 +1,9 @@
 // The pending questions, by project.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import {
-  epoch,
-  filter,
-  type Group,
-  pending,
-  projectName,
-  projects,
-  queue,
-  sessions,
-} from "../feed";
 import { isWide } from "../hooks";
+import { epoch, projectName, projects, sessions } from "../live/feed";
+import { filter, type Group, queue, undecided } from "../live/queue";
 import { Icon } from "../parts/icon";
 import { Inline } from "../parts/markdown";
 import { PresenceDot, ProjectIcon, SearchBox, Time } from "../parts/small";
@@ -23,12 +15,12 @@ const PAGE = 30;
 const FILTER_FROM = 9;
 
 export function Queue({ current }: { current?: string }) {
-  const isEmpty = pending.value.size === 0;
+  const isEmpty = undecided.value.length === 0;
   if (isEmpty && !isWide.value) return <AllClear />;
   return (
     <div class="queue scroll">
       {!isWide.value && <h1 class="unseen">Inbox</h1>}
-      {(pending.value.size >= FILTER_FROM || filter.value) && (
+      {(undecided.value.length >= FILTER_FROM || filter.value) && (
         <SearchBox
           label="Filter questions"
           value={filter.value}
@@ -109,7 +101,20 @@ function Row({ question, depth, isCurrent }: Group["rows"][number] & { isCurrent
   );
 }
 
-export function AllClear() {
+/** Beside a queue that shows no row. */
+export function NothingOpen() {
+  const left = undecided.value.length;
+  if (left === 0) return <AllClear />;
+  return (
+    <div class="blank scroll">
+      <h1>Nothing else matches</h1>
+      <p class="quiet">The filter hides {counted(left, "question")}.</p>
+      <button onClick={() => (filter.value = "")}>Clear the filter</button>
+    </div>
+  );
+}
+
+function AllClear() {
   if (epoch.value === 0) return null;
   const live = [...sessions.value.values()].filter(({ presence }) => presence === "live");
   return (

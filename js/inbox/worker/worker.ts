@@ -1,35 +1,37 @@
-// Shows one notification for each project with questions. It caches nothing: an old inbox would mislead.
+// Shows one notification for each project with questions. It caches no page: an old inbox would mislead.
+import { renewSubscription } from "./renewal";
+
 declare const self: ServiceWorkerGlobalScope;
 
-export interface PushMessage {
-  type: "ask.created" | "ask.resolved";
+interface PushMessage {
   projectId: string;
   project: string;
-  questionId: string | null;
+  questionId: string;
   waiting: number;
 }
 
 self.addEventListener("install", (event) => event.waitUntil(self.skipWaiting()));
 self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));
 self.addEventListener("push", (event) => event.waitUntil(show(event.data?.json())));
+self.addEventListener("pushsubscriptionchange", (event) =>
+  event.waitUntil(renewSubscription(self.registration.pushManager)),
+);
 self.addEventListener("notificationclick", (event) => {
   event.notification.close();
   event.waitUntil(open(event.notification.data.path));
 });
 
-async function show({ type, projectId, project, questionId, waiting }: PushMessage) {
-  const isNew = type === "ask.created";
-  const [shown] = await self.registration.getNotifications({ tag: projectId });
-  if (waiting === 0) return shown?.close();
-  // One that was swiped away stays away.
-  if (!isNew && !shown) return;
+/** Every push shows a notification, or the browser would end the subscription. */
+async function show({ projectId, project, questionId, waiting }: PushMessage) {
+  // iOS keeps an earlier one although it has the same tag.
+  const earlier = await self.registration.getNotifications({ tag: projectId }).catch(() => []);
+  for (const notification of earlier) notification.close();
   const options = {
     tag: projectId,
     body: waiting === 1 ? "A question is waiting" : `${waiting} questions are waiting`,
     icon: "/icon-192.png",
     data: { path: `/q/${questionId}` },
-    renotify: isNew,
-    silent: !isNew,
+    renotify: true,
   };
   await self.registration.showNotification(project, options);
 }

@@ -1,16 +1,18 @@
 // The model and effort of new chats, which every device shares.
 import { useState } from "preact/hooks";
 
-import { call, Failure } from "../api";
+import { announce } from "../announce";
+import { call } from "../api";
+import { Failure } from "../failure";
 import type { ChatEffort, PostboxSettings } from "../generated";
 import { useAction, useLoad } from "../hooks";
+import { cursor } from "../live/feed";
 import { Problem } from "../parts/small";
-import { announce } from "../parts/toast";
 
 const EFFORTS: ChatEffort[] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 export function ChatSettings() {
-  const saved = useLoad<PostboxSettings>("/api/settings");
+  const saved = useLoad<PostboxSettings>("/api/settings", cursor.value);
   const catalogue = useLoad<{ models: { id: string }[] }>("/api/settings/models");
   // An edit keeps the revision that it began from, so a save made meanwhile is not overwritten.
   const [edited, setEdited] = useState<PostboxSettings | undefined>(undefined);
@@ -24,10 +26,15 @@ export function ChatSettings() {
 
   async function save() {
     try {
-      await call("PUT", "/api/settings", edited);
+      const stored = await call<PostboxSettings>("PUT", "/api/settings", edited);
+      saved.set(stored);
+      // What was edited meanwhile stays, for the next save.
+      setEdited((now) =>
+        now && now !== edited ? { ...now, revision: stored.revision } : undefined,
+      );
       announce("Saved");
     } catch (cause) {
-      if (Failure.from(cause).status !== "conflict") throw cause;
+      if (Failure.from(cause).body.status !== "conflict") throw cause;
       setEdited(undefined);
       saved.reload();
       throw new Failure({
@@ -35,8 +42,6 @@ export function ChatSettings() {
         message: "these were changed on another device, so yours were not saved",
       });
     }
-    setEdited(undefined);
-    saved.reload();
   }
 
   return (
