@@ -30,7 +30,7 @@ async function openTasks(t, place) {
   return { ...server, page };
 }
 
-test("a project that never asked shows its tasks, sessions, stale notes and questions as they change", async (t) => {
+test("a project that never asked shows its tasks, sessions, work, stale notes and questions as they change", async (t) => {
   const app = workspace(t, FILES);
   const { page } = await openTasks(t, app);
   await shows(page, "No open task");
@@ -44,6 +44,9 @@ test("a project that never asked shows its tasks, sessions, stale notes and ques
   await shows(task, "Test two tabs");
   app.write({ "auth.js": "export const retries = lock(2);\n" });
   await shows(task, /Stale: .*auth\.js has changed/);
+  await shows(task, "1 uncommitted file");
+  app.commit("Lock the retries");
+  await shows(task, "Latest: Lock the retries");
   ask(app.as("one"), { question: "May I drop sessions?" });
   await link(task, "May I drop sessions?").waitFor();
   await assertAccessible(page);
@@ -52,6 +55,7 @@ test("a project that never asked shows its tasks, sessions, stale notes and ques
 
   await link(task, "Fix login").click();
   await shows(page, "Decided: Keep auth.js free of locks");
+  await shows(page, /Committed:\s*auth\.js/);
   const { id } = app.json("task", "show").notes.find(({ kind }) => kind === "decision");
   app.pappra("checkpoint", "--retract", id);
   await shows(page, "Retracted in 3: Keep auth.js free of locks");

@@ -193,6 +193,12 @@ impl Continuity<'_> {
         self.store.write(|writer| writer.put(&path, &binding.to_bytes()))
     }
 
+    /// The open task to which the caller's session is bound, which is the same from every checkout.
+    pub fn bound_task(&self) -> Result<Option<Id>> {
+        let Some(binding) = self.binding()? else { return Ok(None) };
+        Ok(self.open_task(&binding.task)?.map(|task| task.id))
+    }
+
     /// The task that another session worked on, even if it is closed.
     pub(crate) fn task_of_session(&self, session: &str) -> Option<Task> {
         let bound = self.binding_at(binding_path(session)).ok()?.map(|binding| binding.task);

@@ -1,4 +1,4 @@
-//! Where a task is worked on and by whom, for a reader who is in none of its checkouts.
+//! Where a task was last worked on, for a reader who is in none of its checkouts.
 
 use std::path::PathBuf;
 
@@ -12,10 +12,5 @@ impl Continuity<'_> {
         let checkpoint = self.task(Some(id))?.checkpoint;
         let first = checkpoint.and_then(|it| it.snapshot.repositories.into_iter().next());
         Ok(first.map(|state| state.root).filter(|root| root.is_absolute()))
-    }
-
-    /// The task to which the caller's session is bound, which is the same from every checkout.
-    pub fn bound_task(&self) -> Result<Option<Id>> {
-        Ok(self.active()?.map(|task| task.task_id).filter(|id| self.is_bound_to(id)))
     }
 }

@@ -148,6 +148,18 @@ impl Workspace {
         })
     }
 
+    /// Those heard from within `time` that are not over, without subagents. One may be listed twice.
+    pub fn live_sessions(&self, time: Duration) -> Vec<Session> {
+        let mut live = Vec::new();
+        for dir in self.private_dirs().into_iter().map(|dir| dir.join("sessions")) {
+            let paths = files::names(&dir).unwrap_or_default().into_iter().map(|it| dir.join(it));
+            let recent = paths.filter(|path| !files::is_older_than(path, time));
+            live.extend(recent.filter_map(|path| self.session(&Session::read(&path).ok()??.id)));
+        }
+        live.retain(|session| session.parent.is_none() && !session.is_over());
+        live
+    }
+
     /// Forgets sessions not heard from in 90 days.
     pub fn prune_sessions(&self) -> Result<()> {
         files::remove_older_than(&self.store().join("sessions"), KEEP_FOR)

@@ -7,6 +7,7 @@ import { Inline } from "../parts/markdown";
 import { Page, PresenceDot, Problem, ProjectIcon } from "../parts/small";
 import { counted, hostName, presenceOf } from "../words";
 import { ReviewProblem, Sessions, StaleReason, TaskFacts, Waiting, waitingIn } from "./parts";
+import { WorkSummary } from "./work";
 
 const LISTED = 3;
 
@@ -126,6 +127,7 @@ function OpenTask({ projectId, task }: { projectId: string; task: TaskOverview }
           </p>
         </div>
       )}
+      {review && <WorkSummary work={review.workSoFar} />}
       {review && stale.length > 0 && (
         <div>
           <h4 class="label">{counted(review.staleNoteCount, "stale note")}</h4>

@@ -25,7 +25,7 @@ export function TaskFacts({ task }: { task: TaskOverview }) {
   );
 }
 
-/** A host that is killed reports no end, so each state is given with its time. */
+/** A host that is killed may report no end, so each state is given with its time. */
 export function Sessions({ sessions }: { sessions: LiveSession[] }) {
   if (sessions.length === 0) return null;
   return (

@@ -6,6 +6,7 @@ import { Inline } from "../parts/markdown";
 import { Page, Problem, ProjectIcon, Time } from "../parts/small";
 import { hostName } from "../words";
 import { ReviewProblem, Sessions, StaleReason, TaskFacts, Waiting, waitingIn } from "./parts";
+import { WorkDetail } from "./work";
 
 const LISTED_QUESTIONS = 20;
 
@@ -45,6 +46,7 @@ export function Task({ projectId, taskId }: { projectId: string; taskId: string 
       {Object.entries(KINDS).map(([kind, title]) => (
         <Notes key={kind} title={title} notes={notes.filter((note) => note.kind === kind)} />
       ))}
+      {task.review && <WorkDetail work={task.review.workSoFar} />}
       <Timeline log={log} />
     </Page>
   );
@@ -58,7 +60,8 @@ function Notes({ title, notes }: { title: string; notes: Note[] }) {
       <ul class="notes">
         {notes.map((note) => (
           <li key={note.id}>
-            <Inline text={note.text} />
+            <Inline text={note.text} /> {note.done && <span class="badge good">Done</span>}
+            {note.suggested && <span class="badge">Suggested by a subagent</span>}
             <StaleReason note={note} />
           </li>
         ))}

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use pappra_base::{Context, Result, Timestamp};
 use pappra_continuity::{
-    Continuity, NoteKind, NoteView, ResumeOptions, TaskLog, TaskReport, TaskSummary,
+    Continuity, NoteKind, NoteView, ResumeOptions, TaskLog, TaskReport, TaskSummary, WorkSoFar,
 };
 use pappra_workspace::Workspace;
 use schemars::JsonSchema;
@@ -14,6 +14,8 @@ use serde::Serialize;
 use super::projects::LocalProject;
 
 const LISTED_STALE_NOTES: usize = 5;
+const LISTED_COMMITS: usize = 10;
+const LISTED_FILES: usize = 30;
 const LISTED_REVISIONS: usize = 50;
 const FRESH_FOR: Duration = Duration::from_secs(2);
 /// A review is kept this many times as long as it took, so that a large tree keeps no core busy.
@@ -26,7 +28,10 @@ pub struct TaskReview {
     checkout: PathBuf,
     /// False if the checkout that saved the task is gone, or on another machine.
     is_own_checkout: bool,
+    /// The first step of the plan that is not done.
     next_action: Option<String>,
+    /// Its lists are cut short, and its counts are whole.
+    work_so_far: WorkSoFar,
     /// The newest of them.
     stale_notes: Vec<NoteView>,
     stale_note_count: usize,
@@ -56,8 +61,13 @@ impl KeptReview {
                 let stale = report.notes.iter().rev().filter(|note| note.stale);
                 review.stale_notes = stale.take(LISTED_STALE_NOTES).cloned().collect();
                 review.stale_note_count = report.stale_note_count;
-                review.next_action =
-                    report.notes_of(NoteKind::NextAction).next().map(|note| note.text.clone());
+                let next =
+                    report.notes_of(NoteKind::NextAction).find(|it| !it.done && !it.suggested);
+                review.next_action = next.map(|note| note.text.clone());
+                review.work_so_far = report.work_so_far;
+                review.work_so_far.commits.truncate(LISTED_COMMITS);
+                review.work_so_far.committed.truncate(LISTED_FILES);
+                review.work_so_far.uncommitted.truncate(LISTED_FILES);
                 notes = report.notes;
             }
             Err(problem) => review.problem = Some(problem.message),

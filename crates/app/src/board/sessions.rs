@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use pappra_base::json::Record;
-use pappra_base::{Context, HostId, Id, Result, Timestamp, files};
+use pappra_base::{Context, HostId, Id, Result, Timestamp};
 use pappra_continuity::Continuity;
 use pappra_workspace::{Session, SessionState, Workspace};
 use schemars::JsonSchema;
@@ -11,7 +10,7 @@ use serde::Serialize;
 
 use super::projects::LocalProject;
 
-/// A host that is killed reports no end, so a silent session leaves the list after this long.
+/// A host that is killed reports no end, and its process may be out of sight. So a silent session leaves the list after this long.
 const SHOWN_FOR: Duration = Duration::from_secs(12 * 3600);
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -31,7 +30,7 @@ impl LiveSessions {
     pub fn of(context: &Context, project: &LocalProject) -> Self {
         let mut sessions: Vec<LiveSession> = Vec::new();
         for checkout in project.with_own_records("sessions") {
-            for session in recent(checkout) {
+            for session in checkout.live_sessions(SHOWN_FOR) {
                 if sessions.iter().any(|it| it.session_id == session.id) {
                     continue;
                 }
@@ -51,17 +50,6 @@ impl LiveSessions {
     pub fn on(&self, task: Option<&Id>) -> Vec<LiveSession> {
         self.0.iter().filter(|it| it.task_id.as_ref() == task).cloned().collect()
     }
-}
-
-fn recent(checkout: &Workspace) -> Vec<Session> {
-    let mut live = Vec::new();
-    for dir in checkout.private_dirs().into_iter().map(|dir| dir.join("sessions")) {
-        let paths = files::names(&dir).unwrap_or_default().into_iter().map(|it| dir.join(it));
-        let recent = paths.filter(|path| !files::is_older_than(path, SHOWN_FOR));
-        live.extend(recent.filter_map(|path| checkout.session(&Session::read(&path).ok()??.id)));
-    }
-    live.retain(|it| it.state != SessionState::Ended);
-    live
 }
 
 /// A session that is bound to no task works on its checkout's default. With several checkouts, that is unknown.
