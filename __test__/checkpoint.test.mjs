@@ -268,3 +268,35 @@ test("where the Git directory is read-only, a checkpoint waits in the checkout",
   assert.deepEqual(app.json("resume").boundedContext.decisions, ["outside", "inside", "after"]);
   assert.equal(storeOf(app).read(`blobs/${blobId("in progress")}`), "in progress");
 });
+
+test("progress, dropped steps and what a close leaves open are all said", (t) => {
+  const app = workspace(t);
+  const plan = [
+    "--next-action",
+    "Write it",
+    "--next-action",
+    "Test it",
+    "--acceptance",
+    "It is fast",
+  ];
+  const { notes } = app.json("checkpoint", "--task", "t", "--objective", "Ship", ...plan);
+  app.pappra("checkpoint", "--done", notes[1].id);
+  assert.match(
+    app.pappra("brief"),
+    /Next actions \(1 of 2 done\):\n.*\(done\) Write it\n.*Test it/,
+  );
+  assert.match(
+    app.pappra("checkpoint", "--next-action", "Ship it"),
+    /Dropped from the plan.*\n.*Test it\n$/,
+  );
+  assert.match(app.pappra("task", "close"), /^Closed t\n\nNot marked as met:\n.*It is fast\n$/);
+});
+
+test("a checkpoint from a shell leaves no writer, but one from an unknown agent does", (t) => {
+  const app = workspace(t);
+  app.pappra("checkpoint", "--task", "t", "--objective", "Ship", "--decision", "D");
+  assert.equal(app.json("resume", "--check").exit, 0);
+  app.with({ AI_AGENT: "other" }).pappra("checkpoint");
+  assert.equal(app.json("resume", "--check").blockingReasons[0].code, "unknown_writer");
+  assert.doesNotMatch(app.pappra("brief"), /writer/);
+});

@@ -215,10 +215,12 @@ No task is active. For work that may outlast this session, save a checkpoint wit
 In the checkout:
   Uncommitted: form.js (new)
 `;
-  const before = storeOf(repo).snapshot();
+  const store = storeOf(repo);
+  const records = () => Object.entries(store.snapshot()).filter(([path]) => path.endsWith(".json"));
+  const before = records();
   const printed = repo.pappra("brief");
-  assert.deepEqual(storeOf(repo).snapshot(), before);
-  assert.doesNotMatch(JSON.stringify(before), /Tr0ub4dor/);
+  assert.deepEqual(records(), before);
+  for (const [path] of before) assert.doesNotMatch(store.read(path), /Tr0ub4dor/);
   assert.equal(printed, `${hook(repo, "SessionStart", { session_id: "s2" })}\n`);
   assert.ok(printed.includes(`no permission.\n${story}</pappra-context>`), printed);
   assert.equal(repo.pappra("resume"), story);

@@ -26,6 +26,7 @@ test("an edit in a submodule or a nested clone is drift, and can be restored", (
   save(app.as("s"), "--decision", "lib/lib.js and tool.js stay small");
   app.write({ "trees/other/a.js": "someone else's\n" });
   assert.match(app.as("s").pappra("resume", "--check"), /Code: no file has changed/);
+  app.at("trees/other").pappra("task", "use", "t");
   assert.deepEqual(driftOf(app.at("trees/other").write({ "a.js": "1\n" })), []);
 
   app.write({ "lib/lib.js": "2\n", "tools/inner/tool.js": "2\n" });

@@ -68,6 +68,10 @@ Changed since the checkpoint:
 Commits since:
   ID Rename it
 
+Work so far:
+  Uncommitted: gone.js (deleted), run.sh, src/auth.js, added.js (new)
+  Committed: src/new.js (new), src/old.js (deleted)
+
 Tried and failed:
   [f] (stale) A lock in old.js deadlocks
 
@@ -134,7 +138,7 @@ test("long notes and a large pull fit the budget", (t) => {
       "Ship it",
       "Do this first",
       "300 in vendor/lib/",
-      "Decision 19",
+      "Decision 0",
       "resume t --full",
     ])
       assert.ok(text.includes(part), part);

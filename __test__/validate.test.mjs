@@ -98,3 +98,19 @@ test("a later failure outranks a pass that was recorded with the clock ahead", (
   app.run("validate");
   assert.equal(app.json("resume").validations[0].result, "failed");
 });
+
+test("any command can be validated with no configuration, and its secrets are not kept", (t) => {
+  const app = workspace(t, { "web/check.js": "process.exit(0)\n" });
+  app.pappra("checkpoint", "--task", "t", "--objective", "Ship", "--decision", "D");
+  const words = [process.execPath, "check.js", "--password", "Tr0ub4dor-91"];
+  assert.match(app.at("web").pappra("validate", "--", ...words), /passed/);
+  assert.match(
+    app.pappra("resume", "--check"),
+    /check\.js --password \[masked\] \(in web\) passed on this very code/,
+  );
+  app.write({ "web/check.js": "process.exit(1)\n" });
+  assert.match(app.pappra("resume"), /is stale/);
+  assert.equal(app.at("web").run("validate", "--", ...words).status, 1);
+  assert.match(app.pappra("resume"), /failed on this very code/);
+  assert.equal(app.spawn("grep", ["-rq", "Tr0ub4dor", ".git", ".pappra"]).status, 1);
+});

@@ -1,5 +1,5 @@
 // Uses each capability once, so that every kind of record is stored.
-// Run by itself, it keeps them as this version's samples: `node __test__/support/samples.mjs`.
+// Run by itself, it keeps them as a version's samples: `node __test__/support/samples.mjs [name]`.
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -38,6 +38,7 @@ export function storeEverything(top) {
   ];
   agent.write({ "a.js": "2\n" }).pappra("checkpoint", "--task", "t", ...notes);
   agent.pappra("validate");
+  agent.pappra("validate", "--", "true");
   const { remote } = share(app);
   agent.pappra("task", "push", "--apply");
   remote.git(
@@ -58,6 +59,14 @@ export function storeEverything(top) {
   event("SessionStart");
   event("UserPromptSubmit", { prompt: "Carry on" });
   event("PreToolUse", { tool_name: "mcp__pappra__resume", tool_use_id: "call", tool_input: {} });
+  event("UserPromptSubmit", { prompt: "Keep the file small" });
+  event("PostToolUse", { tool_name: "Edit", tool_input: { file_path: "a.js" } });
+  event("PostToolUseFailure", {
+    tool_name: "Bash",
+    tool_input: { command: "make" },
+    error: "Exit code 2\nNo rule",
+  });
+  event("StopFailure", { last_assistant_message: "Usage limit" });
   event("SessionEnd");
   hook("{");
 
@@ -89,7 +98,7 @@ export function recordsIn(top) {
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const top = sandbox({ after: (cleanup) => process.on("exit", cleanup) });
   storeEverything(top);
-  const out = join(SAMPLES, top.json("--version").version);
+  const out = join(SAMPLES, process.argv[2] ?? top.json("--version").version);
   fs.rmSync(out, { recursive: true, force: true });
   for (const [name, path] of recordsIn(top)) fs.cpSync(path, join(out, name));
 }

@@ -75,10 +75,16 @@ node=
   fail 'cannot find Node 20 or later' 'install Node, or put it on PATH'
 
 [ -z "$hook" ] && exec "$node" "$main" "$@"
-if [ -n "$PAPPRA_LOG" ] && [ -w "$data" ]; then
-  # Holds only the last hook's complaint, such as an addon that does not load.
-  { "$node" "$main" "$@"; } 2>"$data/launcher.log"
-  exit 0
-fi
-{ "$node" "$main" "$@"; } 2>/dev/null
+
+# Holds only the last hook's complaint, such as an addon that does not load.
+log=/dev/null
+[ -n "$PAPPRA_LOG" ] && [ -w "$data" ] && log=$data/launcher.log
+
+# A host that exits terminates its hooks, even the one that tells why it exits. The hook ignores that
+# signal from before it reads its input, so a Node that was terminated can be started again.
+trap : TERM
+{
+  "$node" "$main" "$@"
+  [ $? -eq 143 ] && "$node" "$main" "$@"
+} 2>"$log"
 exit 0

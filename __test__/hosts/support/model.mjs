@@ -44,7 +44,11 @@ export async function startModel() {
       return response.end(JSON.stringify({ type: "error", error }));
     }
     if (step.limit) {
-      response.writeHead(429, { "content-type": "application/json", "x-should-retry": "false" });
+      response.writeHead(429, {
+        "content-type": "application/json",
+        "x-should-retry": "false",
+        "retry-after-ms": "1",
+      });
       return response.end(JSON.stringify({ type: "error", error: USAGE_LIMIT }));
     }
     response.writeHead(200, { "content-type": "text/event-stream" });

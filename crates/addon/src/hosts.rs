@@ -27,6 +27,7 @@ const GIVE_UP_AFTER: Duration = Duration::from_millis(800);
 #[napi(catch_unwind)]
 pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
     crate::silence_panics();
+    ignore_termination();
 
     let env = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
@@ -58,6 +59,15 @@ pub fn run_hook(args: Vec<String>, root: String, addon: String, node: String) {
         );
         warn!("nothing to say: {problem}");
         hook::note_failure(&context, host, &problem);
+    }
+}
+
+/// A host that exits terminates its hooks, even the one that tells why it exits. This one ends by itself.
+fn ignore_termination() {
+    // SAFETY: ignoring a signal runs no code of ours.
+    #[cfg(unix)]
+    unsafe {
+        libc::signal(libc::SIGTERM, libc::SIG_IGN);
     }
 }
 

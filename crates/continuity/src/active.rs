@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pappra_base::json::Record;
-use pappra_base::{Code, Digest, Error, Id, Result, Status, Timestamp, text};
+use pappra_base::{Caller, Code, Digest, Error, Id, Result, Status, Timestamp, text};
 use pappra_tree::{BranchLog, Git, GitDirs};
-use pappra_workspace::{SessionState, session_file_name};
+use pappra_workspace::{SessionState, Workspace, session_file_name};
 use serde::{Deserialize, Serialize};
 
 use crate::resume::trunk_tip;
@@ -235,6 +235,13 @@ impl Continuity<'_> {
     fn may_adopt(&self, task: &Task) -> bool {
         let state = task.checkpoint.as_ref().and_then(|it| it.snapshot.repositories.first());
         let (Some(state), Some(git)) = (state, self.git()) else { return true };
+        // The folder of a bare repository sees all of its worktrees, and a checkpoint there records them all.
+        let states = task.checkpoint.iter().flat_map(|it| &it.snapshot.repositories);
+        if self.workspace.is_worktree_folder
+            || states.map(|it| &it.root).any(|root| *root == git.root)
+        {
+            return true;
+        }
         let is_linked_worktree = git.dirs.own != git.dirs.common;
         let is_from_another_worktree = !self.was_made_here(state)
             && (is_linked_worktree
@@ -367,6 +374,18 @@ impl Continuity<'_> {
         } else {
             writer.put(&self.checkout_path(), &checkout.to_bytes())
         }
+    }
+
+    /// Makes it the default in a worktree that has none yet.
+    pub(crate) fn adopt_in(&self, worktree: &Path, task: &Id) -> Result<()> {
+        let context = self.context.in_dir(worktree);
+        let workspace = Workspace::open(&context)?;
+        let there =
+            Continuity { caller: Caller::default(), ..Continuity::new(&context, &workspace)? };
+        if there.checkout()?.is_some_and(|checkout| checkout.latest.is_some()) {
+            return Ok(());
+        }
+        there.store.write(|writer| there.activate(writer, task, Activation::Checkpoint))
     }
 
     /// After `/clear`, which ends a session and starts another, the work goes on with the same task.

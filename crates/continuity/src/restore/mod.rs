@@ -13,7 +13,7 @@ mod request;
 
 use std::path::Path;
 
-use pappra_base::{Code, Diagnostic, Error, Result, real_path};
+use pappra_base::{Code, Diagnostic, Error, Result, Status, real_path};
 use pappra_tree::{Git, GitDirs, LineEndings, WorkingTree};
 
 pub use self::base::{push_command, require_base};
@@ -79,6 +79,13 @@ impl Continuity<'_> {
             applied.map_err(|problem| edits.iter().cloned().fold(problem, Error::with))?;
             restored.ok = edits.is_empty();
             restored.diagnostics.extend(edits);
+        }
+        // A worktree of an external repository lies in no workspace.
+        if let Some(worktree) = &restored.worktree
+            && let Err(problem) = self.adopt_in(worktree, &task.id)
+            && problem.status != Status::NotFound
+        {
+            restored.diagnostics.push(problem.into_warning(&task.id));
         }
         let ok = restored.ok && restored.left_out.is_empty();
         Ok(Restored { applied: true, ok, ..restored })

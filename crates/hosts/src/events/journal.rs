@@ -130,7 +130,10 @@ pub fn record(
     journal.progress.began_at.get_or_insert(now);
     files::write_disposable(&Journal::path(workspace, session), &journal.to_bytes())?;
 
-    if let Some(session) = session_after(event, now) {
+    // A host that exits on a failure does not wait for the hook that tells of it.
+    let is_late = event.kind == EventKind::Failed
+        && workspace.session(session).is_some_and(|it| it.state == SessionState::Ended);
+    if !is_late && let Some(session) = session_after(event, now) {
         workspace.observe_session(&session)?;
     }
     Ok(Some(journal.progress))
