@@ -99,3 +99,10 @@ test(
     assert.equal(holder.exitCode, null);
   },
 );
+
+test("a client that asks for resources or prompts gets empty lists", async (t) => {
+  const { ask } = await connect(t, workspace(t));
+  assert.deepEqual((await ask("resources/list")).resources, []);
+  assert.deepEqual((await ask("resources/templates/list")).resourceTemplates, []);
+  assert.deepEqual((await ask("prompts/list")).prompts, []);
+});

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { Claude, Codex } from "./support/hosts.mjs";
+import { Claude, Codex, Pi } from "./support/hosts.mjs";
 import { assertHolds, Machine, write } from "./support/machine.mjs";
 
 async function assertSaved(machine, { task, decision, cwd }) {
@@ -121,4 +121,20 @@ test("Codex: a checkpoint by command inside the sandbox lands on the session's t
     cwd: machine.repo,
   });
   assert.equal(packet.executionObservations[0].harness, "codex");
+});
+
+test("Pi: a CheckpointService in someone's extension knows its session", async (t) => {
+  const machine = await Machine.start(t);
+  const pi = await new Pi(machine).wire();
+  const extension = `
+    import { CheckpointService } from "${import.meta.resolve("@phyzess/pappra/continuity")}";
+    export default (pi) =>
+      pi.on("agent_end", async (_, { cwd, sessionManager }) => {
+        const decisions = [sessionManager.getSessionId()];
+        await new CheckpointService(cwd).save({ taskId: "t", objective: "Ship", decisions });
+      });`;
+  write(join(machine.home, ".pi/agent/extensions/mine.js"), extension);
+  await pi.ask("Hello");
+  const { notes } = await machine.pappra(["resume"]);
+  assert.deepEqual(notes[0].author, { host: "pi", session: notes[0].text });
 });

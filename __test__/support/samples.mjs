@@ -22,7 +22,7 @@ export const PLACES = {
 
 export function storeEverything(top) {
   const app = top.repo("app", { ...COMMITTED, "package.json": { scripts: { test: "exit 0" } } });
-  app.init("--trail").pappra(...stubRuntime(top, "99.0.0"));
+  app.init("--postbox").pappra(...stubRuntime(top, "99.0.0"));
   app.pappra("host", "install", "--host", "claude", "--scope", "user", "--apply");
   app.pappra("docs", "add", "docs/a.md", "--shared");
   app.pappra("docs", "add", "docs/b.md");
@@ -38,7 +38,7 @@ export function storeEverything(top) {
   ];
   agent.write({ "a.js": "2\n" }).pappra("checkpoint", "--task", "t", ...notes);
   agent.pappra("validate");
-  agent.pappra("validate", "--", "true");
+  agent.pappra("validate", "--", "git", "status");
   const { remote } = share(app);
   agent.pappra("task", "push", "--apply");
   remote.git(

@@ -123,6 +123,10 @@ impl Project {
             .unwrap();
     }
 
+    pub fn workspace(&self) -> Workspace {
+        Workspace::open(&self.context).unwrap()
+    }
+
     pub fn tasks<T>(&self, run: impl FnOnce(Continuity) -> Result<T>) -> Result<T> {
         run(Continuity::new(&self.context, &Workspace::open(&self.context)?)?)
     }

@@ -1,3 +1,4 @@
+use pappra_base::Timestamp;
 use pappra_continuity::{CommandOutcome, ObservedSession, SessionEnding};
 use pappra_workspace::SessionState;
 use pappra_workspace::activity::{Activity, CommandStatus};
@@ -171,4 +172,16 @@ fn a_session_takes_its_request_into_a_worktree() {
     assert_eq!(tree.requests(), ["The job"]);
     assert_eq!(tree.observed()[0].edited_files, ["a.js"]);
     assert!(app.observed().is_empty());
+}
+
+#[test]
+fn a_trail_of_0_2_0_is_told_like_a_record() {
+    let project = Project::new(&["a.js"]);
+    let workspace = project.workspace();
+    let request = json!({ "text": "Use DB_PASS=Tr0ub4dor-91", "at": Timestamp::now() });
+    let session = json!({ "host": "claude", "session": "s", "requests": [request], "reply": null });
+    let path = workspace.store().join(format!("trails/{}.json", workspace.machine.checkout_id));
+    let trails = json!({ "schema": "pappra/trails/1", "sessions": [session] });
+    project.write(path.to_str().unwrap(), &trails.to_string());
+    assert_eq!(project.requests(), ["Use DB_PASS=[masked]"]);
 }
