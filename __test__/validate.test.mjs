@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
@@ -112,5 +113,5 @@ test("any command can be validated with no configuration, and its secrets are no
   assert.match(app.pappra("resume"), /is stale/);
   assert.equal(app.at("web").run("validate", "--", ...words).status, 1);
   assert.match(app.pappra("resume"), /failed on this very code/);
-  assert.equal(app.spawn("grep", ["-rq", "Tr0ub4dor", ".git", ".pappra"]).status, 1);
+  assert.equal(spawnSync("grep", ["-rq", "Tr0ub4dor", app.dir]).status, 1);
 });

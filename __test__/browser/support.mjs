@@ -122,7 +122,11 @@ export function watchPosts(page) {
 /** Two taps on one spot. They carry their own times, so a busy machine cannot stretch the gap. */
 export async function tapTwice(page, target, gapMs, { timeout } = {}) {
   await target.click({ trial: true, timeout });
-  const { x, y, width, height } = await target.boundingBox({ timeout });
+  const { x, y, width, height } = await target.evaluate(
+    (element) => element.getBoundingClientRect().toJSON(),
+    undefined,
+    { timeout },
+  );
   const input = await page.context().newCDPSession(page);
   const started = Date.now();
   for (const delay of [0, gapMs]) {

@@ -56,7 +56,7 @@ struct Delivery {
 #[serde(default)]
 pub struct Progress {
     /// How many prompts the session has had, and how many edits it has made.
-    #[serde(alias = "prompts")]
+    #[serde(rename = "prompts")]
     pub steps: u32,
     #[serde(rename = "beganAt")]
     pub began_at: Option<Timestamp>,
