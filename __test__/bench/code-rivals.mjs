@@ -28,9 +28,8 @@ export function cached(name, fill) {
   return dir;
 }
 
-/** The same place with CodeGraph on its PATH, without telemetry or a daemon. */
-export function withCodeGraph(place) {
-  const dir = cached("codegraph-1.6.1", (staging) => {
+export function installCodeGraph() {
+  return cached("codegraph-1.6.1", (staging) => {
     writeFileSync(join(staging, "package.json"), "{}");
     must(
       staging,
@@ -42,6 +41,11 @@ export function withCodeGraph(place) {
       "@colbymchenry/codegraph@1.6.1",
     );
   });
+}
+
+/** The same place with CodeGraph on its PATH, without telemetry or a daemon. */
+export function withCodeGraph(place) {
+  const dir = installCodeGraph();
   // Its launcher is a shell script.
   const tools = cached("launcher-tools", (staging) => {
     for (const name of ["dirname", "basename", "uname"])

@@ -1,4 +1,4 @@
-// The real CodeGraph as provider. Its first run downloads it.
+// The real CodeGraph as provider.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 

@@ -6,6 +6,8 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
+import { installCodeGraph } from "../bench/code-rivals.mjs";
+
 const here = fileURLToPath(new URL(".", import.meta.url));
 const root = join(here, "../..");
 
@@ -59,6 +61,8 @@ function isolation() {
 
 if (!existsSync(join(root, "dist/cli/main.js"))) fail("run `npm run build` first");
 installHosts();
+// The tests have no network.
+installCodeGraph();
 const args = process.argv.slice(2);
 const named = args.filter((arg) => !arg.startsWith("-"));
 const files =
