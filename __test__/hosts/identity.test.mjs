@@ -127,7 +127,7 @@ test("Pi: a CheckpointService in someone's extension knows its session", async (
   const machine = await Machine.start(t);
   const pi = await new Pi(machine).wire();
   const extension = `
-    import { CheckpointService } from "${import.meta.resolve("@phyzess/pappra/continuity")}";
+    import { CheckpointService } from "${import.meta.resolve("../../dist/continuity.js")}";
     export default (pi) =>
       pi.on("agent_end", async (_, { cwd, sessionManager }) => {
         const decisions = [sessionManager.getSessionId()];
