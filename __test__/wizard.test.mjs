@@ -8,6 +8,7 @@ import { terminal } from "./support/terminal.mjs";
 test("the wizard sets up what was ticked", async (t) => {
   const app = sandbox(t).repo("app", {
     "README.md": "",
+    "architecture.md": "",
     "package.json": { scripts: { test: "x" } },
   });
   app.write({ [`${app.env.PATH}/claude`]: "#!/bin/sh\necho 2.1.358\n" });
@@ -28,7 +29,7 @@ test("the wizard sets up what was ticked", async (t) => {
   const config = JSON.parse(app.read(".pappra/workspace.json"));
   assert.deepEqual(
     [config.name, config.knowledge.sources, config.validation[0].id],
-    ["app", ["README.md"], "test"],
+    ["app", ["architecture.md"], "test"],
   );
   const { trail, postbox } = JSON.parse(
     app.read(`.git/pappra/${config.workspaceId}/settings.json`),

@@ -95,11 +95,9 @@ pub(crate) fn related(
     workspace: &Workspace,
     task: &TaskReport,
 ) -> Result<Section> {
-    let subject = match task.notes_of(NoteKind::NextAction).next() {
-        Some(next) => format!("{}. {}", task.objective, next.text),
-        None => task.objective.clone(),
-    };
-    let lines = Knowledge::new(context, workspace).related(&subject)?.into_iter().map(
+    let next = task.notes_of(NoteKind::NextAction).next().map(|note| note.text.as_str());
+    let subjects: Vec<_> = [task.objective.as_str()].into_iter().chain(next).collect();
+    let lines = Knowledge::new(context, workspace).related(&subjects)?.into_iter().map(
         |RelatedDocument { path, title }| match title {
             Some(title) => format!("{path} ({})", clip(&title, 80)),
             None => path,

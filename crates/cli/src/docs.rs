@@ -253,9 +253,16 @@ fn describe_scan(scan: &DocsScan) -> String {
     let more = scan.candidates.len().saturating_sub(LISTED_CANDIDATES);
     let more =
         if more > 0 { format!("  … {more} more; --json lists them\n") } else { String::new() };
-    let verb = if scan.mode == pappra_knowledge::ScanMode::Apply { "Registered" } else { "Found" };
+    let is_applied = scan.mode == pappra_knowledge::ScanMode::Apply;
+    let verb = if is_applied { "Registered" } else { "Found" };
+    let private = count(scan.shared.len(), "private document");
+    let shared = match (scan.shared.is_empty(), is_applied) {
+        (true, _) => String::new(),
+        (false, true) => format!("Shared {private}\n"),
+        (false, false) => format!("Found {private} to share\n"),
+    };
     format!(
-        "{verb} {}\n{}{more}",
+        "{verb} {}\n{}{more}{shared}",
         count(scan.candidates.len(), "new document"),
         table(moved.chain(new))
     )

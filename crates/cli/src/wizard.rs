@@ -10,7 +10,7 @@ use pappra_base::{Code, Error, HostId, Result, Status};
 use pappra_hosts::Host;
 use pappra_hosts::{runtime, wiring};
 use pappra_workspace::config::RepositoryAccess;
-use pappra_workspace::discovery::{Candidates, KnowledgeKind};
+use pappra_workspace::discovery::{Candidates, KnowledgeKind, is_default_document};
 use pappra_workspace::init::{CONFIGURED, Choices, RepositoryChoice};
 
 use crate::ui::{Exit, Ui};
@@ -127,6 +127,7 @@ fn ask_sources(choices: &mut Choices, candidates: &Candidates) -> io::Result<()>
     let documents =
         candidates.knowledge.iter().filter(|found| found.kind != KnowledgeKind::Document);
     let mut documents: Vec<_> = documents.map(|found| found.path.clone()).collect();
+    documents.retain(|path| !path.as_str().rsplit('/').next().is_some_and(is_default_document));
     documents.retain(|path| !choices.knowledge.sources.contains(path));
     let documents = choices.knowledge.sources.iter().chain(&documents);
     choices.knowledge.sources = tick(

@@ -10,8 +10,10 @@ use pappra_base::{Code, Diagnostic, Digest, Error, RelPath, Result, files, real_
 use pappra_tree::{ContentId, File, ScanOptions, WorkingTree};
 use pappra_workspace::Repository;
 use pappra_workspace::config::RepositoryPath;
+use pappra_workspace::discovery::{is_default_document, is_package};
 
 use crate::document::Location;
+use crate::link_check::LinkCache;
 use crate::outline::Format;
 use crate::{Knowledge, limits};
 
@@ -20,6 +22,7 @@ pub struct DocumentFiles {
     /// Each tree with what its paths start with.
     trees: Vec<(String, WorkingTree)>,
     pub diagnostics: Vec<Diagnostic>,
+    pub link_cache: LinkCache,
 }
 
 pub struct LoadedDocument {
@@ -30,7 +33,11 @@ pub struct LoadedDocument {
 
 impl Knowledge<'_> {
     pub(crate) fn document_files(&self) -> Result<DocumentFiles> {
-        let mut document_files = DocumentFiles { trees: Vec::new(), diagnostics: Vec::new() };
+        let mut document_files = DocumentFiles {
+            trees: Vec::new(),
+            diagnostics: Vec::new(),
+            link_cache: LinkCache::default(),
+        };
         for repository in &self.repositories {
             match self.workspace.scan(self.context, repository) {
                 Ok(tree) => document_files.trees.push((repository.shown_path(""), tree)),
@@ -55,7 +62,7 @@ impl Knowledge<'_> {
         Ok(document_files)
     }
 
-    /// The documents in the configured sources, with their content ids.
+    /// The documents in the configured sources, and the READMEs and guides for contributors, with their content ids.
     pub(crate) fn documents_in_sources(
         &self,
         document_files: &DocumentFiles,
@@ -71,10 +78,17 @@ impl Knowledge<'_> {
         let documents = document_files.files(|name| Format::of(name).is_some());
         documents
             .filter(|(path, _)| {
-                is_in_source(path) && !self.is_excluded(path) && self.external(path).is_none()
+                (is_in_source(path) || document_files.is_default_document(path))
+                    && !self.is_excluded(path)
+                    && self.external(path).is_none()
             })
             .map(|(path, file)| (path, file.id))
             .collect()
+    }
+
+    pub(crate) fn is_on_disk(&self, path: &str) -> bool {
+        let place = self.location_of(path).and_then(|location| self.place_of(&location));
+        place.is_ok_and(|place| place.exists())
     }
 
     pub(crate) fn is_excluded(&self, path: &str) -> bool {
@@ -195,7 +209,7 @@ pub fn require_document(path: &str) -> Result<()> {
     let is_in_git = path.split('/').any(|part| part.eq_ignore_ascii_case(".git"));
     if Format::of(path).is_none() || is_in_git {
         return Err(Error::invalid(Code::NotADocument, format!("{path} is not a document"))
-            .hint("name a Markdown, MDX, reStructuredText or text file"));
+            .hint("name a Markdown, MDX, reStructuredText, AsciiDoc or text file"));
     }
     Ok(())
 }
@@ -250,6 +264,15 @@ impl DocumentFiles {
             .iter()
             .find(|(prefix, _)| *prefix == repository.shown_path(""))
             .map(|(_, tree)| tree)
+    }
+
+    /// A README or CONTRIBUTING of a repository or of one of its packages.
+    fn is_default_document(&self, path: &str) -> bool {
+        self.within(path).next().is_some_and(|(tree, inner)| {
+            let (dir, name) = inner.rsplit_once('/').unwrap_or(("", inner));
+            let has = |manifest: &str| tree.file(&format!("{dir}/{manifest}")).is_some();
+            is_default_document(name) && (matches!(dir, "" | ".github") || is_package(dir, has))
+        })
     }
 
     fn within<'p>(&self, path: &'p str) -> impl Iterator<Item = (&WorkingTree, &'p str)> {

@@ -10,6 +10,7 @@ mod document;
 mod document_files;
 mod edit;
 mod limits;
+mod link_check;
 mod outline;
 mod read;
 mod review;

@@ -1,9 +1,9 @@
-//! Registers the documents in the configured sources, and follows those that moved.
+//! Registers the documents in the configured sources, follows those that moved, and shares them on request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use pappra_base::{Advice, Diagnostic, Result};
+use pappra_base::{Advice, Diagnostic, Result, files};
 use pappra_workspace::config::TaskVisibility;
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -22,7 +22,7 @@ use crate::review::ReviewedDocument;
 pub struct ScanRequest {
     /// Without this, only says what would be registered.
     pub apply: bool,
-    /// By default, as the workspace's `taskVisibility` says.
+    /// By default, as the workspace's `taskVisibility` says. `shareable` also shares those registered privately.
     pub visibility: Option<Visibility>,
 }
 
@@ -35,6 +35,8 @@ pub struct DocsScan {
     /// The documents that were not registered before.
     pub candidates: Vec<ScanCandidate>,
     pub moved: Vec<MovedDocument>,
+    /// The private documents that become shared.
+    pub shared: Vec<String>,
     registered: Registered,
     /// How many were registered already, or could not be read.
     pub skipped: usize,
@@ -77,7 +79,8 @@ impl Knowledge<'_> {
         if !request.apply {
             return Ok(self.plan_scan(&self.catalog()?, &document_files, request)?.0);
         }
-        self.change_catalog(|catalog| {
+        let mut left_behind = Vec::new();
+        let scan = self.change_catalog(|catalog| {
             let (scan, texts) = self.plan_scan(catalog, &document_files, request)?;
             for MovedDocument { from, to } in &scan.moved {
                 let location = self.location_of(to)?;
@@ -86,6 +89,14 @@ impl Knowledge<'_> {
                     .remove(from)
                     .map(|record| (to.clone(), Document { location, ..record }));
                 catalog.records.extend(moved);
+            }
+            for path in &scan.shared {
+                let Some(record) = catalog.records.get_mut(path) else { continue };
+                // The baseline goes with it, so sharing accepts no change that waits for a review.
+                let baseline = self.baseline(record)?.unwrap_or_default();
+                left_behind.push(self.baseline_path(record)?);
+                record.visibility = Visibility::Shareable;
+                self.save_baseline(record, &baseline)?;
             }
             let mut record_factory = catalog.record_factory();
             let draft = |(found, loaded): (&ScanCandidate, &LoadedDocument)| {
@@ -119,7 +130,8 @@ impl Knowledge<'_> {
                 next_actions: Vec::new(),
                 ..scan
             })
-        })
+        })?;
+        left_behind.iter().try_for_each(|path| files::remove(path)).map(|()| scan)
     }
 
     pub(crate) fn default_visibility(&self) -> Visibility {
@@ -139,6 +151,11 @@ impl Knowledge<'_> {
         let moved = self.moves(catalog, document_files);
         let mut paths = self.documents_in_sources(document_files);
         let found = paths.len();
+        let (shared, kept_private) = if request.visibility == Some(Visibility::Shareable) {
+            shareable(catalog, paths.keys(), &moved)
+        } else {
+            Default::default()
+        };
         paths.retain(|path, _| {
             !catalog.records.contains_key(path) && moved.iter().all(|moved| moved.to != *path)
         });
@@ -161,9 +178,8 @@ impl Knowledge<'_> {
                 Err(problem) => problems.push(problem.into_warning(path)),
             }
         }
-        let has_work = !candidates.is_empty() || !moved.is_empty();
-        let shared =
-            if request.visibility == Some(Visibility::Shareable) { " --shared" } else { "" };
+        let has_work = !candidates.is_empty() || !moved.is_empty() || !shared.is_empty();
+        let flag = if request.visibility == Some(Visibility::Shareable) { " --shared" } else { "" };
         let scan = DocsScan {
             schema: "pappra/docs-scan/1",
             mode: ScanMode::Plan,
@@ -171,15 +187,17 @@ impl Knowledge<'_> {
             skipped: found - candidates.len(),
             candidates,
             moved,
+            shared,
             registered: Registered::Count(catalog.records.len()),
             next_actions: has_work
-                .then(|| format!("record this with `pappra docs scan{shared} --apply`").into())
+                .then(|| format!("record this with `pappra docs scan{flag} --apply`").into())
                 .into_iter()
                 .collect(),
             diagnostics: [
                 catalog.diagnostics.clone(),
                 document_files.diagnostics.clone(),
                 first_problems(problems),
+                kept_private,
             ]
             .concat(),
         };
@@ -235,4 +253,37 @@ impl Knowledge<'_> {
         }
         moves
     }
+}
+
+/// The paths whose private records can be shared, and a warning for each that cannot.
+fn shareable<'a>(
+    catalog: &Catalog,
+    paths: impl Iterator<Item = &'a String>,
+    moved: &[MovedDocument],
+) -> (Vec<String>, Vec<Diagnostic>) {
+    let is_private = |record: &&Document| record.visibility == Visibility::Private;
+    let earlier: HashMap<_, _> = moved.iter().map(|moved| (&moved.to, &moved.from)).collect();
+    let record_at = |path: &String| catalog.records.get(*earlier.get(path).unwrap_or(&path));
+    let mut wanted: Vec<_> =
+        paths.filter_map(|path| Some((path, record_at(path).filter(is_private)?))).collect();
+    let mut staying: HashSet<_> =
+        catalog.records.values().filter(is_private).map(|record| record.document_id).collect();
+    for (_, record) in &wanted {
+        staying.remove(&record.document_id);
+    }
+    // A shared record never names a private one, so each that stays may hold back others.
+    let mut warnings = Vec::new();
+    while let Some(at) =
+        wanted.iter().position(|(_, record)| record.references().any(|id| staying.contains(&id)))
+    {
+        let (path, record) = wanted.remove(at);
+        staying.insert(record.document_id);
+        if let Err(problem) = catalog.refuse_private_references(&Document {
+            visibility: Visibility::Shareable,
+            ..record.clone()
+        }) {
+            warnings.push(problem.into_warning(path));
+        }
+    }
+    (wanted.into_iter().map(|(path, _)| path.clone()).collect(), warnings)
 }

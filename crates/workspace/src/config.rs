@@ -12,7 +12,7 @@ use pappra_base::{Code, Error, Id, RelPath, Result, Uuid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const MAX_LIST_ITEMS: usize = 128;
+pub(crate) const MAX_LIST_ITEMS: usize = 128;
 const MAX_NAME_CHARS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

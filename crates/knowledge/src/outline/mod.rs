@@ -1,23 +1,33 @@
 //! A document's structure: its sections, its links and its anchors.
 
+mod asciidoc;
+mod extensions;
 mod markdown;
 mod restructured;
 
 use std::ops::Range;
 
+use unicode_normalization::UnicodeNormalization;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
     Markdown,
+    AsciiDoc,
     /// Also plain text, which is how Sphinx projects often name their pages, and which loses nothing by it.
     Restructured,
 }
 
 impl Format {
     pub fn of(path: &str) -> Option<Self> {
-        let extension = path.rsplit_once('.')?.1;
+        let name = path.rsplit('/').next()?;
+        if matches!(name, "README" | "CONTRIBUTING") {
+            return Some(Self::Restructured);
+        }
+        let extension = name.rsplit_once('.')?.1;
         let is = |names: &[&str]| names.iter().any(|name| extension.eq_ignore_ascii_case(name));
         is(&["md", "mdx", "markdown"])
             .then_some(Self::Markdown)
+            .or(is(&["adoc", "asciidoc"]).then_some(Self::AsciiDoc))
             .or(is(&["rst", "txt", "text"]).then_some(Self::Restructured))
     }
 }
@@ -31,6 +41,18 @@ pub struct Outline {
     pub links: Vec<Link>,
     /// Other than those of headings, each with the offset of what it marks.
     anchors: Vec<(String, usize)>,
+    /// Other texts from which a renderer may make a heading's anchor, each with its offset.
+    heading_aliases: Vec<(String, usize)>,
+    /// Anchors that any page of a Sphinx project can name without naming this one.
+    pub labels: Vec<String>,
+    /// The addresses that the front matter gives the page.
+    pub slugs: Vec<String>,
+    /// The paths of the files whose text it takes in, as written.
+    pub includes: Vec<String>,
+    /// The modules and classes whose reference a build puts in it.
+    documented_objects: Vec<String>,
+    /// A template fills a part of it.
+    has_generated_text: bool,
 }
 
 pub struct Section {
@@ -47,8 +69,17 @@ pub struct Section {
 pub struct Link {
     pub target: String,
     pub offset: usize,
-    /// A Sphinx `:doc:` reference, which has no extension and may start at the project's root.
-    pub is_page: bool,
+    pub kind: LinkKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LinkKind {
+    /// As a browser would follow it.
+    Address,
+    /// A Sphinx `:doc:` or an AsciiDoc `xref:`, which may start at the project's root.
+    Page,
+    /// An AsciiDoc image, which starts at a directory that the build sets.
+    Image,
 }
 
 /// How a section is asked for.
@@ -74,8 +105,10 @@ impl Outline {
         let front_matter = front_matter(text);
         let headings = match Format::of(path) {
             Some(Format::Markdown) => markdown::read(text, front_matter.len(), &mut outline),
+            Some(Format::AsciiDoc) => asciidoc::read(text, front_matter.len(), &mut outline),
             _ => restructured::read(text, front_matter.len(), &mut outline),
         };
+        outline.slugs = slugs(front_matter);
         let declared = front_matter
             .lines()
             .find_map(|line| line.strip_prefix("title")?.trim_start().strip_prefix([':', '=']));
@@ -116,6 +149,8 @@ impl Outline {
         let is_filler = |line: &&str| {
             line.trim().is_empty()
                 || line.starts_with(".. _")
+                || line.starts_with('(') && line.trim_end().ends_with(")=")
+                || line.starts_with('[') && line.trim_end().ends_with(']')
                 || line.starts_with('<') && line.trim_end().ends_with('>')
         };
         for (_, offset) in &mut outline.anchors {
@@ -133,6 +168,19 @@ impl Outline {
         self.anchored(anchor).is_some()
     }
 
+    /// Whether the anchor may be in text that a build adds.
+    pub fn may_generate(&self, anchor: &str) -> bool {
+        // A heading's anchor has hyphens where that of an object has dots and underscores.
+        let is_of = |object: &String| {
+            let package = object.split(['.', '-']).next().unwrap_or(object);
+            anchor.contains(['.', '_'])
+                || anchor.starts_with("module-")
+                || anchor.starts_with("term-")
+                || !package.is_empty() && anchor.starts_with(package)
+        };
+        self.has_generated_text || self.documented_objects.iter().any(is_of)
+    }
+
     /// The section that a heading or an anchor names. Renderers disagree on the punctuation of a
     /// heading's anchor, so the comparisons grow looser.
     fn anchored(&self, wanted: &str) -> Option<usize> {
@@ -141,20 +189,28 @@ impl Outline {
             let is_it = |&at: &usize| self.sections[at].heading.as_deref().map(form) == wanted;
             (0..self.sections.len()).filter(is_it).nth(skipped)
         };
-        let marked = |form: fn(&str) -> String| {
-            let (_, offset) = self.anchors.iter().find(|(name, _)| form(name) == form(wanted))?;
+        let marked = |anchors: &[(String, usize)], form: fn(&str) -> String| {
+            let wanted = form(wanted);
+            let (_, offset) = anchors.iter().find(|(name, _)| form(name) == wanted)?;
             self.sections.iter().rposition(|section| section.span.start <= *offset)
         };
         // A repeated heading gets `-1`, `-2` and so on.
         let repeated = || {
             let (stem, number) = wanted.rsplit_once(['-', '_'])?;
-            headed(stem, bare, number.parse().ok()?)
+            let number: usize = number.parse().ok()?;
+            match stem {
+                // MkDocs numbers the headings that have no ASCII letters, from `_1`.
+                "" => headed(stem, ascii, number.checked_sub(1)?),
+                _ => headed(stem, bare, number),
+            }
         };
-        (headed(wanted, str::to_owned, 0).or_else(|| marked(str::to_owned)))
+        (headed(wanted, str::to_owned, 0).or_else(|| marked(&self.anchors, str::to_owned)))
             .or_else(|| headed(wanted, str::to_lowercase, 0))
             .or_else(|| headed(wanted, words, 0))
-            .or_else(|| headed(wanted, bare, 0).or_else(|| marked(bare)))
+            .or_else(|| headed(wanted, bare, 0).or_else(|| marked(&self.anchors, bare)))
             .or_else(repeated)
+            .or_else(|| marked(&self.heading_aliases, bare))
+            .or_else(|| wanted.is_ascii().then(|| headed(wanted, ascii, 0))?)
     }
 
     fn around(&self, line: usize) -> Option<usize> {
@@ -193,6 +249,39 @@ fn words(heading: &str) -> String {
 
 fn bare(heading: &str) -> String {
     heading.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// MkDocs and others drop accents, and letters that have no ASCII form.
+fn ascii(heading: &str) -> String {
+    bare(heading).nfkd().filter(char::is_ascii).collect()
+}
+
+/// Each line from `start` on with its offset, and without the white space at its end.
+fn lines_from(text: &str, start: usize) -> Vec<(usize, &str)> {
+    let mut offset = start;
+    (text[start..].split_inclusive('\n'))
+        .map(|line| {
+            offset += line.len();
+            (offset - line.len(), line.trim_end())
+        })
+        .collect()
+}
+
+/// The values of the keys that set a page's address, whether single, in brackets or in a list below.
+fn slugs(front_matter: &str) -> Vec<String> {
+    const KEYS: [&str; 6] = ["slug", "id", "permalink", "url", "aliases", "redirect_from"];
+    let mut slugs = Vec::new();
+    let mut is_address = false;
+    for line in front_matter.lines() {
+        let values = line.trim_start().strip_prefix("- ").unwrap_or_else(|| {
+            let (key, value) = line.split_once([':', '=']).unwrap_or_default();
+            is_address = KEYS.contains(&key.trim_end());
+            value
+        });
+        let values = values.split(',').map(|value| value.trim_matches([' ', '"', '\'', '[', ']']));
+        slugs.extend(values.filter(|value| is_address && !value.is_empty()).map(String::from));
+    }
+    slugs
 }
 
 /// YAML or TOML between fences, at the very start.
@@ -271,6 +360,27 @@ mod tests {
         let text = "<div>\n<A\n  HREF = \"a&amp;b.md\" title=\"x src=y\">\n</div>\n";
         let links = Outline::of("a.md", text).links;
         assert_eq!(links.iter().map(|link| link.target.as_str()).collect::<Vec<_>>(), ["a&b.md"]);
+    }
+
+    #[test]
+    fn asciidoc_has_sections_outside_listings_and_comments() {
+        let text = "= Guide\n:toc:\n\n[#own]\n== Set `up`\n\n----\n== Code\n----\n\n////\n== Old\n////\n=== Detail [[in]]\n\nUsage\n-----\n\n== Usage ==\n";
+        let outline = Outline::of("a.adoc", text);
+        assert_eq!(
+            headings(&outline),
+            [
+                (Some("Guide"), 1, 1),
+                (Some("Set up"), 2, 5),
+                (Some("Detail"), 3, 14),
+                (Some("Usage"), 2, 16),
+                (Some("Usage"), 2, 19)
+            ]
+        );
+        for (anchor, line) in
+            [("own", 5), ("_set_up", 5), ("in", 14), ("_usage", 16), ("_usage_2", 19)]
+        {
+            assert_eq!(outline.find(SectionSelector::Anchor(anchor)).unwrap().0.line, line);
+        }
     }
 
     #[test]

@@ -1,31 +1,27 @@
 //! reStructuredText, as far as headings, labels and links go.
 
-use super::{Heading, Link, Outline};
+use super::{Heading, Link, LinkKind, Outline, lines_from};
 
 /// Reads from `start`, which is past any front matter.
 pub(super) fn read(text: &str, start: usize, outline: &mut Outline) -> Vec<Heading> {
-    let mut offset = start;
-    let lines: Vec<(usize, &str)> = (text[start..].split_inclusive('\n'))
-        .map(|line| {
-            offset += line.len();
-            (offset - line.len(), line.trim_end())
-        })
-        .collect();
+    let lines = lines_from(text, start);
     let mut headings = Vec::<Heading>::new();
     let mut styles = Vec::new();
     for (at, &(offset, line)) in lines.iter().enumerate() {
-        outline.anchors.extend(
-            line.strip_prefix(".. _")
-                .and_then(|label| label.strip_suffix(':'))
-                .map(|label| (label.into(), offset)),
-        );
+        if let Some(label) =
+            line.trim_start().strip_prefix(".. _").and_then(|it| it.strip_suffix(':'))
+        {
+            outline.anchors.push((label.into(), offset));
+            outline.labels.push(label.into());
+        }
+        outline.includes.extend(line.strip_prefix(".. include:: ").map(|path| path.trim().into()));
         let included = ["image", "figure", "include", "literalinclude"]
             .iter()
             .find_map(|name| line.strip_prefix(".. ")?.strip_prefix(name)?.strip_prefix(":: "));
         outline.links.extend(included.filter(|path| !path.starts_with('<')).map(|path| Link {
             target: path.trim().into(),
             offset,
-            is_page: false,
+            kind: LinkKind::Address,
         }));
 
         let Some((&(under_offset, under), mark)) =
@@ -74,17 +70,19 @@ fn inline_links(text: &str) -> impl Iterator<Item = Link> {
     let pages = text
         .match_indices(":doc:`")
         .filter(|(offset, _)| !text[..*offset].ends_with('`'))
+        // `:external+project:doc:` names a page of another project.
+        .filter(|(offset, _)| !text[..*offset].ends_with(char::is_alphanumeric))
         .filter_map(move |(offset, role)| {
             Some(Link {
                 target: target(text[offset + role.len()..].split_once('`')?.0),
                 offset,
-                is_page: true,
+                kind: LinkKind::Page,
             })
         });
     let others = text.match_indices(">`_").filter_map(move |(end, _)| {
         let offset = text[..end].rfind('`')?;
         // A target that ends in `_` names another link, not a file.
-        Some(Link { target: target(&text[offset + 1..=end]), offset, is_page: false })
+        Some(Link { target: target(&text[offset + 1..=end]), offset, kind: LinkKind::Address })
             .filter(|link| !link.target.ends_with(['_', '>']))
     });
     pages.chain(others)

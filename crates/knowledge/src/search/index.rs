@@ -3,7 +3,7 @@
 //! Invariant: it is open only under our own lock. A host may hold a second copy of SQLite,
 //! and two copies in one process break each other's locks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use pappra_base::files::{self, Access};
@@ -43,6 +43,15 @@ pub struct Scores {
     pub pages: HashMap<i64, f64>,
     /// A page's row, a section's place in the page, and its score.
     pub sections: Vec<(i64, usize, f64)>,
+}
+
+/// Where a term is. A section is a page's row and its place in the page.
+pub struct Occurrences {
+    /// The pages that have it in their title or path.
+    pub titles: HashSet<i64>,
+    pub headings: HashSet<(i64, usize)>,
+    /// Those that have it in their heading or text.
+    pub sections: Vec<(i64, usize)>,
 }
 
 impl Index {
@@ -145,9 +154,29 @@ impl Index {
     pub fn scores(&mut self, query: &Query) -> Result<Scores> {
         let sections = self.matches("sections", SECTION_WEIGHTS, &query.terms)?.into_iter();
         let place = |(row, score): (i64, f64)| {
-            (row >> SECTION_BITS, (row & ((1 << SECTION_BITS) - 1)) as usize, score)
+            let (page, section) = section_of(row);
+            (page, section, score)
         };
         Ok(Scores { pages: self.pages(query)?, sections: sections.map(place).collect() })
+    }
+
+    pub fn occurrences(&self, term: &str) -> Result<Occurrences> {
+        let rows = |table: &str, columns: &str| -> Result<Vec<i64>> {
+            let wanted = format!("{{{columns}}}: \"{term}\"");
+            self.0
+                .prepare_cached(&format!("SELECT rowid FROM {table} WHERE {table} MATCH ?"))
+                .and_then(|mut rows| rows.query_map([wanted], |row| row.get(0))?.collect())
+                .map_err(failed)
+        };
+        Ok(Occurrences {
+            titles: rows("pages", "title")?.into_iter().collect(),
+            headings: rows("sections", "heading")?.into_iter().map(section_of).collect(),
+            sections: rows("sections", "heading body")?.into_iter().map(section_of).collect(),
+        })
+    }
+
+    pub fn page_count(&self) -> Result<i64> {
+        self.0.query_row("SELECT count(*) FROM files", [], |row| row.get(0)).map_err(failed)
     }
 
     fn matches(&self, table: &str, weights: &str, phrases: &[String]) -> Result<HashMap<i64, f64>> {
@@ -245,6 +274,10 @@ impl<'a> Writer<'a> {
             ])
             .map(drop)
     }
+}
+
+fn section_of(row: i64) -> (i64, usize) {
+    (row >> SECTION_BITS, (row & ((1 << SECTION_BITS) - 1)) as usize)
 }
 
 fn failed(cause: rusqlite::Error) -> Error {

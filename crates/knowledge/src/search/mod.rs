@@ -1,10 +1,11 @@
 //! Ranked search over sections. A section scores for itself and for its page.
 
 mod index;
+mod relevance;
 mod snippet;
 mod terms;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use pappra_base::limits::at_most;
@@ -175,16 +176,22 @@ impl Knowledge<'_> {
         })
     }
 
-    /// A few documents on a subject, from the index as it stands. It builds nothing and waits only briefly, so a hook may call it.
-    pub fn related(&self, subject: &str) -> Result<Vec<RelatedDocument>> {
+    /// A few documents that bear on any of the subjects, from the index as it stands. It builds nothing and waits only briefly, so a hook may call it.
+    pub fn related(&self, subjects: &[&str]) -> Result<Vec<RelatedDocument>> {
         let dir = self.workspace.local().join("cache");
         if !dir.join(index::FILE_NAME).exists() {
             return Ok(Vec::new());
         }
-        let query = Analyser::new().query(&pappra_base::text::clip(subject, 300));
+        let subjects: Vec<_> = subjects.iter().map(|it| pappra_base::text::clip(it, 200)).collect();
+        let query = Analyser::new().query(&subjects.join(". "));
         let hurried = self.context.within(Duration::from_millis(50));
         let pages = Index::with(&hurried, Some(&dir), |index| {
+            let mut relevant = HashSet::new();
+            for subject in &subjects {
+                relevant.extend(relevance::relevant_pages(index, subject)?);
+            }
             let mut scores = Vec::from_iter(index.pages(&query)?);
+            scores.retain(|(page, _)| relevant.contains(page));
             scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
             let close_to_best = scores.iter().take_while(|(_, score)| *score >= scores[0].1 / 2.0);
             close_to_best
@@ -193,13 +200,9 @@ impl Knowledge<'_> {
                 .collect::<Result<Vec<_>>>()
         })?;
         let catalog = (!pages.is_empty()).then(|| self.catalog()).transpose()?;
-        let exists = |path: &str| {
-            self.location_of(path)
-                .and_then(|location| self.place_of(&location))
-                .is_ok_and(|place| place.exists())
-        };
         let live = pages.into_iter().flatten().filter(|page| {
-            exists(&page.path) && catalog.iter().all(|catalog| !catalog.is_retired(&page.path))
+            self.is_on_disk(&page.path)
+                && catalog.iter().all(|catalog| !catalog.is_retired(&page.path))
         });
         Ok(live
             .take(RELATED_DOCUMENTS)

@@ -2,16 +2,20 @@
 //!
 //! Invariant: discovery reads files and runs nothing.
 
+mod packages;
 mod validation;
 
 use std::path::{Path, PathBuf};
 
-use pappra_base::{Context, Diagnostic, HostId, Id, RelPath, files};
+use pappra_base::{Code, Context, Diagnostic, HostId, Id, RelPath, files};
 use pappra_tree::GitDirs;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use self::packages::is_package;
+use self::packages::packages;
 pub use self::validation::{ValidationCandidate, validation_candidates};
+use crate::config::MAX_LIST_ITEMS;
 
 const MAX_DOCUMENTS: usize = 300;
 const MAX_DEPTH: usize = 2;
@@ -81,12 +85,42 @@ pub fn discover(context: &Context, root: &Path, diagnostics: &mut Vec<Diagnostic
     let hosts = context.hosts.iter().filter_map(|host| {
         Some(HostCandidate { host: host.id(), executable: context.find_program(host.name)? })
     });
-    Candidates {
+    let candidates = Candidates {
         validation: validation.collect(),
         knowledge: knowledge(searched, &repositories),
         hosts: hosts.collect(),
         repositories,
+    };
+    diagnostics.extend(candidates.too_many());
+    candidates
+}
+
+impl KnowledgeCandidate {
+    pub(crate) fn is_suggested(&self) -> bool {
+        let name = self.path.as_str().rsplit('/').next();
+        self.kind == KnowledgeKind::Directory
+            || matches!(name, Some("AGENTS.md" | "CLAUDE.md")) && self.kind == KnowledgeKind::Rule
     }
+}
+
+impl Candidates {
+    /// A warning for each list of suggestions that a configuration cannot hold whole.
+    fn too_many(&self) -> impl Iterator<Item = Diagnostic> {
+        let sources = self.knowledge.iter().filter(|found| found.is_suggested()).count();
+        let commands = self.validation.iter().filter(|found| found.recommended).count();
+        let lists = [("knowledge.sources", sources), ("validation", commands)];
+        lists.into_iter().filter(|(_, count)| *count > MAX_LIST_ITEMS).map(|(key, count)| {
+            let message = format!("found {count} entries for `{key}`, which holds {MAX_LIST_ITEMS}; the rest are left out");
+            Diagnostic::warning(Code::LimitExceeded, key, message)
+                .hint("in .pappra/workspace.json, replace them with one that covers several packages")
+        })
+    }
+}
+
+/// Whether a document of this name is searched without being a source.
+pub fn is_default_document(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name);
+    stem.eq_ignore_ascii_case("readme") || stem.eq_ignore_ascii_case("contributing")
 }
 
 pub(crate) fn directory_name(dir: &Path) -> String {
@@ -113,16 +147,23 @@ fn find_checkouts(root: &Path, dir: &Path, depth: usize, found: &mut Vec<RelPath
 
 fn knowledge(root: &Path, repositories: &[RepositoryCandidate]) -> Vec<KnowledgeCandidate> {
     let below = repositories.iter().filter(|repository| !repository.path.is_root());
-    let mut found = Vec::new();
-    for dir in std::iter::once(root.to_owned())
-        .chain(below.map(|repository| root.join(repository.path.as_str())))
-    {
+    let below = below.map(|repository| root.join(repository.path.as_str()));
+    let mut dirs: Vec<_> = std::iter::once(root.to_owned()).chain(below).collect();
+    for repository in repositories {
+        let dir = root.join(repository.path.as_str());
+        dirs.extend(packages(&dir).iter().map(|package| dir.join(package.as_str())));
+    }
+    let mut found: Vec<(PathBuf, KnowledgeKind)> = Vec::new();
+    for dir in dirs {
+        // A documentation site is often a package of its own, inside `docs/`.
+        if found.iter().any(|(known, _)| dir.starts_with(known)) {
+            continue;
+        }
         for child in children(&dir) {
             let kind = match directory_name(&child).to_lowercase().as_str() {
                 "agents.md" | "claude.md" | "contributing.md" => KnowledgeKind::Rule,
-                "readme.md" | "readme.mdx" | "readme.rst" | "readme.txt" | "architecture.md" => {
-                    KnowledgeKind::Readme
-                }
+                "readme.md" | "readme.mdx" | "readme.rst" | "readme.txt" | "readme.adoc"
+                | "architecture.md" => KnowledgeKind::Readme,
                 "docs" | "doc" if is_real_dir(&child) => KnowledgeKind::Directory,
                 _ => continue,
             };

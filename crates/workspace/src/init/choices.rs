@@ -9,12 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Inspection;
 use crate::config::{
-    CodeConfig, GraphProvider, KnowledgeConfig, PrepareMode, RepositoryAccess, RepositoryConfig,
-    RepositoryPath, SymbolProvider, TaskVisibility, ValidationCommand,
+    CodeConfig, GraphProvider, KnowledgeConfig, MAX_LIST_ITEMS, PrepareMode, RepositoryAccess,
+    RepositoryConfig, RepositoryPath, SymbolProvider, TaskVisibility, ValidationCommand,
 };
-use crate::discovery::{
-    KnowledgeKind, ValidationCandidate, directory_name, unused_id, validation_candidates,
-};
+use crate::discovery::{ValidationCandidate, directory_name, unused_id, validation_candidates};
 use crate::{Config, ExternalRepository};
 
 const DEFAULT_EXCLUDES: [&str; 5] = ["node_modules", "dist", "coverage", "tmp", "test-results"];
@@ -94,12 +92,7 @@ impl Inspection {
                     access: known.access,
                 })
             });
-        let sources = candidates.knowledge.iter().filter(|found| {
-            let name = found.path.as_str().rsplit('/').next();
-            found.kind == KnowledgeKind::Directory
-                || found.kind == KnowledgeKind::Rule
-                    && matches!(name, Some("AGENTS.md" | "CLAUDE.md"))
-        });
+        let sources = candidates.knowledge.iter().filter(|found| found.is_suggested());
         let mut choices = Choices {
             name: Some(self.default_name()),
             workspace_id: None,
@@ -126,6 +119,7 @@ impl Inspection {
         if let Some(workspace) = existing {
             self.keep_settings(&workspace.config, &mut choices);
         }
+        self.fit_limits(&mut choices);
         choices
     }
 
@@ -149,6 +143,27 @@ impl Inspection {
             }
         }
         (choices.code, choices.excludes) = (config.code, config.excludes.clone());
+    }
+
+    /// A large monorepo has more than a configuration can list. The last discoveries are left out.
+    fn fit_limits(&self, choices: &mut Choices) {
+        fn fit<T>(items: &mut Vec<T>, is_configured: impl Fn(&T) -> bool) {
+            let mut room =
+                MAX_LIST_ITEMS.saturating_sub(items.iter().filter(|it| is_configured(it)).count());
+            items.retain(|item| {
+                let fits = is_configured(item) || room > 0;
+                room = room.saturating_sub(usize::from(!is_configured(item)));
+                fits
+            });
+        }
+        let config = self.existing.as_ref().map(|workspace| &workspace.config);
+        let sources = config.map_or(&[][..], |config| &config.knowledge.sources);
+        let commands = config.map_or(&[][..], |config| &config.validation);
+        fit(&mut choices.knowledge.sources, |source| sources.contains(source));
+        fit(&mut choices.validation, |id| {
+            let found = self.candidates.validation.iter().find(|found| found.id == *id);
+            found.is_none_or(|found| commands.iter().any(|command| found.is(command)))
+        });
     }
 
     fn default_name(&self) -> String {
