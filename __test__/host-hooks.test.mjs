@@ -264,7 +264,7 @@ test("a long turn with no task is reminded once, after its edits", (t) => {
     return hook(repo, "PostToolUse", { tool_name: "Write", tool_input: { file_path: `${n}.js` } });
   });
   assert.deepEqual(said.filter(Boolean), [
-    "Pappra: 6 files changed and no task is active; save a checkpoint with a task id and an objective when you reach a good point.",
+    "Pappra: 5 files changed and no task is active; save a checkpoint with a task id and an objective when you reach a good point.",
   ]);
 });
 

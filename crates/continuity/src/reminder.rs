@@ -9,7 +9,7 @@ use crate::Continuity;
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// Finding the changed files scans the tree, so it is repeated only after one of these two.
-const SCAN_AFTER_STEPS: u32 = 3;
+const SCAN_AFTER_STEPS: u32 = 5;
 const SCAN_AFTER: Duration = MINUTE.saturating_mul(2);
 /// Remind once this many files have changed since the last checkpoint.
 const MANY_FILES: usize = 5;
@@ -188,12 +188,12 @@ mod tests {
     }
 
     #[test]
-    fn the_tree_is_scanned_every_third_prompt_or_every_two_minutes() {
+    fn the_tree_is_scanned_every_fifth_step_or_every_two_minutes() {
         let mut session = Session::default();
         assert_eq!(session.prompt(1, 0, 0), Err(TooFewChanges));
-        assert_eq!(session.prompt(3, 1, 9), Err(ScannedRecently));
-        assert_eq!(session.prompt(4, 1, 0), Err(TooFewChanges));
-        assert!(session.prompt(5, 3, 9).is_ok());
+        assert_eq!(session.prompt(5, 1, 9), Err(ScannedRecently));
+        assert_eq!(session.prompt(6, 1, 0), Err(TooFewChanges));
+        assert!(session.prompt(7, 3, 9).is_ok());
     }
 
     #[test]
@@ -229,6 +229,6 @@ mod tests {
         let mut session = Session::default();
         session.state.briefed_code_state = Some(Digest::of("7"));
         assert_eq!(session.prompt(1, 1, 7), Err(ChangesWereInTheBrief));
-        assert!(session.prompt(4, 1, 8).is_ok());
+        assert!(session.prompt(6, 1, 8).is_ok());
     }
 }

@@ -74,7 +74,10 @@ impl Unit {
     }
 
     fn length(self, text: &str) -> usize {
-        text.chars().map(|c| self.of(c)).sum()
+        match self {
+            Self::Characters => text.encode_utf16().count(),
+            Self::Bytes => text.len(),
+        }
     }
 
     /// At most `max` long, and ending in `…` if it was cut.
@@ -100,11 +103,12 @@ impl Page {
     pub fn render(&self, budget: usize, unit: Unit) -> String {
         let fits = |text: &String| unit.length(text) <= budget;
         let mut kept: Vec<_> = self.sections.iter().map(|section| section.items.len()).collect();
-        if let Some(text) = WIDTHS.iter().map(|&width| self.lay_out(width, unit, &kept)).find(fits)
-        {
-            return text;
+        let [wider @ .., width] = WIDTHS;
+        let narrowest = self.lay_out(width, unit, &kept);
+        if fits(&narrowest) {
+            let mut layouts = wider.into_iter().map(|width| self.lay_out(width, unit, &kept));
+            return layouts.find(fits).unwrap_or(narrowest);
         }
-        let width = WIDTHS[WIDTHS.len() - 1];
         kept.fill(0);
         let mut used = unit.length(&self.lay_out(width, unit, &kept));
         for only_essential in [true, false] {
