@@ -159,3 +159,21 @@ test("CodeGraph is used only when chosen, and output that is not its own is an e
   const { status, code } = ask(app, "callers", "total");
   assert.deepEqual([status, code], ["failed", "codegraph_failed"]);
 });
+
+test("a path is read from the caller's directory first", (t) => {
+  const app = workspace(t, {
+    "src/index.ts": "export function root() {}",
+    "packages/web/src/index.ts": "export function web() {}",
+  });
+  const paths = (place) => places(ask(place, "outline", "src/index.ts").result.items);
+  assert.deepEqual(paths(app.at("packages/web")), ["packages/web/src/index.ts:1"]);
+  assert.deepEqual(paths(app), ["src/index.ts:1"]);
+});
+
+test("a file with conflict markers gives no names, and no answer is called complete", (t) => {
+  const sides = ["<<<<<<< HEAD", "total(1);", "=======", "total(2);", ">>>>>>> other", ""];
+  const app = workspace(t, FILES).write({ "src/merge.ts": sides.join("\n") });
+  const answer = app.pappra("code", "query", "--kind", "callers", "--query", "total");
+  assert.match(answer, /src\/merge\.ts.*conflict|conflict.*src\/merge\.ts/);
+  assert.doesNotMatch(answer, /Coverage: complete/);
+});

@@ -41,7 +41,6 @@ test("check flags what cited code has outrun, and nothing else", (t) => {
     })
     .remove("src/config.json");
   assert.deepEqual(flagged(app), {
-    "docs/declared.md": ["document_changed"],
     "docs/file.md": ["source_missing"],
     "docs/symbol.md": ["symbol_changed"],
   });
@@ -104,4 +103,56 @@ test("check finds dead links and anchors", (t) => {
   });
   assert.equal(app.json("docs", "review", "--all").diagnostics.length, 2);
   assert.deepEqual(flagged(app), {});
+});
+
+const client = ({ name = "send", signature = "body", hidden = "1" } = {}) =>
+  `class Client:\n    def ${name}(self, ${signature}):\n        return self._pack(body, 'json', True)\n\n    def _pack(self):\n        return ${hidden}\n`;
+
+test("a document that names a class rests on its public signatures, wherever it moves", (t) => {
+  const app = workspace(t, { "src/net.py": client(), "docs/a.md": "Make one `Client`." });
+  app.pappra("docs", "scan", "--apply");
+  assert.deepEqual(flagged(app.write({ "src/net.py": client({ hidden: "2  # why" }) })), {});
+  assert.deepEqual(flagged(app.write({ "src/net.py": "", "src/http.py": client() })), {});
+  app.write({ "src/net.py": client({ signature: "body, retries", hidden: "2" }) });
+  assert.match(
+    app.run("docs", "check", "--include-private").stdout,
+    /it cites Client in src\/net\.py, which changed \[Client\.send\] in uncommitted work/,
+  );
+  assert.deepEqual(flagged(app.write({ "docs/a.md": "Call the server." })), {});
+});
+
+test("a dead link fails the check in a document that is not registered", (t) => {
+  const app = workspace(t, { "docs/a.md": "[b](b.md)", "docs/b.md": "" });
+  assert.equal(app.json("docs", "check").exit, 0);
+  app.remove("docs/b.md");
+  assert.deepEqual(flagged(app), { "docs/a.md": ["link_dead"] });
+});
+
+test("check --since reports what a branch outdated and did not update, and the links that it broke", (t) => {
+  const app = workspace(t, {
+    "src/net.py": client(),
+    "src/limits.json": "[1]",
+    "docs/forgotten, 100%.md": "# Sending\n\nCall `Client.send` in src/net.py.",
+    "docs/updated.md": "Call `Client.send`.",
+    "docs/links.md": "[always dead](none.md)\n[guide](guide.md#install)\nSee src/limits.json.",
+    "docs/guide.md": "# Install",
+  });
+  app.commit().git("branch", "work");
+  app.write({ "src/limits.json": "[2]" }).commit().git("checkout", "-q", "work");
+  const check = (...flags) => app.run("docs", "check", "--since", "main", ...flags);
+  app.write({ "src/net.py": client({ hidden: "2" }) }).commit();
+  assert.equal(check().status, 0);
+
+  app.write({
+    "src/net.py": client({ name: "post", hidden: "2" }),
+    "docs/updated.md": "Call `Client.post`, which was `Client.send`.",
+    "docs/guide.md": "# Setup",
+  });
+  const { status, stdout } = check("--format", "github");
+  assert.equal(status, 1);
+  assert.deepEqual(stdout.trim().split("\n"), [
+    "::error file=docs/forgotten%2C 100%25.md,line=3,title=symbol_missing::it cites Client.send in src/net.py, which is now Client.post in src/net.py",
+    "::error file=docs/links.md,line=2,title=anchor_dead::line 2 links to guide.md#install, and there is no such heading",
+  ]);
+  assert.equal(app.json("docs", "check", "--since", "nowhere").code, "commit_not_found");
 });

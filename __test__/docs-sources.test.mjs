@@ -120,5 +120,7 @@ test("the brief names no document that only shares a word with the task", async 
   };
   assert.deepEqual(await named("a", "Fix the flaky build on Windows"), []);
   assert.deepEqual(await named("b", "Resume an upload after a crash"), ["docs/uploads.md"]);
-  assert.deepEqual(await named("c", "Fix the rounding of invoices in billing"), ["docs/billing.md"]);
+  assert.deepEqual(await named("c", "Fix the rounding of invoices in billing"), [
+    "docs/billing.md",
+  ]);
 });

@@ -69,6 +69,13 @@ for (const version of fs.readdirSync(SAMPLES)) {
     ]);
     assert.equal(app.json("docs", "check").exit, 0);
 
+    const isStaleWith = (code) =>
+      app
+        .write({ "a.js": code })
+        .json("resume")
+        .notes.some((note) => note.stale);
+    assert.deepEqual([isStaleWith("(2); // as it was\n"), isStaleWith("1\n")], [false, true]);
+
     assert.deepEqual(driftOf(app), ["changed a.js"]);
     app.pappra("task", "restore", "--any-base", "--apply");
     assert.deepEqual(

@@ -43,7 +43,7 @@ test("resume tells the whole story, essentials first", (t) => {
     .pappra("resume")
     .replace(/\[(.)-\w+\]/g, "[$1]")
     .replace(/`node \S+ /, "`pappra ")
-    .replace(/\w{7} Rename/, "ID Rename");
+    .replaceAll(app.git("rev-parse", "--short=7", "HEAD"), "ID");
   assert.equal(
     text,
     `Task t: Ship it
@@ -55,8 +55,8 @@ Next actions:
   [n] Write a test
 
 Stale notes, to confirm or retract by id:
-  [f] src/old.js was renamed to src/new.js: "A lock in old.js deadlocks"
-  [d] src/auth.js changed: "Tokens stay in src/auth.js"
+  [f] src/old.js moved to src/new.js and changed in ID. Tried and failed: A lock in old.js deadlocks
+  [d] src/auth.js changed in uncommitted work. Decision: Tokens stay in src/auth.js
 
 Changed since the checkpoint:
   added    added.js
@@ -71,12 +71,6 @@ Commits since:
 Work so far:
   Uncommitted: gone.js (deleted), run.sh, src/auth.js, added.js (new)
   Committed: src/new.js (new), src/old.js (deleted)
-
-Tried and failed:
-  [f] (stale) A lock in old.js deadlocks
-
-Decisions:
-  [d] (stale) Tokens stay in src/auth.js
 
 Constraints:
   [c] No new dependency
@@ -302,8 +296,8 @@ test("resume names the functions that changed, and the notes that name them", (t
     text,
     /changed {2}auth\.py: Session\.renew, new_helper \(new\), old_helper \(gone\)\n/,
   );
-  assert.match(text, /old_helper in auth\.py is gone/);
+  assert.match(text, /\(now new_helper in auth\.py\) Reuse old_helper/);
 
   app.as("other").pappra("checkpoint");
-  assert.deepEqual(staleOf(app), [notes[0], notes[2]]);
+  assert.deepEqual(staleOf(app), [notes[0]]);
 });

@@ -49,7 +49,7 @@ for (const flags of [[], ["--object-format=sha256"]]) {
     assert.match(clone.pappra("task", "pull"), /^t {2}2 new revisions {2}Work\n[^]*task restore t/);
     assert.deepEqual([stateOf(clone), everyObject(clone), refsOf(clone)], [before, objects, []]);
     assert.deepEqual(pull(clone).tasks, []);
-    assert.match(clone.pappra("resume"), /task restore t[^]*A mutex[^]*Keep edited\.js small/);
+    assert.match(clone.pappra("resume"), /task restore t[^]*Keep edited\.js small[^]*A mutex/);
 
     assert.deepEqual(clone.json("task", "prune", "--apply").diagnostics, []);
     clone.pappra("task", "restore", "--apply");

@@ -13,6 +13,9 @@ const env = {
   SystemRoot: process.env.SystemRoot,
   HOME: scratch,
   PAPPRA_DATA_HOME: join(scratch, "data"),
+  // So that the commits have the same ids in every run.
+  GIT_AUTHOR_DATE: "2026-01-01T12:00:00Z",
+  GIT_COMMITTER_DATE: "2026-01-01T12:00:00Z",
 };
 
 const write = (path, text) => writeFileSync(join(cwd, path), text);

@@ -43,7 +43,7 @@ test("a project that never asked shows its tasks, sessions, work, stale notes an
   app.as("one").pappra("checkpoint", "--next-action", "Test two tabs");
   await shows(task, "Test two tabs");
   app.write({ "auth.js": "export const retries = lock(2);\n" });
-  await shows(task, /Stale: .*auth\.js has changed/);
+  await shows(task, /Stale: .*auth\.js changed/);
   await shows(task, "1 uncommitted file");
   app.commit("Lock the retries");
   await shows(task, "Latest: Lock the retries");
@@ -71,7 +71,7 @@ test("looking at a stale note does not flag it for its agent", async (t) => {
   const { page } = await openTasks(t, app);
   await page.getByRole("main").getByRole("link", { name: "Fix login" }).click();
   await shows(page, "Checkpoints");
-  await shows(page, "has changed");
+  await shows(page, "auth.js changed");
   app.pappra("checkpoint");
   assert.equal(app.json("resume").staleNoteCount, 0);
 });

@@ -58,20 +58,8 @@ export function endingOf({ status, resolution }: Question): string {
   return `${status} ${by.type === "person" ? "from" : "by"} ${actorName(by)}`;
 }
 
-/** Where a definition is named, its file is not named again. */
 export function staleReasons(citations: StaleCitation[]): string {
-  const isImplied = ({ path, symbol }: StaleCitation) =>
-    !symbol && citations.some((other) => other.path === path && other.symbol);
-  return citations
-    .filter((one) => one.renamedTo || !isImplied(one))
-    .map(staleReason)
-    .join("; ");
-}
-
-function staleReason({ path, symbol, change, renamedTo }: StaleCitation): string {
-  const subject = symbol ? `${symbol} in ${path}` : path;
-  if (renamedTo) return `${subject} was renamed to ${renamedTo}`;
-  return change === "deleted" ? `${subject} is gone` : `${subject} has changed`;
+  return citations.map((one) => one.reason).join("; ");
 }
 
 /** Without case and accents, to search in. */

@@ -88,6 +88,8 @@ pub enum Code {
     McpFailed,
     /// A Git command failed.
     GitFailed,
+    /// The repository has no such commit, or too little history to compare with it.
+    CommitNotFound,
     /// The work needs a Git repository.
     GitRequired,
     /// Git's data cannot be read.
@@ -148,6 +150,8 @@ pub enum Code {
     TasksElsewhere,
     /// The task or document changed since it was read, or has another objective.
     DocumentWriteConflict,
+    /// A note names more than is watched, or a name that has several definitions.
+    NotePartlyWatched,
     /// The task has no note with that id.
     NoteUnknown,
     /// Several checkpoints match.
@@ -338,8 +342,6 @@ pub enum Code {
     DocumentMissing,
     /// No registered document has that name.
     DocumentNotFound,
-    /// The document changed after its last review.
-    DocumentChanged,
     /// The document lies in a directory that is never committed.
     DocumentPrivate,
     /// Other documents rest on this one.

@@ -51,7 +51,7 @@ pub struct Args {
     /// A pinned note that may be cut again
     #[arg(long, value_name = "NOTE", value_delimiter = ',')]
     unpin: Vec<String>,
-    /// A stale note that still holds
+    /// A stale note that still holds, or `all`
     #[arg(long, value_name = "NOTE", value_delimiter = ',')]
     confirm: Vec<String>,
     /// A note that no longer holds

@@ -64,6 +64,12 @@ pub enum Command {
         /// Those in the private catalog too
         #[arg(long)]
         include_private: bool,
+        /// Check what this branch has changed since it left that commit; needs no catalog
+        #[arg(long, value_name = "GIT-REF", conflicts_with = "include_private")]
+        since: Option<String>,
+        /// Print annotations for GitHub Actions
+        #[arg(long, value_parser = ["github"])]
+        format: Option<String>,
     },
     /// Accept documents, and all that they cite, as they are now
     Review {
@@ -169,9 +175,12 @@ pub fn run(ui: &Ui, command: Command) -> Result<Exit> {
             let list = docs::list(context, ListRequest { include_private, include_archived })?;
             ui.show(&list, &list.diagnostics, || describe_list(&list));
         }
-        Command::Check { documents, include_private } => {
-            let check = docs::check(context, CheckRequest { documents, include_private })?;
-            ui.show(&check, &check.diagnostics, || describe_check(ui, &check));
+        Command::Check { documents, include_private, since, format } => {
+            let check = docs::check(context, CheckRequest { documents, include_private, since })?;
+            ui.show(&check, &check.diagnostics, || match format {
+                Some(_) => github_annotations(&check),
+                None => describe_check(ui, &check),
+            });
             return Ok(Exit::from(!check.ok));
         }
         Command::Review { documents, all } => {
@@ -288,6 +297,23 @@ fn describe_list(list: &DocsList) -> String {
     }))
 }
 
+/// GitHub shows each on the document's line in a pull request.
+fn github_annotations(check: &DocsCheck) -> String {
+    let escape = |text: &str| one_line(text).replace('%', "%25");
+    let mut text = String::new();
+    for entry in &check.entries {
+        let file = escape(&entry.path).replace(':', "%3A").replace(',', "%2C");
+        for StaleReason { code, message, line } in &entry.reasons {
+            text += &format!(
+                "::error file={file},line={},title={code}::{}\n",
+                line.unwrap_or(1),
+                escape(message)
+            );
+        }
+    }
+    text
+}
+
 fn describe_check(ui: &Ui, check: &DocsCheck) -> String {
     let flagged = || check.entries.iter().filter(|entry| entry.freshness != Freshness::Current);
     let mut text = String::new();
@@ -311,7 +337,7 @@ fn describe_check(ui: &Ui, check: &DocsCheck) -> String {
     }
     let summary = &check.summary;
     let next = flagged().take(1).map(|entry| {
-        let id = entry.document_id;
+        let Some(id) = entry.document_id else { return "bring each of them up to date".into() };
         if entry.reasons.iter().any(|reason| reason.code == Code::DocumentMissing) {
             format!("follow a moved one with `pappra docs scan`, or drop it with `pappra docs forget {id}`")
         } else {

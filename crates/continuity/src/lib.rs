@@ -33,7 +33,7 @@ mod work;
 pub use active::Selection;
 pub use checkpoint::{CheckpointInput, CheckpointResult, NotesByKind};
 pub use drift::{CodeDrift, CommitDrift, DriftStatus, FileDrift, RepositoryDrift};
-pub use note::{NoteKind, NoteView, StaleCitation};
+pub use note::{MovedCitation, NoteKind, NoteView, StaleCitation};
 pub use prune::{PruneRequest, Pruned};
 pub use restore::{RestoreRequest, Restored, RestoredFile, RevisionName};
 pub use resume::{

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use pappra_base::{Caller, Digest, Timestamp, secrets};
+use pappra_citation::Difference;
 use pappra_tree::ChangeKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,9 @@ pub struct Note {
     pub text: String,
     /// `None` if nobody has looked yet, as in a note from beta.10.
     pub cites: Option<Vec<Citation>>,
+    /// Names that could mean several definitions. `None` if its names were not looked up.
+    #[serde(default)]
+    pub ambiguous: Option<Vec<String>>,
 }
 
 #[derive(
@@ -44,13 +48,22 @@ impl Note {
             NoteKind::NextAction => 'n',
             NoteKind::Limitation => 'l',
         };
-        Self { id: format!("{letter}-{:.8}", Digest::of(&text).hex()), kind, text, cites }
+        Self {
+            id: format!("{letter}-{:.8}", Digest::of(&text).hex()),
+            kind,
+            text,
+            cites,
+            ambiguous: None,
+        }
     }
 
     /// The note without the secrets that an earlier version left in it. Its id would betray them too.
     pub fn masked(&self) -> Self {
         match secrets::mask(&self.text) {
-            Cow::Owned(text) => Self::new(self.kind, text, self.cites.clone()),
+            Cow::Owned(text) => Self {
+                ambiguous: self.ambiguous.clone(),
+                ..Self::new(self.kind, text, self.cites.clone())
+            },
             Cow::Borrowed(_) => self.clone(),
         }
     }
@@ -78,11 +91,8 @@ impl CurrentNote {
         self.note.kind == NoteKind::NextAction && !self.is_done && !self.is_suggestion
     }
 
-    pub fn cites(&self) -> &[Citation] {
-        self.note.cites.as_deref().unwrap_or_default()
-    }
-
-    pub fn view(&self, stale: Vec<StaleCitation>) -> NoteView {
+    /// Without a word on the code that it names.
+    pub fn view(&self) -> NoteView {
         let Note { id, kind, text, .. } = self.note.clone();
         NoteView {
             id,
@@ -94,8 +104,10 @@ impl CurrentNote {
             done: self.is_done,
             pinned: self.is_pinned,
             suggested: self.is_suggestion,
-            stale: !stale.is_empty(),
-            stale_because: stale,
+            stale: false,
+            stale_because: Vec::new(),
+            changed_despite: Vec::new(),
+            moved_to: Vec::new(),
         }
     }
 }
@@ -118,6 +130,16 @@ pub struct NoteView {
     pub suggested: bool,
     pub stale: bool,
     pub stale_because: Vec<StaleCitation>,
+    /// For a constraint: what it names that has changed all the same.
+    pub changed_despite: Vec<StaleCitation>,
+    /// Where what it names is now, having only moved or been renamed.
+    pub moved_to: Vec<MovedCitation>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct MovedCitation {
+    pub path: String,
+    pub symbol: Option<String>,
 }
 
 /// Something that a note names, and what has become of it.
@@ -127,5 +149,9 @@ pub struct StaleCitation {
     pub path: String,
     pub symbol: Option<String>,
     pub change: ChangeKind,
+    /// Where it is now, if it has also moved.
     pub renamed_to: Option<String>,
+    pub difference: Difference,
+    /// All of this in words.
+    pub reason: String,
 }

@@ -79,11 +79,13 @@ pub struct NoteEdits {
     pub unpinned: Vec<NoteId>,
     /// Notes that the author vouches for, with their citations as they are now.
     pub confirmed: Vec<NoteCitations>,
-    /// Citations of earlier notes that showed only when what they name changed.
+    /// Notes whose citations were followed or brought up to date, with all that they now have.
+    pub recited: Vec<NoteCitations>,
+    /// From 0.2.0: citations of earlier notes that showed only when what they name changed.
     pub discovered: Vec<NoteCitations>,
-    /// Cited paths that differed at this moment, as they now are.
+    /// From 0.2.0: cited paths that differed at this moment, as they now are.
     pub seen: Vec<Citation>,
-    /// Notes that a resume has shown as stale since the last checkpoint.
+    /// Notes that were shown as stale, or that someone other than their author found so.
     pub flagged: Vec<NoteId>,
 }
 

@@ -1,6 +1,6 @@
 //! A task's present state: its revisions, folded in order.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use pappra_base::{Caller, Diagnostic, Digest, Id, Timestamp, Uuid};
@@ -226,6 +226,7 @@ impl Task {
             pinned,
             unpinned,
             confirmed,
+            recited,
             discovered,
             seen,
             flagged,
@@ -248,6 +249,7 @@ impl Task {
             !retracted.contains(id) && !is_replaced
         });
 
+        let recited: HashMap<_, _> = recited.iter().map(|it| (&it.id, &it.cites)).collect();
         for live in &mut self.notes {
             if flagged.contains(&live.note.id) {
                 live.vouched_by = None;
@@ -256,18 +258,25 @@ impl Task {
                 live.note.cites.get_or_insert_default().extend(found.cites.iter().cloned());
             }
             for cite in live.note.cites.iter_mut().flatten() {
-                match seen.iter().find(|now| now.names_same_as(cite) && now.digest != cite.digest) {
+                match seen
+                    .iter()
+                    .find(|now| now.is_in_same_file_as(cite) && now.digest != cite.digest)
+                {
                     // The session that vouches for the note saw the change and kept the note. A deleted path still counts.
                     Some(now)
                         if session.is_some()
                             && live.vouched_by == *session
                             && now.digest.is_some() =>
                     {
-                        cite.digest = now.digest
+                        cite.digest = now.digest;
+                        cite.fingerprint = None;
                     }
                     Some(_) if live.vouched_by != *session => live.vouched_by = None,
                     _ => {}
                 }
+            }
+            if let Some(found) = recited.get(&live.note.id) {
+                live.note.cites = Some(found.to_vec());
             }
             if let Some(vouched) = confirmed.iter().find(|vouched| vouched.id == live.note.id) {
                 live.note.cites = Some(vouched.cites.clone());

@@ -140,11 +140,7 @@ impl Continuity<'_> {
     pub fn show(&self, named: Option<&Id>) -> Result<TaskDetail> {
         let task = self.task(named)?;
         let present = self.scan(task.checkpoint.as_ref());
-        let changes = task
-            .checkpoint
-            .as_ref()
-            .map(|checkpoint| self.changes(checkpoint, &present))
-            .unwrap_or_default();
+        let changes = self.changes(task.checkpoint.as_ref(), &present);
         let notes = self.review_notes(&task, &present, &changes, usize::MAX).notes;
         self.remember_shown(&task.id, &notes);
         Ok(TaskDetail { task: self.summary(&task), notes, diagnostics: task.damaged })
@@ -231,7 +227,7 @@ impl Continuity<'_> {
             .notes
             .iter()
             .filter(|live| task.closed && live.note.kind == NoteKind::Acceptance && !live.is_done);
-        let unmet_criteria = unmet.map(|live| live.view(Vec::new())).collect();
+        let unmet_criteria = unmet.map(|live| live.view()).collect();
         Ok(TaskChange {
             task: self.summary(&task),
             took_over_from,

@@ -242,6 +242,11 @@ impl DocumentFiles {
         })
     }
 
+    /// Each with what its paths start with, the innermost first.
+    pub fn trees(&self) -> &[(String, WorkingTree)] {
+        &self.trees
+    }
+
     pub fn file(&self, path: &str) -> Option<&File> {
         self.within(path).find_map(|(tree, inner)| tree.file(inner))
     }

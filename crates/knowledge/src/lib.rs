@@ -5,6 +5,7 @@
 
 mod catalog;
 mod check;
+mod cited_code;
 mod curate;
 mod document;
 mod document_files;
@@ -17,7 +18,7 @@ mod review;
 mod scan;
 mod search;
 
-pub use check::{CheckRequest, DocsCheck, Freshness};
+pub use check::{CheckRequest, DocsCheck, Freshness, StaleReason};
 pub use curate::{
     ChangeStatus, DocsList, DocumentChange, ListRequest, RegisterRequest, SupersedeRequest,
 };

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::facts::*;
+use crate::tokens::TokenCollector;
 
 /// Walkers skip what is nested deeper than this.
 const MAX_DEPTH: u32 = 600;
@@ -44,6 +45,8 @@ pub type Assigned = Vec<(Name, ExprId)>;
 /// Until [`Builder::finish`], every `line` in the facts holds a byte offset.
 pub struct Builder {
     pub facts: Facts,
+    /// Set if the caller wants the tokens too.
+    pub tokens: Option<TokenCollector>,
     /// The definition that the walker is in.
     pub scope: DefId,
     names: FxHashMap<Box<str>, Name>,
@@ -59,6 +62,7 @@ impl Builder {
     pub fn new(source: &str) -> Self {
         let mut builder = Self {
             facts: Facts::default(),
+            tokens: None,
             scope: DefId::FILE,
             names: FxHashMap::with_capacity_and_hasher(source.len() / 100, Default::default()),
             usages: Vec::new(),

@@ -60,6 +60,32 @@ pub fn symbols(text: &str) -> Vec<&str> {
     found
 }
 
+/// A place within a file, as in `auth.ts:42`, `auth.ts#L42` or `test_a.py::test_b`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place<'a> {
+    Line(u32),
+    Name(&'a str),
+}
+
+/// The places that the text gives with this path. In "Console in console.py", that is the plain word.
+pub fn places<'a>(text: &'a str, path: &str) -> Vec<Place<'a>> {
+    let is_name_char = |c: char| c.is_ascii_alphanumeric() || "_$.:".contains(c);
+    let place = |(at, _): (usize, &str)| {
+        let after = &text[at + path.len()..];
+        let Some(after) = after.strip_prefix([':', '#']).filter(|it| it.starts_with(is_name_char))
+        else {
+            let before = text[..at].trim_end_matches('`').strip_suffix(" in ")?;
+            let word = before.rsplit(|c| !is_name_char(c)).next()?;
+            // A small word there is more likely prose.
+            return word.starts_with(char::is_uppercase).then_some(Place::Name(word));
+        };
+        let word = after.split(|c| !is_name_char(c)).next()?.trim_matches(['.', ':']);
+        let line = word.trim_start_matches('L').split(':').next()?.parse();
+        Some(line.map_or(Place::Name(word), Place::Line))
+    };
+    text.match_indices(path).filter_map(place).collect()
+}
+
 /// Whether a cited name can mean the definition with this qualified name: their last parts agree.
 pub fn names_symbol(cited: &str, qualified: &str) -> bool {
     fn parts(name: &str) -> impl Iterator<Item = &str> {
@@ -131,6 +157,19 @@ mod tests {
         }
         assert!(paths("修改app/目录").contains(&"app/"));
         assert_eq!(paths("Plain words, and https://example.com/a.js"), [""; 0]);
+    }
+
+    #[test]
+    fn finds_the_place_that_goes_with_a_path() {
+        for (text, place) in [
+            ("see a.py:42:7.", Some(Place::Line(42))),
+            ("see a.py#L42-L50", Some(Place::Line(42))),
+            ("a.py::Case::test_b fails", Some(Place::Name("Case::test_b"))),
+            ("Keep Console in `a.py`", Some(Place::Name("Console"))),
+            ("Keep it in a.py: 3 callers", None),
+        ] {
+            assert_eq!(places(text, "a.py").first().copied(), place, "{text}");
+        }
     }
 
     #[test]

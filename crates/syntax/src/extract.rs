@@ -9,6 +9,7 @@ use pappra_base::{Digest, text};
 use serde::{Deserialize, Serialize};
 
 use crate::builder::Builder;
+use crate::tokens::{TokenCollector, Tokens};
 use crate::{Facts, Language, grammar, python, script};
 
 pub const MAX_SOURCE_BYTES: u64 = 2 * pappra_base::limits::MIB;
@@ -26,6 +27,7 @@ pub enum Skipped {
     TooDeep,
     Unreadable,
     ParserFailed,
+    Conflicted,
 }
 
 impl Skipped {
@@ -37,11 +39,23 @@ impl Skipped {
             Self::TooDeep => "nested too deeply",
             Self::Unreadable => "unreadable",
             Self::ParserFailed => "the parser gave up",
+            Self::Conflicted => "it has an unresolved merge conflict",
         }
     }
 }
 
 pub fn extract(language: Language, bytes: &[u8]) -> Result<Facts, Skipped> {
+    Ok(parse_safely(language, bytes, false)?.0)
+}
+
+pub(crate) fn with_tokens(language: Language, bytes: &[u8]) -> Result<(Facts, Tokens), Skipped> {
+    let (facts, tokens) = parse_safely(language, bytes, true)?;
+    Ok((facts, tokens.ok_or(Skipped::ParserFailed)?))
+}
+
+type Parsed = (Facts, Option<Tokens>);
+
+fn parse_safely(language: Language, bytes: &[u8], wants_tokens: bool) -> Result<Parsed, Skipped> {
     if bytes.len() as u64 > MAX_SOURCE_BYTES {
         return Err(Skipped::TooLarge);
     }
@@ -56,8 +70,14 @@ pub fn extract(language: Language, bytes: &[u8]) -> Result<Facts, Skipped> {
         return Err(Skipped::Minified);
     }
     let stack = stack_for(bytes)?;
-    let parse =
-        || catch_unwind(|| parse(language, source)).ok().flatten().ok_or(Skipped::ParserFailed);
+    let parse = || {
+        let parsed = catch_unwind(|| parse(language, source, wants_tokens)).ok().flatten();
+        // A file that parses holds the markers in a string, as a test of a merge tool does.
+        if parsed.as_ref().is_none_or(|(facts, _)| facts.broken) && has_conflict_markers(source) {
+            return Err(Skipped::Conflicted);
+        }
+        parsed.ok_or(Skipped::ParserFailed)
+    };
     if stacker::remaining_stack().is_some_and(|left| left > stack) {
         return parse();
     }
@@ -67,14 +87,23 @@ pub fn extract(language: Language, bytes: &[u8]) -> Result<Facts, Skipped> {
     })
 }
 
-fn parse(language: Language, source: &str) -> Option<Facts> {
+pub(crate) fn has_conflict_markers(text: &str) -> bool {
+    let mut lines = text.lines();
+    ["<<<<<<< ", "=======", ">>>>>>> "]
+        .iter()
+        .all(|marker| lines.any(|line| line.starts_with(marker)))
+}
+
+fn parse(language: Language, source: &str, wants_tokens: bool) -> Option<Parsed> {
     let mut out = Builder::new(source);
+    out.tokens = wants_tokens.then(TokenCollector::default);
     match language.family() {
         Language::Python => python::walk(source, &mut out),
         Language::TypeScript => script::walk(language, source, &mut out),
         _ => grammar::walk(language, source, &mut out)?,
     }
-    Some(out.finish(source))
+    let tokens = out.tokens.take().map(|tokens| tokens.finish(source));
+    Some((out.finish(source), tokens))
 }
 
 /// Address space to reserve, as if every byte opened a level. Only what is used costs memory.

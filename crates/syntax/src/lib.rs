@@ -9,8 +9,10 @@ mod facts;
 mod finish;
 mod grammar;
 mod language;
+pub mod outline;
 mod python;
 mod script;
+mod tokens;
 
 pub use extract::{Definition, MAX_SOURCE_BYTES, ROOMY_STACK_BYTES, Skipped, definitions, extract};
 pub use facts::{

@@ -1,6 +1,7 @@
 //! Drift in words.
 
 use pappra_base::text::count;
+use pappra_citation::SymbolChange;
 use pappra_continuity::{
     ArtifactStatus, CommitDrift, DriftStatus, FileDrift, RepositoryDrift, TaskReport,
 };
@@ -12,6 +13,7 @@ use super::Section;
 /// Past this many, as after a pull or a rebase, where the changes are says more than which.
 const SUMMED_UP_FROM: usize = 40;
 const NAMED_SYMBOLS: usize = 5;
+const NAMED_CONFLICTS: usize = 10;
 
 /// One line for each repository. A nested one gets a line only if there is something to say of it.
 pub fn summaries(task: &TaskReport) -> impl Iterator<Item = String> {
@@ -45,9 +47,24 @@ pub fn summaries(task: &TaskReport) -> impl Iterator<Item = String> {
         let operation = drift.operation.map(|operation| format!("a {operation} is under way"));
         format!(
             "{label}: {}",
-            parts.into_iter().chain([operation]).flatten().collect::<Vec<_>>().join("; ")
+            parts
+                .into_iter()
+                .chain([operation, conflicts(drift)])
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("; ")
         )
     })
+}
+
+fn conflicts(drift: &RepositoryDrift) -> Option<String> {
+    let files = super::observed::list(
+        drift.conflicted.iter().cloned(),
+        drift.conflicted.len(),
+        NAMED_CONFLICTS,
+    );
+    (!drift.conflicted.is_empty())
+        .then(|| format!("conflicts in {files}, where nothing is judged until they are resolved"))
 }
 
 fn file_counts(drift: &RepositoryDrift) -> String {
@@ -149,16 +166,15 @@ fn file_line(FileDrift { path, change, from, content_changed, .. }: &FileDrift) 
 }
 
 fn symbols(file: &FileDrift, full: bool) -> String {
-    if file.change == ChangeKind::Deleted {
-        return String::new();
+    if file.syntax_error {
+        return " (has a syntax error, so nothing in it is judged)".into();
+    }
+    if file.same_code && file.content_changed {
+        return " (layout or comments only)".into();
     }
     let all = file.symbols.as_deref().unwrap_or_default();
     let mut names: Vec<_> = (all.iter().take(if full { usize::MAX } else { NAMED_SYMBOLS }))
-        .map(|symbol| match symbol.change {
-            ChangeKind::Added => format!("{} (new)", symbol.name),
-            ChangeKind::Deleted => format!("{} (gone)", symbol.name),
-            _ => symbol.name.clone(),
-        })
+        .map(SymbolChange::words)
         .collect();
     if names.is_empty() {
         return String::new();

@@ -3,9 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use pappra_base::text::clip;
-use pappra_continuity::{NoteKind, NoteView, StaleCitation};
-use pappra_tree::ChangeKind;
+use pappra_continuity::{MovedCitation, NoteKind, NoteView, StaleCitation};
 
 use super::Section;
 
@@ -13,6 +11,8 @@ use super::Section;
 const FOUNDING_NOTES: usize = 3;
 const NEWEST_NOTES: usize = 2;
 const ESSENTIAL_STEPS: usize = 3;
+const ESSENTIAL_STALE_NOTES: usize = 3;
+const NAMED_REASONS: usize = 3;
 
 /// The order in which notes survive a cut.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +27,7 @@ enum Worth {
 }
 
 /// The next actions first, in their order. Then a section for each other kind, the newest first.
+/// Stale notes are left to [`stale`].
 pub fn sections(notes: &[NoteView], omitted: &BTreeMap<NoteKind, usize>) -> Vec<Section> {
     let kinds = [
         (NoteKind::NextAction, "Next actions"),
@@ -37,8 +38,10 @@ pub fn sections(notes: &[NoteView], omitted: &BTreeMap<NoteKind, usize>) -> Vec<
         (NoteKind::Limitation, "Limitations"),
     ];
     let section = |(kind, title)| {
-        let of_kind: Vec<_> =
-            notes.iter().filter(|note| note.kind == kind && !note.suggested).collect();
+        let of_kind: Vec<_> = notes
+            .iter()
+            .filter(|note| note.kind == kind && !note.suggested && !note.stale)
+            .collect();
         Section {
             omitted: omitted.get(&kind).copied().unwrap_or(0),
             ..section_of(kind, title, &of_kind)
@@ -90,26 +93,50 @@ fn section_of(kind: NoteKind, title: &str, notes: &[&NoteView]) -> Section {
 }
 
 pub fn stale(notes: &[NoteView]) -> Section {
-    let lines = notes.iter().rev().filter(|note| note.stale).map(|note| {
-        let causes: Vec<_> = note.stale_because.iter().map(cause).collect();
-        format!("[{}] {}: \"{}\"", note.id, causes.join(", "), clip(&note.text, 60))
-    });
-    Section::new("Stale notes, to confirm or retract by id", lines)
+    let line = |note: &NoteView| {
+        let kind = match note.kind {
+            NoteKind::Attempted => "Tried and failed",
+            NoteKind::Limitation => "Limitation",
+            _ => "Decision",
+        };
+        (
+            !note.pinned,
+            format!("[{}] {}. {kind}: {}", note.id, reasons(&note.stale_because), note.text),
+        )
+    };
+    let lines = notes.iter().rev().filter(|note| note.stale).map(line).collect();
+    let pinned = notes.iter().filter(|note| note.stale && note.pinned).count();
+    Section {
+        essential: pinned + ESSENTIAL_STALE_NOTES,
+        is_wide: true,
+        ..Section::ranked("Stale notes, to confirm or retract by id", lines)
+    }
 }
 
 pub fn line(note: &NoteView) -> String {
-    let done = if note.kind == NoteKind::Acceptance { " (met)" } else { " (done)" };
-    let marks = [(note.done, done), (note.pinned, " (pinned)"), (note.stale, " (stale)")];
-    let marks: String =
-        marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).collect();
+    let mut marks = Vec::new();
+    if note.done {
+        marks.push(if note.kind == NoteKind::Acceptance { "met" } else { "done" }.into());
+    }
+    if note.pinned {
+        marks.push("pinned".into());
+    }
+    if !note.changed_despite.is_empty() {
+        marks.push(format!("despite this, {}", reasons(&note.changed_despite)));
+    }
+    marks.extend(note.moved_to.iter().map(|MovedCitation { path, symbol }| match symbol {
+        Some(symbol) => format!("now {symbol} in {path}"),
+        None => format!("now {path}"),
+    }));
+    let marks: String = marks.iter().map(|mark| format!(" ({mark})")).collect();
     format!("[{}]{marks} {}", note.id, note.text)
 }
 
-fn cause(StaleCitation { path, symbol, change, renamed_to }: &StaleCitation) -> String {
-    let subject = symbol.as_ref().map_or(path.clone(), |symbol| format!("{symbol} in {path}"));
-    match (change, renamed_to) {
-        (_, Some(new)) => format!("{subject} was renamed to {new}"),
-        (ChangeKind::Deleted, _) => format!("{subject} is gone"),
-        _ => format!("{subject} changed"),
+fn reasons(citations: &[StaleCitation]) -> String {
+    let mut reasons: Vec<_> =
+        citations.iter().take(NAMED_REASONS).map(|it| it.reason.clone()).collect();
+    if citations.len() > NAMED_REASONS {
+        reasons.push(format!("and {} more", citations.len() - NAMED_REASONS));
     }
+    reasons.join("; ")
 }

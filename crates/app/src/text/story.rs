@@ -89,6 +89,12 @@ fn lead(handoff: &Handoff, pasteable: &Pasteable, reader: Reader) -> Vec<String>
             pasteable.advice(hint)
         )
     }));
+    if task.unchecked_note_count > 0 {
+        let notes = count(task.unchecked_note_count, "note");
+        lead.push(pasteable.advice(format!(
+            "There was no time to compare {notes} with the code; `pappra resume` does"
+        )));
+    }
     lead.extend(validation(task, reader));
     let blockers = handoff.blockers().filter(|it| reader == Reader::Person || !it.is_only_doubt);
     lead.extend(blockers.map(|reason| {

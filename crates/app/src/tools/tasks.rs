@@ -51,7 +51,7 @@ struct CheckpointArgs {
     limitations: Vec<String>,
     /// Notes never to cut from the brief: ids, or texts given in this call
     pin: Vec<String>,
-    /// Ids of stale notes that still hold
+    /// Ids of stale notes that still hold, or "all"
     confirm: Vec<String>,
     /// Ids of notes that no longer hold
     retract: Vec<String>,

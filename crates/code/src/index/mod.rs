@@ -20,7 +20,7 @@ pub use segment::Quality;
 use segment::{Entry, Record, Segment, SourceKey};
 
 /// Raise it when facts change their form or meaning within one version.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 /// Bounds the memory of a build, and what a cancelled one loses.
 const BATCH_SOURCE_BYTES: u64 = 32 << 20;
 /// For fewer files, waiting for another process would cost more than parsing them twice.

@@ -211,18 +211,15 @@ impl Query {
         let ends =
             std::iter::once(self.text.len()).chain(self.text.match_indices(':').map(|(at, _)| at));
         for (path, rest) in ends.map(|end| self.text.split_at(end)) {
-            if exists(path) {
-                return;
-            }
             let within = |base: &std::path::Path| {
                 let path = base.join(path.replace('\\', "/"));
                 let real = pappra_base::real_path(path.parent()?).ok()?.join(path.file_name()?);
                 RelPath::between(&tree.root, &real).filter(|found| exists(found.as_str()))
             };
-            if let Some(found) = [&checkout.context.cwd, &checkout.workspace.root, &tree.root]
-                .into_iter()
-                .find_map(|base| within(base))
-            {
+            // The caller's directory first, then those above it.
+            let around = checkout.context.cwd.ancestors().take_while(|dir| *dir != tree.root);
+            let mut bases = around.chain([&*tree.root, &checkout.workspace.root]);
+            if let Some(found) = bases.find_map(within) {
                 self.text = format!("{found}{rest}");
                 return;
             }

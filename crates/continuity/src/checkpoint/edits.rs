@@ -1,26 +1,68 @@
 //! What a checkpoint does to the task's notes.
 
-use pappra_base::{Code, Error, Result, real_path, secrets, text};
+use pappra_base::{Code, Diagnostic, Error, Result, secrets, text};
 
 use super::CheckpointInput;
-use crate::Continuity;
-use crate::citation::Citations;
+use crate::citation::{Citations, NoteState};
 use crate::note::{Note, NoteId, NoteKind};
 use crate::revision::{NoteCitations, NoteEdits};
-use crate::scanned::ScannedWorkspace;
 use crate::task::Task;
+use crate::{Continuity, limits};
+
+/// Stands for every flagged note in `confirm`.
+const ALL: &str = "all";
+
+/// The notes that the input adds, each with what it rests on. The diagnostics tell what is not watched.
+pub(super) fn new_notes(
+    input: &CheckpointInput,
+    citations: &Citations,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Note> {
+    let (kinds, texts): (Vec<_>, Vec<_>) = input
+        .lists()
+        .flat_map(|(kind, texts)| texts.iter().map(move |text| (kind, text.as_str())))
+        .unzip();
+    let mut notes = Vec::new();
+    for ((kind, text), mut named) in kinds.into_iter().zip(&texts).zip(citations.named_in(&texts)) {
+        let note = Note::new(kind, text.to_string(), None);
+        let id = &note.id;
+        let limit = limits::CITATIONS_PER_NOTE;
+        if named.cites.len() > limit {
+            let message = format!(
+                "{id} names {} files and definitions, and only the first {limit} are watched",
+                named.cites.len()
+            );
+            diagnostics.push(
+                Diagnostic::warning(Code::NotePartlyWatched, id, message)
+                    .hint("split it into several notes"),
+            );
+            named.cites.truncate(limit);
+        }
+        if let Some([name, ..]) = named.ambiguous.as_deref()
+            && named.cites.is_empty()
+            && !matches!(kind, NoteKind::NextAction | NoteKind::Acceptance)
+        {
+            let message = format!("{id} is not watched, since `{name}` has several definitions");
+            diagnostics.push(
+                Diagnostic::warning(Code::NotePartlyWatched, id, message).hint("name its file too"),
+            );
+        }
+        notes.push(Note { cites: Some(named.cites), ambiguous: named.ambiguous, ..note });
+    }
+    notes
+}
 
 impl Continuity<'_> {
     pub(super) fn note_edits(
         &self,
         task: &Task,
         input: &CheckpointInput,
-        present: &ScannedWorkspace,
+        notes: Vec<Note>,
+        citations: &Citations,
     ) -> Result<NoteEdits> {
-        let cwd = real_path(&self.context.cwd)?;
-        let mut citations = Citations::new(present, &self.workspace.root, &cwd);
+        let states = citations.states(&task.notes);
         let find = |id: &NoteId| {
-            task.notes.iter().find(|live| live.note.id == *id).ok_or_else(|| {
+            states.iter().find(|state| state.note.note.id == *id).ok_or_else(|| {
                 Error::invalid(
                     Code::NoteUnknown,
                     format!("task `{}` has no note `{}`", task.id, text::clip(id, 40)),
@@ -28,11 +70,6 @@ impl Continuity<'_> {
                 .hint(format!("see the ids with `pappra task show {}`", task.id))
             })
         };
-        let confirm = |id: &NoteId| {
-            Ok(NoteCitations { id: id.clone(), cites: citations.in_text(&find(id)?.note.text) })
-        };
-        let notes =
-            input.lists().flat_map(|(kind, texts)| texts.iter().map(move |text| (kind, text)));
         if let Some(id) = input.confirm.iter().find(|id| input.retract.contains(id)) {
             return Err(Error::invalid(
                 Code::InvalidArguments,
@@ -40,15 +77,21 @@ impl Continuity<'_> {
             )
             .hint("choose one of the two"));
         }
-        let notes: Vec<_> = notes
-            .map(|(kind, text)| Note::new(kind, text.clone(), Some(citations.in_text(text))))
-            .collect();
+        let mut confirmed: Vec<_> =
+            input.confirm.iter().filter(|id| *id != ALL).map(find).collect::<Result<_>>()?;
+        if input.confirm.iter().any(|id| id == ALL) {
+            confirmed.extend(states.iter().filter(|state| state.is_flagged()));
+        }
+        let confirm = |state: &NoteState| NoteCitations {
+            id: state.note.note.id.clone(),
+            cites: citations.confirmed(state),
+        };
         // A note that is added now has no id that its author could know.
         let named = |name: &String| {
             let mut all = notes.iter().chain(task.notes.iter().map(|live| &live.note));
             let text = secrets::mask(name);
             all.find(|note| note.id == *name || note.text == text)
-                .map_or_else(|| Ok(&find(name)?.note), Ok)
+                .map_or_else(|| Ok(&find(name)?.note.note), Ok)
         };
         let id_of = |name: &String| named(name).map(|note| note.id.clone());
         let done = |name: &String| match named(name)? {
@@ -69,43 +112,31 @@ impl Continuity<'_> {
                 .iter()
                 .map(|id| find(id).map(|_| id.clone()))
                 .collect::<Result<_>>()?,
-            confirmed: input.confirm.iter().map(confirm).collect::<Result<_>>()?,
+            confirmed: confirmed.into_iter().map(confirm).collect(),
             flagged: self.flags(&task.id)?,
             notes,
             ..NoteEdits::default()
         };
+        for state in states.iter().filter(|state| !state.note.is_done) {
+            self.carry_forward(state, citations, &mut edits);
+        }
+        Ok(edits)
+    }
 
-        let changes = task
-            .checkpoint
-            .as_ref()
-            .map(|checkpoint| self.changes(checkpoint, present))
-            .unwrap_or_default();
-        for live in &task.notes {
-            let is_kept = live.vouched_by.is_some()
-                && live.vouched_by == self.caller.session
-                && !edits.flagged.contains(&live.note.id);
-            let cites = if is_kept {
-                citations.discover_paths(live, &changes)
-            } else {
-                citations.discover(live, &changes)
-            };
-            if !cites.is_empty() || live.note.cites.is_none() {
-                edits.discovered.push(NoteCitations { id: live.note.id.clone(), cites });
-            }
+    /// The session that vouches for a note saw the changes and kept the note. For anyone else they flag it.
+    fn carry_forward(&self, state: &NoteState, citations: &Citations, edits: &mut NoteEdits) {
+        let live = state.note;
+        let id = &live.note.id;
+        let is_vouched_for = live.vouched_by.is_some() && !edits.flagged.contains(id);
+        let is_own = is_vouched_for && live.vouched_by == self.caller.session;
+        if is_vouched_for && !is_own && state.is_stale() {
+            edits.flagged.push(id.clone());
         }
-        let discovered = edits.discovered.iter().flat_map(|found| &found.cites);
-        let mut seen = Vec::new();
-        for now in task
-            .notes
-            .iter()
-            .flat_map(|live| live.cites())
-            .chain(discovered)
-            .filter_map(|cite| citations.moved_on(cite))
-        {
-            if !seen.iter().any(|known| now.names_same_as(known)) {
-                seen.push(now);
-            }
+        // An author who breaks their own constraint should be told too.
+        let cites =
+            citations.carried_forward(state, is_own && live.note.kind != NoteKind::Constraint);
+        if live.note.cites.as_ref() != Some(&cites) {
+            edits.recited.push(NoteCitations { id: id.clone(), cites });
         }
-        Ok(NoteEdits { seen, ..edits })
     }
 }

@@ -5,14 +5,14 @@ mod input;
 mod result;
 mod snapshot;
 
-use pappra_base::{Caller, Code, Diagnostic, Error, Id, Result, Uuid};
+use pappra_base::{Caller, Code, Diagnostic, Error, Id, Result, Uuid, real_path};
 
 pub use self::input::CheckpointInput;
 pub use self::result::{CheckpointResult, NotesByKind, SavedCheckpoint};
 use crate::active::Activation;
 use crate::citation::Citations;
+use crate::note::Note;
 use crate::revision::{Event, NoteEdits, Revision};
-use crate::scanned::ScannedWorkspace;
 use crate::store::Writer;
 use crate::task::Task;
 use crate::{Continuity, limits};
@@ -47,8 +47,17 @@ impl Continuity<'_> {
         };
         let earlier = self.store.load(&id)?.and_then(|task| task.checkpoint);
         let present = self.scan(earlier.as_ref());
+        // Looking names up reads the source, so it is done before other writers have to wait.
+        let citations = Citations {
+            present: &present,
+            changes: &self.changes(None, &present),
+            root: &self.workspace.root,
+            author_dir: &real_path(&self.context.cwd)?,
+        };
+        let notes = edits::new_notes(&input, &citations, &mut diagnostics);
         self.context.check()?;
-        let mut result = self.store.write(|writer| self.save(writer, &id, &input, &present))?;
+        let mut result =
+            self.store.write(|writer| self.save(writer, &id, &input, notes.clone(), &citations))?;
 
         // A checkout that was cloned, moved or cleaned gets its local state back here.
         diagnostics.extend(
@@ -67,15 +76,26 @@ impl Continuity<'_> {
         writer: &Writer,
         id: &Id,
         input: &CheckpointInput,
-        present: &ScannedWorkspace,
+        notes: Vec<Note>,
+        citations: &Citations,
     ) -> Result<CheckpointResult> {
+        let present = citations.present;
         let open = writer.open(id)?;
         let before = open.task();
         let mut diagnostics = before.damaged.clone();
         let mut revision = self.next_revision(before, Event::Checkpoint);
         revision.author_has_left = input.ends_with_call && self.caller == Caller::default();
         revision.objective = input.objective_for(before)?;
-        revision.edits = self.note_edits(before, input, present)?;
+        revision.edits = {
+            let changes = &self.changes(before.checkpoint.as_ref(), present);
+            let Citations { root, author_dir, .. } = *citations;
+            self.note_edits(
+                before,
+                input,
+                notes,
+                &Citations { present, changes, root, author_dir },
+            )?
+        };
         let snapshot = self.snapshot(writer, before, input, present, &mut diagnostics)?;
         revision.snapshot = Some(snapshot.clone());
         if before.closed {
@@ -105,7 +125,7 @@ impl Continuity<'_> {
             .notes
             .iter()
             .filter(|live| live.is_open_step())
-            .map(|live| live.view(Vec::new()))
+            .map(|live| live.view())
             .collect();
         let done = revision.edits.done.clone();
         let (task, checkpoint_path) = writer.append(open, revision)?;
@@ -123,11 +143,9 @@ impl Continuity<'_> {
                 .map(|problem| problem.into_warning(id)),
         );
 
-        let mut citations = Citations::new(present, &self.workspace.root, &self.workspace.root);
-        let stale = task.notes.iter().rev().filter(|live| !live.is_done).filter_map(|live| {
-            let because = citations.stale(live, &Default::default());
-            (!because.is_empty()).then(|| live.view(because))
-        });
+        let states = citations.states(&task.notes);
+        let stale =
+            states.iter().rev().filter(|state| state.is_stale()).map(|state| citations.view(state));
         Ok(CheckpointResult {
             schema: "pappra/checkpoint-result/1",
             status: "saved",
@@ -137,7 +155,7 @@ impl Continuity<'_> {
                 .notes
                 .iter()
                 .filter(|live| added.contains(&live.note.id))
-                .map(|live| live.view(Vec::new()))
+                .map(|live| live.view())
                 .collect(),
             checkpoint: SavedCheckpoint {
                 schema: "pappra/checkpoint/1",

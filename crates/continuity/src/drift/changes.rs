@@ -1,15 +1,16 @@
-//! Which files and definitions differ from a checkpoint's.
+//! Which files differ from a checkpoint's.
 
-use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use pappra_base::{Code, Error, Id, Result};
+use pappra_citation::{Depth, Judge, Outlines};
+use pappra_syntax::MAX_SOURCE_BYTES;
 use pappra_tree::{
-    Change, ChangeKind, ContentId, Entry, Git, GitState, Uncommitted, WorkingTree,
-    pair_edited_renames,
+    Change, ChangeKind, ContentId, Entry, Git, GitState, WorkingTree, pair_edited_renames,
 };
 
-use super::{COMPARED_FILE_BYTES, SymbolDrift};
+use super::COMPARED_FILE_BYTES;
 use crate::revision::{CaptureStatus, RepositoryState};
 use crate::scanned::{ScannedRepository, ScannedWorkspace};
 use crate::store::{BETA10_PATCHES, blob_path};
@@ -19,38 +20,33 @@ use crate::{Continuity, beta10};
 
 /// Every change since a checkpoint, by the repository's present id.
 #[derive(Default)]
-pub struct Changes {
+pub struct Changes<'a> {
     /// What the repositories were compared with.
     pub baseline: Vec<RepositoryState>,
     pub(super) files: BTreeMap<Id, Result<Vec<Change>>>,
     /// Paths that could not be compared.
     pub(super) unreadable: BTreeMap<Id, Vec<String>>,
-    /// By the file's present path. Absent where the definitions were not compared.
-    symbols: BTreeMap<Id, BTreeMap<String, Vec<SymbolDrift>>>,
+    /// For each repository that could be scanned.
+    outlines: BTreeMap<Id, Outlines<'a>>,
 }
 
-/// Finds what a file held at the checkpoint.
-pub(super) struct EarlierContent<'a> {
-    continuity: &'a Continuity<'a>,
-    git: Option<Git<'a>>,
-    work: LazyCell<Vec<Uncommitted>, Box<dyn FnOnce() -> Vec<Uncommitted> + 'a>>,
-}
-
-impl EarlierContent<'_> {
-    pub fn read(&self, id: ContentId) -> Option<Vec<u8>> {
-        self.continuity.context.check().ok()?;
-        let saved = |id| self.continuity.store.content(id, COMPARED_FILE_BYTES).ok()?;
-        // A file is saved as it was on disk, before Git's conversions.
-        let saved_unconverted =
-            || saved(self.work.iter().find(|it| it.converted == Some(id))?.disk?.id);
-        let committed = || self.git.as_ref()?.blob(id, COMPARED_FILE_BYTES);
-        saved(id).or_else(committed).or_else(saved_unconverted)
+impl<'a> Changes<'a> {
+    pub fn of(&self, repository: &Id) -> std::slice::Iter<'_, Change> {
+        self.files
+            .get(repository)
+            .and_then(|changes| changes.as_deref().ok())
+            .unwrap_or_default()
+            .iter()
     }
-}
 
-impl Changes {
-    pub fn of(&self, repository: &Id) -> impl Iterator<Item = &Change> + use<'_> {
-        self.files.get(repository).and_then(|changes| changes.as_ref().ok()).into_iter().flatten()
+    pub fn is_empty(&self) -> bool {
+        self.files.values().flatten().all(Vec::is_empty)
+    }
+
+    /// `None` if the repository could not be scanned.
+    pub fn judge(&self, repository: &Id) -> Option<Judge<'_, 'a>> {
+        let outlines = self.outlines.get(repository)?;
+        Some(Judge { outlines, changes: self.of(repository).as_slice(), depth: Depth::Code })
     }
 
     /// False too if the repository could not be compared.
@@ -58,29 +54,24 @@ impl Changes {
         let compared = self.files.get(repository).and_then(|changes| changes.as_ref().ok());
         compared.is_some_and(|changes| changes.iter().all(|change| change.path != path))
     }
-
-    pub fn symbols_in(&self, repository: &Id, path: &str) -> Option<&[SymbolDrift]> {
-        self.symbols.get(repository)?.get(path).map(Vec::as_slice)
-    }
-
-    /// Each definition that has changed or gone, with the change to its file.
-    pub fn outdated_symbols(&self) -> impl Iterator<Item = (&Id, &Change, &SymbolDrift)> {
-        let files = self.symbols.keys().flat_map(|id| self.of(id).map(move |change| (id, change)));
-        files
-            .flat_map(|(id, change)| {
-                self.symbols_in(id, &change.path)
-                    .into_iter()
-                    .flatten()
-                    .map(move |symbol| (id, change, symbol))
-            })
-            .filter(|(.., symbol)| symbol.change != ChangeKind::Added)
-    }
 }
 
 impl Continuity<'_> {
-    pub(crate) fn changes(&self, checkpoint: &Checkpoint, present: &ScannedWorkspace) -> Changes {
-        let baseline = self.baseline(checkpoint, present);
+    /// Without a checkpoint, nothing has changed.
+    pub(crate) fn changes<'a>(
+        &'a self,
+        checkpoint: Option<&'a Checkpoint>,
+        present: &'a ScannedWorkspace,
+    ) -> Changes<'a> {
         let mut all = Changes::default();
+        let cache_dir = self.workspace.cache_dir();
+        for (repository, tree) in present.trees() {
+            let outlines = Outlines::new(self.context, tree, cache_dir.clone());
+            all.outlines
+                .insert(repository.id.clone(), outlines.with_saved(self.saved_content(checkpoint)));
+        }
+        let Some(checkpoint) = checkpoint else { return all };
+        let baseline = self.baseline(checkpoint, present);
         for stored in &baseline {
             let Some(ScannedRepository { repository, tree }) = present.get(&stored.repo_id) else {
                 continue;
@@ -89,13 +80,13 @@ impl Continuity<'_> {
             let compared = tree.as_ref().map_err(Clone::clone).and_then(|tree| {
                 let mut changes = self.changes_in(checkpoint, stored, tree)?;
                 all.unreadable.insert(id.clone(), take_unreadable(&mut changes, stored, tree));
-                let earlier = self.earlier_content(checkpoint, stored, tree);
-                pair_edited_renames(&mut changes, |change| match change.before {
-                    Some(before) => earlier.read(before.id),
-                    None => tree.read(tree.file(&change.path)?, COMPARED_FILE_BYTES).ok()?,
+                pair_edited_renames(&mut changes, |change| {
+                    self.context.check().ok()?;
+                    let content =
+                        all.outlines[id].read(&change.path, change.before.or(change.after)?.id)?;
+                    (content.len() as u64 <= COMPARED_FILE_BYTES).then_some(content)
                 });
                 changes.retain(|it| it.kind() != ChangeKind::Deleted || !tree.leaves_out(&it.path));
-                all.symbols.insert(id.clone(), self.symbol_changes(id, tree, &changes, &earlier));
                 Ok(changes)
             });
             all.files.insert(id.clone(), compared);
@@ -103,7 +94,7 @@ impl Continuity<'_> {
         Changes { baseline, ..all }
     }
 
-    /// How many files differ. Quicker than [`Self::changes`], which also compares their definitions.
+    /// How many files differ. Quicker than [`Self::changes`], which also looks for renames.
     pub(crate) fn count_changes(
         &self,
         checkpoint: &Checkpoint,
@@ -166,17 +157,24 @@ impl Continuity<'_> {
         }
     }
 
-    fn earlier_content<'a>(
+    /// Reads the uncommitted files that checkpoints have saved.
+    fn saved_content<'a>(
         &'a self,
-        checkpoint: &'a Checkpoint,
-        stored: &'a RepositoryState,
-        tree: &WorkingTree,
-    ) -> EarlierContent<'a> {
-        let read_work = || work::parse_list(&self.saved_work(checkpoint, stored)?.ok()?).ok();
-        EarlierContent {
-            continuity: self,
-            git: Git::open(self.context, &tree.root),
-            work: LazyCell::new(Box::new(move || read_work().unwrap_or_default())),
+        checkpoint: Option<&'a Checkpoint>,
+    ) -> impl Fn(ContentId) -> Option<Vec<u8>> + Sync + 'a {
+        let work = LazyLock::new(move || {
+            let states = checkpoint
+                .into_iter()
+                .flat_map(|it| it.snapshot.repositories.iter().map(move |state| (it, state)));
+            let lists = states.filter_map(|(checkpoint, state)| {
+                work::parse_list(&self.saved_work(checkpoint, state)?.ok()?).ok()
+            });
+            lists.flatten().collect::<Vec<_>>()
+        });
+        let saved = |id| self.store.content(id, MAX_SOURCE_BYTES).ok()?;
+        // A file is saved as it was on disk, before Git's conversions.
+        move |id| {
+            saved(id).or_else(|| saved(work.iter().find(|it| it.converted == Some(id))?.disk?.id))
         }
     }
 

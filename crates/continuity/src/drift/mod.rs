@@ -6,9 +6,10 @@ mod report;
 mod symbols;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pappra_base::Code;
+use pappra_citation::Obstacle;
 use pappra_tree::{ChangeKind, ContentId, Git};
 
 pub use self::changes::Changes;
@@ -98,6 +99,7 @@ impl Continuity<'_> {
             files_truncated: false,
             directories: Vec::new(),
             unreadable: Vec::new(),
+            conflicted: Vec::new(),
             withheld: stored.withheld.clone(),
             not_seen: current
                 .filter(|current| current.tree_digest.is_some())
@@ -167,25 +169,38 @@ impl Continuity<'_> {
             deleted: count(ChangeKind::Deleted),
             renamed: count(ChangeKind::Renamed),
         });
-        let listed = changes.iter().take(if full { usize::MAX } else { limits::LISTED_FILES }).map(
-            |change| FileDrift {
+        let code_changes =
+            all.judge(&repository.id).as_ref().map(symbols::code_changes).unwrap_or_default();
+        let symbol_limit = if full { usize::MAX } else { limits::LISTED_SYMBOLS };
+        let file_limit = if full { usize::MAX } else { limits::LISTED_FILES };
+        let listed = changes.iter().take(file_limit).map(|change| {
+            let compared = code_changes.get(change.path.as_str());
+            let code = compared.and_then(|it| it.as_ref().ok());
+            FileDrift {
                 path: repository.shown_path(&change.path),
                 change: change.kind(),
                 from: change.from.as_ref().map(|from| repository.shown_path(from)),
-                symbols: all.symbols_in(&repository.id, &change.path).map(|symbols| {
-                    symbols
-                        .iter()
-                        .take(if full { usize::MAX } else { limits::LISTED_SYMBOLS })
-                        .cloned()
-                        .collect()
-                }),
-                symbol_count: all.symbols_in(&repository.id, &change.path).map(<[_]>::len),
+                symbols: code.map(|it| it.symbols.iter().take(symbol_limit).cloned().collect()),
+                symbol_count: code.map(|it| it.symbols.len()),
                 content_changed: change.before.map(|version| version.id)
                     != change.after.map(|version| version.id),
-            },
-        );
+                same_code: code.is_some_and(|it| it.is_same_code),
+                syntax_error: matches!(compared, Some(Err(Obstacle::SyntaxError))),
+            }
+        });
         drift.files = listed.collect();
         drift.files_truncated = drift.files.len() < changes.len();
+        // Markers stay in a file that was added or stashed without resolving them.
+        let marked = code_changes.iter().filter(|(_, it)| matches!(it, Err(Obstacle::Conflict)));
+        let unmerged =
+            observed.tree.iter().flat_map(|tree| tree.uncommitted()).filter(|file| file.conflicted);
+        let conflicted: BTreeSet<_> =
+            unmerged.map(|file| file.path.as_str()).chain(marked.map(|(path, _)| *path)).collect();
+        drift.conflicted = conflicted
+            .into_iter()
+            .take(file_limit)
+            .map(|path| repository.shown_path(path))
+            .collect();
 
         let mut directories: BTreeMap<&str, usize> = BTreeMap::new();
         for path in changes.iter().map(|change| change.path.as_str()) {

@@ -1,9 +1,10 @@
 //! Drift as it is reported.
 
 use pappra_base::{Digest, Id};
+use pappra_citation::SymbolChange;
 use pappra_tree::{ChangeKind, Commit, ContentId};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::LeftOut;
 
@@ -56,6 +57,8 @@ pub struct RepositoryDrift {
     pub directories: Vec<DirectoryDrift>,
     /// Files that cannot be read, so that it is unknown whether they have changed.
     pub unreadable: Vec<String>,
+    /// Files with an unresolved conflict. Nothing in them is judged.
+    pub conflicted: Vec<String>,
     pub withheld: Vec<LeftOut>,
     pub not_seen: Vec<String>,
 }
@@ -104,17 +107,14 @@ pub struct FileDrift {
     pub change: ChangeKind,
     pub from: Option<String>,
     pub content_changed: bool,
-    /// The definitions that differ. `null` where they were not compared: in a new file, one
+    /// It was compared, and only its layout or its comments differ.
+    pub same_code: bool,
+    /// It has one that it did not have, so nothing in it is judged.
+    pub syntax_error: bool,
+    /// The definitions that differ. `null` where they were not compared: in a new or deleted file, one
     /// in no known language, one whose earlier content is gone, or past the limits.
-    pub symbols: Option<Vec<SymbolDrift>>,
+    pub symbols: Option<Vec<SymbolChange>>,
     pub symbol_count: Option<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct SymbolDrift {
-    /// Qualified, as in `Session.renew`.
-    pub name: String,
-    pub change: ChangeKind,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

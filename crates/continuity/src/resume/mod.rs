@@ -37,6 +37,7 @@ pub struct ResumeOptions {
 pub(crate) struct CheckedNotes {
     pub notes: Vec<NoteView>,
     stale_note_count: usize,
+    unchecked_note_count: usize,
     omitted_notes: BTreeMap<NoteKind, usize>,
 }
 
@@ -61,7 +62,11 @@ impl Continuity<'_> {
         }
 
         let present = self.scan(Some(checkpoint));
-        let changes = self.changes(checkpoint, &present);
+        let changes = self.changes(Some(checkpoint), &present);
+        // First, since the notes matter more than the rest if a hook's time runs out.
+        let limit = if options.full { usize::MAX } else { limits::LISTED_NOTES };
+        let CheckedNotes { notes, stale_note_count, unchecked_note_count, omitted_notes } =
+            self.review_notes(&task, &present, &changes, limit);
         let code_drift = self.drift(checkpoint, &present, &changes, options.full);
         let artifact_checks: Vec<_> = checkpoint
             .snapshot
@@ -69,9 +74,6 @@ impl Continuity<'_> {
             .iter()
             .map(|artifact| self.check_artifact(artifact, &present, &changes))
             .collect();
-        let limit = if options.full { usize::MAX } else { limits::LISTED_NOTES };
-        let CheckedNotes { notes, stale_note_count, omitted_notes } =
-            self.review_notes(&task, &present, &changes, limit);
         if options.bind {
             self.remember_shown(&task.id, &notes);
         }
@@ -100,6 +102,7 @@ impl Continuity<'_> {
             lost_work: self.lost_work(&task, &present),
             notes,
             stale_note_count,
+            unchecked_note_count,
             omitted_notes,
             full: options.full,
             completeness: task.completeness(),
@@ -135,7 +138,7 @@ impl Continuity<'_> {
             .notes
             .iter()
             .filter(|live| live.is_pinned || live.note.kind == NoteKind::Constraint);
-        Ok((TaskSummary::new(&task, true), binding.map(|live| live.view(Vec::new())).collect()))
+        Ok((TaskSummary::new(&task, true), binding.map(|live| live.view()).collect()))
     }
 
     /// Moves what a sandbox left in the checkout to the store, where every worktree sees it.
@@ -156,7 +159,9 @@ impl Continuity<'_> {
         changes: &Changes,
         limit: usize,
     ) -> CheckedNotes {
-        let mut citations = Citations::new(present, &self.workspace.root, &self.workspace.root);
+        let root = &self.workspace.root;
+        let citations = Citations { present, changes, root, author_dir: root };
+        let states = citations.states(&task.notes);
         let mut notes = Vec::new();
         let mut stale_count = 0;
         let mut counts = BTreeMap::new();
@@ -164,9 +169,9 @@ impl Continuity<'_> {
         let earliest = earliest_notes(task);
         // The earliest of a kind take some of its places.
         let newest_limit = limit.saturating_sub(limits::EARLIEST_NOTES);
-        for (at, live) in task.notes.iter().enumerate().rev() {
-            let because = if live.is_done { Vec::new() } else { citations.stale(live, changes) };
-            let is_stale = !because.is_empty();
+        for (at, state) in states.iter().enumerate().rev() {
+            let live = state.note;
+            let is_stale = state.is_stale();
             stale_count += usize::from(is_stale);
 
             let of_kind = counts.entry(live.note.kind).and_modify(|count| *count += 1).or_insert(1);
@@ -175,14 +180,16 @@ impl Continuity<'_> {
                 || live.is_pinned
                 || is_stale && stale_count <= limit
             {
-                notes.push(live.view(because));
+                notes.push(citations.view(state));
             } else {
                 *omitted_notes.entry(live.note.kind).or_default() += 1;
             }
         }
 
         notes.reverse();
-        CheckedNotes { notes, stale_note_count: stale_count, omitted_notes }
+        let unchecked_note_count =
+            states.iter().filter(|it| it.ran_out_of_time() && !it.is_flagged()).count();
+        CheckedNotes { notes, stale_note_count: stale_count, unchecked_note_count, omitted_notes }
     }
 
     fn check_artifact(

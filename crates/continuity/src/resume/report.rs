@@ -34,6 +34,8 @@ pub struct TaskReport {
     /// Oldest first: the earliest and the newest of each kind, the pinned ones, and the newest stale ones.
     pub notes: Vec<NoteView>,
     pub stale_note_count: usize,
+    /// Notes that there was no time to compare with the code.
+    pub unchecked_note_count: usize,
     /// How many notes of each kind are not listed.
     pub omitted_notes: BTreeMap<NoteKind, usize>,
     /// Whether the limits on notes and files were lifted.

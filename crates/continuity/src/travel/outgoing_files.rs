@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pappra_base::{Digest, Result, json};
-use pappra_tree::{ContentId, Entry, Git, Manifest, Mode, ObjectFormat, Uncommitted, WorkingTree};
+use pappra_tree::{ContentId, Entry, Git, Manifest, Mode, Uncommitted, WorkingTree};
 use pappra_workspace::Repository;
 
 use super::privacy::{self, Candidate, Privacy};
@@ -11,7 +11,7 @@ use super::ref_contents::RefContents;
 use crate::git::UserGit;
 use crate::revision::RepositoryState;
 use crate::work::{self, LeftOut, LeftOutReason};
-use crate::{Continuity, citation, limits};
+use crate::{Continuity, limits};
 
 pub struct OutgoingFiles<'a> {
     pub repository: &'a Repository,
@@ -28,18 +28,10 @@ pub struct OutgoingFiles<'a> {
 
 /// Each is sorted by path.
 pub struct Trees {
-    format: ObjectFormat,
     pub committed: Vec<Entry>,
     pub at_checkpoint: Vec<Entry>,
     /// The commit and the work that is sent.
     pub after_restore: Vec<Entry>,
-}
-
-impl Trees {
-    /// What a citation of the path holds in one of these trees.
-    pub fn cited(&self, entries: &[Entry], path: &str) -> Option<ContentId> {
-        citation::digest_in(self.format, entries, path)
-    }
 }
 
 pub struct Sending<'a> {
@@ -133,7 +125,7 @@ impl Continuity<'_> {
             left_out,
             is_base_published,
             privacy,
-            trees: Trees { format: tree.format, committed, at_checkpoint, after_restore },
+            trees: Trees { committed, at_checkpoint, after_restore },
         })
     }
 

@@ -133,6 +133,11 @@ impl Copier<'_> {
             kind: note.kind,
             text: redactions.text(&note.text),
             cites: note.cites.as_ref().map(|cites| self.citations(cites)),
+            // A name that was masked must not stay here.
+            ambiguous: note.ambiguous.clone().map(|mut names| {
+                names.retain(|name| redactions.text(&note.text).contains(name));
+                names
+            }),
         };
         let ids = |ids: &[NoteId]| ids.iter().map(|id| redactions.id(id)).collect();
         let cited = |list: &[NoteCitations]| {
@@ -152,6 +157,7 @@ impl Copier<'_> {
             pinned: ids(&edits.pinned),
             unpinned: ids(&edits.unpinned),
             confirmed: cited(&edits.confirmed),
+            recited: cited(&edits.recited),
             discovered: cited(&edits.discovered),
             seen: self.citations(&edits.seen),
             flagged: ids(&edits.flagged),
@@ -165,10 +171,16 @@ impl Copier<'_> {
     /// A citation that held at the checkpoint holds after a restore, and a stale one stays stale.
     /// `None` if the other side will not have the file.
     fn citation(&self, cite: &Citation) -> Option<Citation> {
-        let trees = &self.files_of(&cite.repository)?.trees;
+        let files = self.files_of(&cite.repository)?;
+        let trees = &files.trees;
+        let all = [&trees.committed, &trees.at_checkpoint, &trees.after_restore];
+        if cite.is_directory() {
+            let [_, then, restored] =
+                all.map(|entries| entries.iter().any(|it| it.path.starts_with(&cite.path)));
+            return (restored || !then).then(|| Citation { digest: None, ..cite.clone() });
+        }
         let [committed, then, restored] =
-            [&trees.committed, &trees.at_checkpoint, &trees.after_restore]
-                .map(|entries| trees.cited(entries, &cite.path));
+            all.map(|entries| work::find(entries, &cite.path).map(|it| it.id));
         let digest = match cite.digest {
             _ if then.is_some() && restored.is_none() => return None,
             digest if digest == then => restored,
@@ -178,7 +190,11 @@ impl Copier<'_> {
                 ObjectFormat::Sha1.id_of(format!("{}{id}", self.redactions.salt).as_bytes())
             }),
         };
-        Some(Citation { digest, ..cite.clone() })
+        // The fingerprint of a short secret could be guessed, like its digest.
+        let fingerprint = cite
+            .fingerprint
+            .filter(|_| digest == cite.digest && !files.privacy.is_private(&cite.path));
+        Some(Citation { digest, fingerprint, ..cite.clone() })
     }
 
     fn files_of(&self, repository: &pappra_base::Id) -> Option<&OutgoingFiles<'_>> {

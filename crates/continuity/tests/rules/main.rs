@@ -8,4 +8,5 @@ mod notes;
 mod plan;
 mod project;
 mod session_record;
+mod staleness;
 mod work;

@@ -52,6 +52,9 @@ fn a_stale_note_stays_flagged_until_it_is_confirmed_or_retracted() {
     other.save(json!({ "confirm": [notes[0].id], "retract": [notes[1].id] }));
     assert_eq!(stale_notes(&other), [""; 0]);
     app.write("lib/d.js", "");
+    assert_eq!(stale_notes(&other), [""; 0], "a directory need only exist");
+    app.remove("lib/c.js");
+    app.remove("lib/d.js");
     app.remove("a.js");
     other.save(json!({}));
     assert_eq!(stale_notes(&other), [a, lib]);

@@ -1,27 +1,27 @@
 //! Compares one document, and all that it cites, with its baseline.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, OnceLock};
-
 use pappra_base::{Code, Digest, Error, Id, RelPath, Uuid};
+use pappra_citation::{Cited, last_part};
+use pappra_syntax::definitions;
 use pappra_tree::{Git, WorkingTree};
 
-use super::{CatalogScope, CheckedDocument, Freshness, SourceCheck, SourceKind, StaleReason};
+use super::{
+    CatalogScope, CheckedDocument, Freshness, SourceCheck, SourceKind, StaleReason, line_of,
+};
 use crate::catalog::Catalog;
+use crate::cited_code::CitedCode;
 use crate::document::{Document, Source, Visibility};
 use crate::document_files::DocumentFiles;
-use crate::review::{CitedFile, content_digest, symbol_digests};
+use crate::review::paths::file_name;
+use crate::review::{CitedFile, content_digest};
 use crate::{Knowledge, limits};
 
 pub struct Checker<'a> {
     knowledge: &'a Knowledge<'a>,
     catalog: &'a Catalog,
     document_files: &'a DocumentFiles,
-    /// A file that many documents cite is parsed once.
-    parsed: Mutex<HashMap<String, Arc<OnceLock<Option<Symbols>>>>>,
+    code: CitedCode<'a>,
 }
-
-type Symbols = BTreeMap<String, Digest>;
 
 impl<'a> Checker<'a> {
     pub fn new(
@@ -29,45 +29,49 @@ impl<'a> Checker<'a> {
         catalog: &'a Catalog,
         document_files: &'a DocumentFiles,
     ) -> Self {
-        Self { knowledge, catalog, document_files, parsed: Mutex::default() }
+        Self { knowledge, catalog, document_files, code: CitedCode::new(knowledge, document_files) }
+    }
+
+    /// For a document that has no baseline, or whose baseline is not asked about.
+    pub fn check_links(&self, path: &str) -> CheckedDocument {
+        let baseline = self
+            .catalog
+            .records
+            .get(path)
+            .and_then(|record| self.knowledge.baseline(record).ok()?);
+        let accepted = baseline.unwrap_or_default().dead_links;
+        let text = self.knowledge.load(path).map(|loaded| loaded.text).unwrap_or_default();
+        let dead = self.knowledge.dead_links(self.document_files, path, &text);
+        let dead = dead.iter().filter(|link| !accepted.contains(&link.target));
+        CheckedDocument::without_record(path, dead.map(StaleReason::from).collect())
     }
 
     pub fn check(&self, path: &str, record: &Document) -> CheckedDocument {
         let mut reasons = Vec::new();
         let baseline = self.knowledge.baseline(record).unwrap_or_else(|problem| {
-            reasons.push(reason(Code::SourceUnknown, problem.message));
+            reasons.push(StaleReason::new(Code::SourceUnknown, problem.message));
             None
         });
         let baseline = baseline.unwrap_or_default();
         let loaded = self.knowledge.load(path);
         match &loaded {
-            Err(Error { code, message, .. }) => reasons.push(reason(*code, message.clone())),
+            Err(Error { code, message, .. }) => {
+                reasons.push(StaleReason::new(*code, message.clone()))
+            }
             Ok(loaded) => {
-                reasons.extend(
-                    (!loaded.is(record.digest))
-                        .then(|| reason(Code::DocumentChanged, "its own text has changed".into())),
-                );
-                let dead =
-                    self.knowledge.dead_links(self.document_files, path, &loaded.text).into_iter();
-                reasons.extend(
-                    dead.filter(|link| !baseline.dead_links.contains(&link.target)).map(|link| {
-                        let (code, what) = if link.is_anchor {
-                            (Code::AnchorDead, "heading")
-                        } else {
-                            (Code::LinkDead, "file")
-                        };
-                        reason(
-                            code,
-                            format!(
-                                "line {} links to {}, and there is no such {what}",
-                                link.line, link.target
-                            ),
-                        )
-                    }),
-                );
+                let dead = self.knowledge.dead_links(self.document_files, path, &loaded.text);
+                let dead = dead.iter().filter(|link| !baseline.dead_links.contains(&link.target));
+                reasons.extend(dead.map(StaleReason::from));
+                let declared = self.knowledge.declared_paths(record);
+                for cited in &baseline.files {
+                    reasons.extend(self.changes_to(
+                        cited,
+                        &loaded.text,
+                        declared.contains(&cited.path),
+                    ));
+                }
             }
         }
-        reasons.extend(baseline.files.iter().flat_map(|cited| self.changes_to(cited)));
 
         let mut source_checks = Vec::new();
         for source in &record.sources {
@@ -80,7 +84,7 @@ impl<'a> Checker<'a> {
                 Source::Code { repository_id, path, version } => {
                     let shown = self.knowledge.code_path(repository_id, path);
                     let problem = match baseline.files.iter().find(|cited| cited.path == shown) {
-                        Some(cited) => self.changes_to(cited).into_iter().next(),
+                        Some(cited) => self.changes_to(cited, "", true).into_iter().next(),
                         None => self.change_since_commit(repository_id, path, version),
                     };
                     (SourceKind::Code, shown, problem)
@@ -91,7 +95,7 @@ impl<'a> Checker<'a> {
             source_checks.push(SourceCheck {
                 kind,
                 reference,
-                status: freshness(problem.as_slice()),
+                status: Freshness::given(problem.as_slice()),
                 message,
             });
             let is_news = |problem: &StaleReason| {
@@ -100,102 +104,110 @@ impl<'a> Checker<'a> {
             reasons.extend(problem.filter(is_news));
         }
         CheckedDocument {
-            document_id: record.document_id,
+            document_id: Some(record.document_id),
             path: path.into(),
-            scope: if record.visibility == Visibility::Private {
-                CatalogScope::Private
-            } else {
-                CatalogScope::Shared
-            },
+            scope: Some(match record.visibility {
+                Visibility::Private => CatalogScope::Private,
+                Visibility::Shareable => CatalogScope::Shared,
+            }),
             lifecycle: record.lifecycle,
-            maturity: record.maturity,
+            maturity: Some(record.maturity),
             file_digest: loaded.ok().map(|loaded| loaded.digest()),
-            record_digest: record.digest,
-            freshness: freshness(&reasons),
+            record_digest: Some(record.digest),
+            freshness: Freshness::given(&reasons),
             reasons,
             source_checks,
         }
     }
 
-    fn changes_to(
-        &self,
-        CitedFile { path, content, digest, symbols }: &CitedFile,
-    ) -> Vec<StaleReason> {
-        let file = self.document_files.file(path);
-        if file.zip(*content).is_some_and(|(file, content)| file.has_id(content)) {
+    /// What an edit has taken out of the document's `text` no longer counts.
+    fn changes_to(&self, file: &CitedFile, text: &str, is_declared: bool) -> Vec<StaleReason> {
+        let path = &file.path;
+        let now = self.document_files.file(path);
+        if now.zip(file.content).is_some_and(|(now, then)| now.has_id(then)) {
             return Vec::new();
         }
-        let unreachable = self
-            .knowledge
-            .repository_of(path)
-            .is_some_and(|(repository, _)| self.document_files.tree_of(repository).is_none());
-        if unreachable
-            || file.is_some_and(|file| !file.is_readable())
-                && (digest.is_some() || !symbols.is_empty())
+        let repository = self.knowledge.repository_of(path);
+        if repository
+            .is_some_and(|(repository, _)| self.document_files.tree_of(repository).is_none())
         {
-            return vec![reason(
+            return vec![StaleReason::new(
                 Code::SourceUnknown,
                 format!("it cites {path}, which cannot be read here"),
             )];
         }
-        if file.is_none() && self.document_files.files_below(path).is_empty() {
-            let names = if symbols.is_empty() {
-                String::new()
-            } else {
-                format!("{} in ", Vec::from_iter(symbols.keys().cloned()).join(", "))
+        let cited = |symbol: Option<&String>, fingerprint| Cited {
+            path: path.clone(),
+            symbol: symbol.cloned(),
+            content: file.content,
+            fingerprint,
+            commit: file.commit,
+        };
+        let fingerprinted =
+            file.definitions.iter().map(|(name, fingerprint)| (name, Some(*fingerprint)));
+        let digested = self.edited_since_0_2_0(file).into_iter().map(|name| (name, None));
+        let mut reasons = Vec::new();
+        for (name, fingerprint) in fingerprinted.chain(digested) {
+            if let Some(line) = line_of(last_part(name), text) {
+                reasons.extend(
+                    self.code.reason(&cited(Some(name), fingerprint)).map(|it| it.on_line(line)),
+                );
+            }
+        }
+
+        let line = line_of(file_name(path), text);
+        let has_definitions = !file.definitions.is_empty() || !file.symbols.is_empty();
+        let rests_on_content = file.digest.is_some() && (is_declared || !has_definitions);
+        let is_gone = now.is_none() && self.document_files.files_below(path).is_empty();
+        let has_changed =
+            || rests_on_content && content_digest(self.document_files, path) != file.digest;
+        if (line.is_some() || is_declared) && (is_gone || has_changed()) {
+            let of_whole = match file.content {
+                Some(_) => self.code.reason(&cited(None, file.fingerprint)),
+                None if is_gone => Some(StaleReason::new(
+                    Code::SourceMissing,
+                    format!("it cites {path}, which is gone"),
+                )),
+                None => Some(StaleReason::new(
+                    Code::SourceChanged,
+                    format!("it cites {path}, which has changed"),
+                )),
             };
-            return vec![reason(
-                Code::SourceMissing,
-                format!("it cites {names}{path}, which is gone"),
-            )];
+            reasons.extend(of_whole.map(|it| StaleReason { line, ..it }));
         }
-        let mut reasons =
-            if symbols.is_empty() { Vec::new() } else { self.symbol_changes(path, symbols) };
-        if digest.is_some() && content_digest(self.document_files, path) != *digest {
-            reasons
-                .push(reason(Code::SourceChanged, format!("it cites {path}, which has changed")));
-        }
+        reasons.dedup_by(|a, b| a.message == b.message);
         reasons
     }
 
-    fn symbol_changes(&self, path: &str, cited: &Symbols) -> Vec<StaleReason> {
-        let cell = self
-            .parsed
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner())
-            .entry(path.into())
-            .or_default()
-            .clone();
-        let Some(now) = cell.get_or_init(|| {
-            symbol_digests(path, &self.document_files.read(path, limits::CITED_FILE_BYTES)?)
-        }) else {
-            return vec![reason(
-                Code::SourceUnknown,
-                format!("it cites code in {path}, which cannot be parsed"),
-            )];
+    /// Of the definitions in a baseline of 0.2.0, those whose text is not as it was.
+    fn edited_since_0_2_0<'f>(&self, file: &'f CitedFile) -> Vec<&'f String> {
+        if file.symbols.is_empty() {
+            return Vec::new();
+        }
+        let source = self.document_files.read(&file.path, limits::CITED_FILE_BYTES);
+        let now = source.and_then(|source| definitions(&file.path, &source)).unwrap_or_default();
+        let digest_of = |name: &str| {
+            let overloads = now.iter().filter(|it| it.qualified_name == name).map(|it| it.digest);
+            overloads.reduce(|all, next| Digest::of(format!("{all}{next}")))
         };
-        let change = |(name, then): (&String, &Digest)| match now.get(name) {
-            None => Some(reason(
-                Code::SymbolMissing,
-                format!("it cites {name}, which is gone from {path}"),
-            )),
-            Some(digest) => (digest != then).then(|| {
-                reason(Code::SymbolChanged, format!("it cites {name} in {path}, which has changed"))
-            }),
-        };
-        cited.iter().filter_map(change).collect()
+        file.symbols
+            .iter()
+            .filter(|(name, then)| digest_of(name) != Some(**then))
+            .map(|(name, _)| name)
+            .collect()
     }
 
     fn document_change(&self, id: Uuid, then: Digest) -> Option<StaleReason> {
         let Some((path, _)) = self.catalog.by_id(id) else {
-            return Some(reason(
+            return Some(StaleReason::new(
                 Code::SourceMissing,
                 format!("it rests on document {id}, which is not in the catalog"),
             ));
         };
         let is_same = self.knowledge.load(path).is_ok_and(|loaded| loaded.is(then));
-        (!is_same)
-            .then(|| reason(Code::SourceChanged, format!("it rests on {path}, which has changed")))
+        (!is_same).then(|| {
+            StaleReason::new(Code::SourceChanged, format!("it rests on {path}, which has changed"))
+        })
     }
 
     /// A record from beta.10 has no baseline, only the commit that was checked out.
@@ -217,24 +229,14 @@ impl<'a> Checker<'a> {
         let repository = self.knowledge.repositories.iter().find(|known| known.id == *repository);
         match repository.and_then(|repository| is_same(self.document_files.tree_of(repository)?)) {
             Some(true) => None,
-            Some(false) => {
-                Some(reason(Code::SourceChanged, format!("it cites {shown}, which has changed")))
-            }
-            None => Some(reason(
+            Some(false) => Some(StaleReason::new(
+                Code::SourceChanged,
+                format!("it cites {shown}, which has changed"),
+            )),
+            None => Some(StaleReason::new(
                 Code::SourceUnknown,
                 format!("it cites {shown} at {version}, which cannot be found here"),
             )),
         }
     }
-}
-
-fn reason(code: Code, message: String) -> StaleReason {
-    StaleReason { code, message }
-}
-
-fn freshness(reasons: &[StaleReason]) -> Freshness {
-    let each = reasons.iter().map(|reason| {
-        if reason.code == Code::SourceUnknown { Freshness::Unknown } else { Freshness::NeedsReview }
-    });
-    each.max().unwrap_or(Freshness::Current)
 }

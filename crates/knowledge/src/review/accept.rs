@@ -137,7 +137,11 @@ impl Knowledge<'_> {
             if let Some(at) = baseline.files.iter().position(|file| file.path == known.path) {
                 let new = baseline.files.remove(at);
                 known.digest = known.digest.or(new.digest);
-                known.symbols = new.symbols.into_iter().chain(known.symbols).collect();
+                for (name, fingerprint) in new.definitions {
+                    if !known.symbols.contains_key(&name) {
+                        known.definitions.entry(name).or_insert(fingerprint);
+                    }
+                }
             }
             baseline.files.push(known);
         }

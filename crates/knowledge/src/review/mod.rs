@@ -1,23 +1,26 @@
 //! A document's baseline: the state of what it cited when it was last accepted. Each is a file beside the catalog.
 
 mod accept;
-mod links;
-mod symbols;
+pub mod links;
+pub mod paths;
+pub mod symbols;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use pappra_base::json::Record;
 use pappra_base::{Digest, RelPath, Result, files};
+use pappra_citation::{DefinitionTable, is_test_or_vendored};
 use pappra_syntax::cite;
+use pappra_syntax::outline::Fingerprint;
 use pappra_tree::ContentId;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::accept::{ReviewRequest, Reviewed};
 pub use self::links::DeadLink;
-pub use self::symbols::symbol_digests;
-use self::symbols::{SymbolTable, is_test_or_vendored};
+use self::paths::PathList;
+use crate::cited_code::CitedCode;
 use crate::document::{Document, Source};
 use crate::document_files::DocumentFiles;
 use crate::outline::{Format, Outline};
@@ -35,16 +38,25 @@ impl Record for Baseline {
     const SCHEMA: &'static str = "pappra/document-review/1";
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct CitedFile {
     pub path: String,
     /// The file's id then. While it is the same, nothing needs reading.
     pub content: Option<ContentId>,
-    /// Of the whole file, whatever its line endings; absent if only symbols in it are cited, or only its existence matters.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// What was checked out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<ContentId>,
+    /// Of the whole file, whatever its line endings; absent if only definitions in it are cited, or only its existence matters.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<Digest>,
-    #[serde(default, skip_serializing_if = "std::collections::BTreeMap::is_empty")]
-    pub symbols: std::collections::BTreeMap<String, Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Fingerprint>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub definitions: BTreeMap<String, Fingerprint>,
+    /// What 0.2.0 stored of a definition: the digest of its text.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub symbols: BTreeMap<String, Digest>,
 }
 
 /// A document about to get a baseline.
@@ -80,87 +92,81 @@ impl Knowledge<'_> {
     ) -> Result<Vec<Baseline>> {
         let names: Vec<_> =
             subjects.par_iter().map(|subject| symbols::named_in(subject.text)).collect();
-        let mentioned =
+        let mentioned: HashSet<_> =
             subjects.par_iter().flat_map_iter(|subject| cite::paths(subject.text)).collect();
-        let table =
-            SymbolTable::build(self.context, document_files, names.iter().flatten(), &mentioned)?;
-        let mut by_name: HashMap<String, Vec<String>> = HashMap::new();
-        for (path, _) in document_files.files(|path| !is_test_or_vendored(path)) {
-            by_name
-                .entry(path.rsplit('/').next().unwrap_or_default().into())
-                .or_default()
-                .push(path);
+        let code = CitedCode::new(self, document_files);
+        let all_names: Vec<_> = names.iter().flatten().map(|name| name.text).collect();
+        let mut table = DefinitionTable::default();
+        for (at, (prefix, outlines)) in code.repositories.iter().enumerate() {
+            let is_searched = |path: &str| {
+                !is_test_or_vendored(path) || mentioned.contains(&*format!("{prefix}{path}"))
+            };
+            table.search(at, prefix, outlines, &all_names, is_searched);
         }
+        let paths = PathList::new(document_files.files(|_| true).map(|(path, _)| path).collect());
+
         let baseline = |(subject, names): (&ReviewedDocument, &Vec<symbols::Name>)| {
-            let mut files = self.cited_paths(document_files, subject, &by_name);
-            for (path, symbol, digest) in names
-                .iter()
-                .flat_map(|name| table.resolve(name, subject.text))
-                .take(limits::CITATIONS)
-            {
-                let at = files.iter().position(|file| file.path == path).unwrap_or_else(|| {
-                    files.push(CitedFile::existing(document_files, path));
-                    files.len() - 1
+            let mut files = self.cited_paths(document_files, &code, subject, &paths);
+            let definitions =
+                names.iter().flat_map(|name| symbols::resolve(&table, name, subject.text));
+            for definition in definitions.take(limits::CITATIONS) {
+                let path = &definition.shown_path;
+                let Some(cited) = code.cite(path, Some(&definition.name)) else { continue };
+                let file = files.entry(path.clone()).or_insert_with(|| CitedFile {
+                    path: path.clone(),
+                    content: cited.content,
+                    commit: cited.commit,
+                    ..CitedFile::default()
                 });
-                files[at].symbols.insert(symbol.into(), digest);
+                file.definitions.extend(cited.fingerprint.map(|it| (definition.name.clone(), it)));
             }
-            files.sort_by(|a, b| a.path.cmp(&b.path));
-            Baseline { files, dead_links: BTreeSet::new() }
+            Baseline { files: files.into_values().collect(), dead_links: BTreeSet::new() }
         };
-        Ok(subjects.par_iter().zip(&names).map(baseline).collect())
+        let baselines = subjects.par_iter().zip(&names).map(baseline).collect();
+        // A search that was cancelled has missed some.
+        self.context.check().map(|()| baselines)
     }
 
     fn cited_paths(
         &self,
         document_files: &DocumentFiles,
+        code: &CitedCode,
         subject: &ReviewedDocument,
-        by_name: &HashMap<String, Vec<String>>,
-    ) -> Vec<CitedFile> {
-        let dir = subject.path.rsplit_once('/').map_or(String::new(), |(dir, _)| format!("{dir}/"));
-        let repository = self
-            .repository_of(subject.path)
-            .map_or(String::new(), |(repository, _)| repository.shown_path(""));
-        let resolve = |mention: &str| {
-            let from =
-                |base: &str| Some(format!("{base}{mention}").parse::<RelPath>().ok()?.to_string());
-            let exists = |path: &String| {
-                document_files.file(path).is_some()
-                    || mention.contains('/') && !document_files.files_below(path).is_empty()
-            };
-            [dir.as_str(), &repository, ""].into_iter().filter_map(from).find(exists).or_else(
-                || {
-                    let namesakes = by_name
-                        .get(mention.rsplit('/').next()?)?
-                        .iter()
-                        .filter(|path| path.ends_with(&format!("/{mention}")));
-                    <[_; 1]>::try_from(namesakes.collect::<Vec<_>>())
-                        .ok()
-                        .map(|[only]| only.clone())
-                },
-            )
-        };
-        let declared: BTreeSet<String> = (subject.record.sources.iter())
-            .filter_map(|source| match source {
-                Source::Code { repository_id, path, .. } => {
-                    Some(self.code_path(repository_id, path))
-                }
-                Source::Document { .. } => None,
-            })
-            .collect();
+        paths: &PathList,
+    ) -> BTreeMap<String, CitedFile> {
+        let declared = self.declared_paths(subject.record);
         let mentioned =
-            cite::paths(subject.text).into_iter().filter_map(resolve).take(limits::CITATIONS);
-        let paths: BTreeSet<_> =
-            mentioned.filter(|path| path != subject.path).chain(declared.iter().cloned()).collect();
+            paths.named_in(subject.path, &self.repository_prefix(subject.path), subject.text);
         let cite = |path: &String| {
+            let mut file = CitedFile {
+                path: path.clone(),
+                content: document_files.file(path).map(|file| file.id),
+                ..CitedFile::default()
+            };
             // A link to another document or a directory does not depend on its content.
-            let rests_on_content = declared.contains(path)
-                || Format::of(path).is_none() && document_files.file(path).is_some();
-            CitedFile {
-                digest: rests_on_content.then(|| content_digest(document_files, path)).flatten(),
-                ..CitedFile::existing(document_files, path)
+            if declared.contains(path) || Format::of(path).is_none() && file.content.is_some() {
+                file.digest = content_digest(document_files, path);
+                if let Some(cited) = code.cite(path, None) {
+                    file.fingerprint = cited.fingerprint;
+                    file.commit = cited.commit;
+                }
             }
+            (path.clone(), file)
         };
-        paths.iter().map(cite).collect()
+        mentioned.union(&declared).map(cite).collect()
+    }
+
+    pub(crate) fn declared_paths(&self, record: &Document) -> BTreeSet<String> {
+        let paths = record.sources.iter().filter_map(|source| match source {
+            Source::Code { repository_id, path, .. } => Some(self.code_path(repository_id, path)),
+            Source::Document { .. } => None,
+        });
+        paths.collect()
+    }
+
+    /// What the paths of a document's repository start with.
+    pub(crate) fn repository_prefix(&self, path: &str) -> String {
+        self.repository_of(path).map_or(String::new(), |(repository, _)| repository.shown_path(""))
     }
 
     pub(crate) fn code_path(&self, repository: &pappra_base::Id, path: &RelPath) -> String {
@@ -177,17 +183,6 @@ impl Knowledge<'_> {
         text: &str,
     ) -> Vec<DeadLink> {
         links::dead(self, document_files, path, text, &Outline::of(path, text))
-    }
-}
-
-impl CitedFile {
-    fn existing(document_files: &DocumentFiles, path: &str) -> Self {
-        Self {
-            path: path.into(),
-            content: document_files.file(path).map(|file| file.id),
-            digest: None,
-            symbols: Default::default(),
-        }
     }
 }
 

@@ -39,6 +39,9 @@ pub fn walk(language: Language, source: &str, out: &mut Builder) -> Option<()> {
     let root = tree.root_node();
     let text = Text { source, shift: 0 };
     out.facts.broken = root.has_error();
+    if let Some(tokens) = &mut out.tokens {
+        crate::tokens::grammar::collect(language, root, source, tokens);
+    }
     match language {
         Language::Rust => rust::walk(root, text, &mut parser, out),
         Language::Go => go::walk(root, text, out),

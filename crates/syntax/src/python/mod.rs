@@ -15,6 +15,9 @@ const UNKNOWN: ExprId = ExprId::UNKNOWN;
 pub fn walk(source: &str, out: &mut Builder) {
     let parsed = ruff_python_parser::parse_unchecked_source(source, PySourceType::Python);
     out.facts.broken = parsed.has_invalid_syntax();
+    if let Some(tokens) = &mut out.tokens {
+        crate::tokens::python::collect(&parsed, tokens);
+    }
     Walker { source, out, function: Function::default(), class_names: Vec::new() }
         .block(parsed.suite());
 }

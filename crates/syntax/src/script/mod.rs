@@ -39,6 +39,9 @@ pub fn walk(language: Language, source: &str, out: &mut Builder) {
         let parsed = Parser::new(&allocator, &text, source_type).with_options(options).parse();
         out.facts.broken |= !parsed.diagnostics.is_empty();
         if !parsed.panicked {
+            if let Some(tokens) = &mut out.tokens {
+                crate::tokens::script::collect(&parsed.program, tokens);
+            }
             return Walker { out, frame: FunctionFrame::default() }
                 .statements(&parsed.program.body);
         }

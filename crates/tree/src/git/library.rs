@@ -149,6 +149,14 @@ pub fn file_in(repo: &Repository, commit: ContentId, path: &str) -> Result<Optio
     Ok(found(tree.get_path(path.as_ref()))?.map(|entry| content_id(entry.id())))
 }
 
+pub fn parents(repo: &Repository, commit: ContentId) -> Result<Vec<ContentId>> {
+    Ok(repo.find_commit(oid(commit)?)?.parent_ids().map(content_id).collect())
+}
+
+pub fn parse_revision(repo: &Repository, name: &str) -> Result<Option<ContentId>> {
+    Ok(found(repo.revparse_single(name))?.map(|object| content_id(object.id())))
+}
+
 fn found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::UnbornBranch) => {

@@ -117,6 +117,25 @@ impl<'a> Git<'a> {
         .ok()?
     }
 
+    /// The content of a path in a commit. `None` if it has no such file, or is gone.
+    pub fn file_in(&self, commit: ContentId, path: &str) -> Option<ContentId> {
+        self.ask(|repo| library::file_in(repo, commit, path), |git| git.file_in(commit, path))
+            .ok()?
+    }
+
+    pub fn parents(&self, commit: ContentId) -> Result<Vec<ContentId>> {
+        self.ask(|repo| library::parents(repo, commit), |git| git.parents(commit))
+    }
+
+    /// The commit that a user's name for one means, such as `origin/main` or `HEAD~2`.
+    pub fn commit_named(&self, name: &str) -> Result<Option<ContentId>> {
+        if name.starts_with('-') {
+            return Ok(None);
+        }
+        let name = format!("{name}^{{commit}}");
+        self.ask(|repo| library::parse_revision(repo, &name), |git| git.resolve(&name))
+    }
+
     /// Whether `commit` is `tip` or one of its ancestors. False if either is gone.
     pub fn is_ancestor(&self, commit: ContentId, tip: ContentId) -> bool {
         commit == tip || self.merge_base(commit, tip) == Some(commit)

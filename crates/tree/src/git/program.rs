@@ -129,6 +129,11 @@ impl<'a> Program<'a> {
         self.resolve(&format!("{commit}:{path}"))
     }
 
+    pub fn parents(&self, commit: ContentId) -> Result<Vec<ContentId>> {
+        let output = self.line(&["rev-parse", &format!("{commit}^@")])?.unwrap_or_default();
+        output.lines().map(str::parse).collect()
+    }
+
     fn line(&self, args: &[&str]) -> Result<Option<String>> {
         Ok(self.run(args)?.map(|output| String::from_utf8_lossy(&output).trim_end().into()))
     }

@@ -3,7 +3,7 @@
 use git2::MergeFileInput;
 use pappra_base::limits::MIB;
 
-use super::{Git, library};
+use super::Git;
 use crate::ContentId;
 
 const SEARCHED_COMMITS: usize = 300;
@@ -58,10 +58,5 @@ impl Git<'_> {
         });
         git2::merge_file(&ancestor_input, &our_input, &their_input, None)
             .is_ok_and(|merged| merged.is_automergeable() && merged.content() == &ours[..])
-    }
-
-    fn file_in(&self, commit: ContentId, path: &str) -> Option<ContentId> {
-        self.ask(|repo| library::file_in(repo, commit, path), |git| git.file_in(commit, path))
-            .ok()?
     }
 }
