@@ -1,41 +1,21 @@
 // Scores `callers` against the call sites that type checkers resolved. See data/callers/README.md.
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { CodeIntelligenceService } from "@phyzess/pappra/code";
 
-import { cached, must } from "./code-rivals.mjs";
-import { report, unpackFromPypi } from "./measure.mjs";
+import { packageSource } from "./downloads.mjs";
+import { report } from "./measure.mjs";
 
 const LANGUAGES = { ts: "TypeScript", py: "Python", rs: "Rust" };
-
-/** Each unpacks a package in `dir`, and names the directory that holds it. */
-const FETCHERS = {
-  npm(dir, name, version) {
-    must(dir, "npm", "pack", "--silent", `${name}@${version}`);
-    must(dir, "tar", "xzf", `${name}-${version}.tgz`);
-    return "package";
-  },
-  pypi: unpackFromPypi,
-  crates(dir, name, version) {
-    mkdirSync(join(dir, "src"));
-    writeFileSync(join(dir, "src/lib.rs"), "");
-    writeFileSync(
-      join(dir, "Cargo.toml"),
-      `[workspace]\n[package]\nname = "fetch"\nedition = "2021"\n[dependencies]\n${name} = "=${version}"\n`,
-    );
-    must(dir, "cargo", "vendor", "--quiet");
-    return `vendor/${name}`;
-  },
-};
 
 export async function accuracy(place) {
   const all = { ours: tally(), theirs: tally() };
   for (const [id, language] of Object.entries(LANGUAGES)) {
     const truth = JSON.parse(readFileSync(new URL(`data/callers/dev-${id}.json`, import.meta.url)));
     const { registry, package: name, version, subdirs } = truth.header;
-    const source = cached(`${name}-${version}`, (dir) => FETCHERS[registry](dir, name, version));
+    const source = packageSource(registry, name, version);
     for (const dir of subdirs)
       cpSync(join(source, dir), place.path(join(name, dir)), { recursive: true });
     const repo = place.repo(name, {}).init();

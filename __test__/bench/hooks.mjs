@@ -1,16 +1,14 @@
 // Hooks as a host runs them: the installed command, through a shell and the launcher.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 
 import { CheckpointService } from "@phyzess/pappra/continuity";
 
-import { cacheDir, django, emptyScript, interleave, report } from "./measure.mjs";
+import { npmInstall } from "./downloads.mjs";
+import { claudeHook, django, emptyScript, interleave, report } from "./measure.mjs";
 
 const TASKS = 1000;
 const FAILURE = `Exit code 1\n${"tests/test_form.py ....\n".repeat(100)}E   assert 2 == 3\n1 failed`;
-const BACKLOG = "backlog.md@1.52.0";
 
 export default async function hooks(place) {
   const small = place
@@ -43,16 +41,7 @@ async function addTasks(repo, count) {
 
 async function measure(repo, editedFile, label, startTarget) {
   repo.write({ [editedFile]: `${repo.read(editedFile)}\n` });
-  const settings = JSON.parse(repo.read("../../home/.claude/settings.json"));
-  const hook = (event, fields) => {
-    const input = JSON.stringify({
-      hook_event_name: event,
-      session_id: "s",
-      cwd: repo.dir,
-      ...fields,
-    });
-    return repo.must("sh", ["-c", settings.hooks[event][0].hooks[0].command], { input });
-  };
+  const hook = claudeHook(repo);
   const prompt = (fields) =>
     hook("UserPromptSubmit", { prompt: "Make the login form keep its values", ...fields });
   const empty = emptyScript(repo);
@@ -62,7 +51,7 @@ async function measure(repo, editedFile, label, startTarget) {
     start: () =>
       assert.ok(hook("SessionStart", { session_id: `new-${sessions++}` }).includes(editedFile)),
     prompt: () => prompt(),
-    // A session's first prompt always looks at the tree for the reminder; later, one in three does.
+    // A session's first prompt always looks at the tree for the reminder; later, one in five does.
     looking: () => prompt({ session_id: `new-${sessions++}` }),
     tool: () => hook("PreToolUse", { tool_use_id: "call" }),
     edit: () =>
@@ -98,24 +87,8 @@ async function measure(repo, editedFile, label, startTarget) {
 
 /** Its session-start context is its task list. The program is run directly, without its Node wrapper. */
 async function compareWithBacklog(repo, { empty, start }) {
-  const prefix = join(cacheDir, BACKLOG);
-  const program = join(
-    prefix,
-    `node_modules/backlog.md-${process.platform}-${process.arch}/backlog`,
-  );
-  if (!existsSync(program)) {
-    mkdirSync(prefix, { recursive: true });
-    execFileSync("npm", [
-      "install",
-      "--prefix",
-      prefix,
-      "--ignore-scripts",
-      "--no-audit",
-      "--no-fund",
-      "--silent",
-      BACKLOG,
-    ]);
-  }
+  const modules = npmInstall("backlog.md", "1.52.0");
+  const program = join(modules, `backlog.md-${process.platform}-${process.arch}/backlog`);
   const theirs = repo.at("..").repo("backlog", { "README.md": "# App\n" });
   theirs.must(program, ["init", "App", "--defaults", "--integration-mode", "none"]);
   theirs.must(program, ["config", "set", "remoteOperations", "false"]);

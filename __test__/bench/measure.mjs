@@ -1,13 +1,9 @@
 // What every benchmark shares. Times vary between runs, so only ratios from one run are reported.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { packageRoot } from "../support/sandbox.mjs";
-
-/** Downloads are kept here between runs. */
-export const cacheDir = join(packageRoot, ".cache");
+import { packageSource } from "./downloads.mjs";
 
 export function median(values) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
@@ -66,27 +62,22 @@ export function report(label, value, { unit = "x", atMost, atLeast, detail = "" 
   );
 }
 
-/** Unpacks a source distribution in `dir`, and names the directory that holds it. */
-export function unpackFromPypi(dir, name, version) {
-  const flags = ["-q", "--no-deps", "--no-binary", name];
-  for (const [program, ...args] of [
-    ["python3", "-m", "pip", "download", ...flags, `${name}==${version}`],
-    ["tar", "xzf", `${name}-${version}.tar.gz`, "--no-same-owner"],
-  ]) {
-    const { status } = spawnSync(program, args, { cwd: dir, stdio: "inherit" });
-    assert.equal(status, 0, `${program} failed`);
-  }
-  return `${name}-${version}`;
-}
-
 /** A Git copy of the Django 5.2.7 source distribution at `path` below `place`. The first use downloads it with pip. */
 export function django(place, path = "django") {
-  const source = join(cacheDir, "django-5.2.7");
-  if (!existsSync(source)) {
-    const staging = join(cacheDir, "staging");
-    mkdirSync(staging, { recursive: true });
-    renameSync(join(staging, unpackFromPypi(staging, "django", "5.2.7")), source);
-  }
-  cpSync(source, place.path(path), { recursive: true });
+  cpSync(packageSource("pypi", "django", "5.2.7"), place.path(path), { recursive: true });
   return place.repo(path, {});
+}
+
+/** Runs the hooks that are installed for Claude Code in the user's scope, as it would. */
+export function claudeHook(repo) {
+  const settings = JSON.parse(repo.read(join(repo.env.HOME, ".claude/settings.json")));
+  return (event, fields) => {
+    const input = JSON.stringify({
+      hook_event_name: event,
+      session_id: "s",
+      cwd: repo.dir,
+      ...fields,
+    });
+    return repo.must("sh", ["-c", settings.hooks[event][0].hooks[0].command], { input });
+  };
 }

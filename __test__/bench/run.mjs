@@ -4,7 +4,16 @@ import { parseArgs } from "node:util";
 
 import { sandbox } from "../support/sandbox.mjs";
 
-const SUITES = ["continuity", "hooks", "delegation", "code", "docs", "inbox", "remote"];
+const SUITES = [
+  "continuity",
+  "hooks",
+  "staleness",
+  "delegation",
+  "code",
+  "docs",
+  "inbox",
+  "remote",
+];
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
