@@ -8,7 +8,7 @@ import { parseArgs } from "node:util";
 
 import { fail, GLIBC_FLOOR, root, run } from "./run.mjs";
 
-const INSTALLED_BYTES = 50_000_000;
+const INSTALLED_BYTES = 55_000_000;
 const LEGAL = ["LICENSE", "THIRD-PARTY-NOTICES.md"];
 
 const { values: options, positionals } = parseArgs({
