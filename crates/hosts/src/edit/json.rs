@@ -1,4 +1,7 @@
 //! Sets and removes one value in JSON with comments, in the style of the text around it.
+//!
+//! `jsonc-parser`'s CST would spread a one-line object over several lines, so an uninstall could not
+//! give back the same bytes.
 
 use jsonc_parser::ast;
 use jsonc_parser::common::{Range, Ranged};
