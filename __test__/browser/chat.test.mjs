@@ -125,6 +125,8 @@ test("a message waits for the chat to start, and is never lost, cut or replaced"
   await shows(page, "heard: Early");
 
   await message(page).fill("Unsent");
+  // Close lies where Chat was, so a quick click would be taken for a double tap.
+  await pause();
   await button(page, "Close").click();
   await pause();
   await openChat(page);
