@@ -166,3 +166,16 @@ fn the_size_of_a_change_counts_lines_of_code() {
     let sizes = change_sizes("a.py", before.as_bytes(), after.as_bytes(), &["f"]);
     assert_eq!(sizes["f"], ChangeSize { changed_lines: 1, lines: 4 });
 }
+
+#[test]
+fn a_line_ending_in_a_literal_is_no_change_but_an_escaped_one_is() {
+    for (path, source) in [
+        ("a.py", "def f(x):\n return f'''a\n{x}''', b'''a\nb''', '''a\nb''', 'c\\n'"),
+        ("a.ts", "function f(x) { return [`a\n${x}`, 'c\\n'] }"),
+        ("a.rs", "fn f() { g(\"a\nb\", \"c\\n\") }"),
+    ] {
+        let with = |from, to| fingerprints(path, &source.replace(from, to));
+        assert_eq!(fingerprints(path, source), with("\n", "\r\n"), "{source}");
+        assert_ne!(fingerprints(path, source), with("\\n", "\\r\\n"), "{source}");
+    }
+}

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use pappra_base::text;
+
 use super::{Fingerprint, Health, Outline, Symbol, SymbolKind};
 use crate::extract::with_tokens;
 use crate::tokens::{CodeHash, Tokens, hash, mix};
@@ -26,6 +28,8 @@ pub fn outline(language: Language, bytes: &[u8]) -> Result<Outline, Skipped> {
 
 pub struct ParsedFile {
     language: Language,
+    /// What the tokens' offsets refer to.
+    pub source: String,
     facts: Facts,
     pub tokens: Tokens,
     pub by_name: BTreeMap<String, Vec<DefId>>,
@@ -35,7 +39,9 @@ pub struct ParsedFile {
 
 impl ParsedFile {
     pub fn new(language: Language, bytes: &[u8]) -> Result<Self, Skipped> {
-        let (facts, tokens) = with_tokens(language, bytes)?;
+        // A literal that spans lines would otherwise differ by the file's line endings.
+        let source = text::decode_document(bytes).replace("\r\n", "\n");
+        let (facts, tokens) = with_tokens(language, source.as_bytes())?;
         let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let mut movable_members = vec![Vec::new(); facts.defs.len()];
         for id in facts.def_ids() {
@@ -51,7 +57,7 @@ impl ParsedFile {
                 movable_members[def.parent.index()].push(id);
             }
         }
-        Ok(Self { language, facts, tokens, by_name, movable_members })
+        Ok(Self { language, source, facts, tokens, by_name, movable_members })
     }
 
     pub fn tokens_of(&self, id: DefId) -> Range<usize> {

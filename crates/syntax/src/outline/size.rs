@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use pappra_base::text;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -61,10 +60,7 @@ struct Version {
 impl Version {
     fn new(path: &str, bytes: &[u8]) -> Option<Self> {
         let file = ParsedFile::new(Language::of(path)?, bytes).ok()?;
-        Some(Self {
-            file,
-            line_starts: line_starts(text::decode_document(bytes).as_bytes()).collect(),
-        })
+        Some(Self { line_starts: line_starts(file.source.as_bytes()).collect(), file })
     }
 
     /// The hash and the line of each.

@@ -57,7 +57,7 @@ pub fn mix(first: u64, second: u64) -> u64 {
 
 /// Of a string's value, which differs from a name that is spelt the same.
 fn hash_string(value: &str) -> u64 {
-    mix(0, hash(&value.replace("\r\n", "\n")))
+    mix(0, hash(value))
 }
 
 impl TokenCollector {
